@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("popout", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("popout")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of public data with known answers, which the project may not carry."""
+    folder = os.environ.get("POPOUT_REFERENCE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("POPOUT_REFERENCE_DATA does not name the folder of reference data")
+    return Path(folder)
