@@ -1,0 +1,88 @@
+"""The look of every figure, and stimuli drawn into figures and tables."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+
+from popout_stimuli import images
+from popout_stimuli.sets import StimulusSet
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which people with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
+PURPLE, SKY, YELLOW, GREY = "#cc79a7", "#56b4e9", "#f0e442", "#767676"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, YELLOW)
+
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals ask for text that can be edited
+    "savefig.dpi": 200,
+    "svg.hashsalt": "popout",
+    "text.parse_math": False,  # a name with dollar signs in it stays text
+    "axes.formatter.use_mathtext": False,
+}
+_style_lock = threading.RLock()
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    """matplotlib's settings are global, so one thread draws at a time."""
+    import matplotlib
+
+    with _style_lock, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def drawn(draw: Callable[["Figure"], None], size_in: tuple[float, float]) -> "Figure":
+    """A new figure in Popout's style, filled by `draw`."""
+    from matplotlib.figure import Figure
+
+    with _styled():
+        figure = Figure(figsize=size_in, layout="constrained")
+        draw(figure)
+    return figure
+
+
+def svg_and_pdf(figure: "Figure") -> tuple[bytes, bytes]:
+    """The figure for a page and for a paper. Neither holds a date, so equal results are equal."""
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    with _styled():
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+        figure.set_layout_engine("none")  # laid out once is enough
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return svg.getvalue(), pdf.getvalue()
+
+
+def thumbnail(stimuli: StimulusSet, item: str, size_px: int = 96) -> Image.Image:
+    """A small square picture of an item, without the margins that the whole set shares."""
+    return images.square(stimuli.cropped(item), size_px, stimuli.background)
+
+
+def place_item(
+    axes: "Axes",
+    stimuli: StimulusSet,
+    item: str,
+    xy: tuple[float, float],
+    *,
+    size_pt: float = 24,
+    **placement: Any,
+) -> None:
+    """Draw an item's thumbnail at a point. `placement` goes to matplotlib's `AnnotationBbox`."""
+    from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+
+    picture = thumbnail(stimuli, item)
+    box = OffsetImage(picture, zoom=size_pt / picture.width)
+    axes.add_artist(AnnotationBbox(box, xy, frameon=False, annotation_clip=False, **placement))

@@ -1,0 +1,119 @@
+"""The result of an analysis: a summary, named tables, named figures and provenance."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from popout_stimuli.tables import csv_bytes
+
+from popout_analysis import plotting, report
+from popout_stimuli.sets import StimulusSet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Headline:
+    """One figure for the top of the report, already worded: "Reliability", "0.82", its interval."""
+
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """A named table. Pages show thumbnails beside the cells of `item_columns`."""
+
+    title: str
+    frame: pd.DataFrame
+    caption: str = ""
+    item_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot:
+    """A named figure. `draw` fills an empty figure, and is called only when it is wanted."""
+
+    title: str
+    draw: Callable[["Figure"], None]
+    caption: str = ""
+    size_in: tuple[float, float] = (6.4, 4.0)
+
+    def figure(self) -> "Figure":
+        """The matplotlib figure, to show or adjust in a notebook."""
+        return plotting.drawn(self.draw, self.size_in)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What an analysis found.
+
+    `warnings` say why a statistic is None or needs care. `errors` name an image or a model that
+    was at fault; everything that did not need it is still here. `files` are further things to
+    keep, such as a fitted model, by file name. `stimuli` gives the tables their thumbnails.
+    """
+
+    title: str
+    summary: Mapping[str, Any]
+    headlines: tuple[Headline, ...] = ()
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    figures: Mapping[str, Plot] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    stimuli: StimulusSet | None = None
+    simulated: bool = False
+
+    def document(self) -> dict[str, Any]:
+        """The contents of `summary.json`. What could not be computed is None, never NaN."""
+        notes = {"warnings": self.warnings, "errors": self.errors, "simulated": self.simulated}
+        document: dict[str, Any] = plain({**self.summary, **notes, "provenance": self.provenance})
+        return document
+
+    def render(self) -> dict[str, bytes]:
+        """Every file of the result, by name."""
+        files = dict(self.files)
+        files["summary.json"] = json.dumps(self.document(), indent=2, allow_nan=False).encode()
+        files |= {f"{name}.csv": csv_bytes(table.frame) for name, table in self.tables.items()}
+        for name, plot in self.figures.items():
+            files[f"{name}.svg"], files[f"{name}.pdf"] = plotting.svg_and_pdf(plot.figure())
+        files["report.html"] = report.html(self, files).encode()
+        return files
+
+    def save(self, folder: str | Path) -> Path:
+        """Write `summary.json`, each table and figure, and `report.html`, whose path is returned."""
+        files = self.render()
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        return Path(folder, "report.html")
+
+    def __str__(self) -> str:
+        lines = [self.title + (" (simulated data)" if self.simulated else "")]
+        for line in self.headlines:
+            lines.append(f"  {line.label}: {line.value}" + f" ({line.detail})" * bool(line.detail))
+        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text("\n".join([str(self), *(f"Error: {error}" for error in self.errors)]))
+
+
+def plain(value: Any) -> Any:
+    """The value in the types of JSON, with None for NaN and infinity."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    return value if isinstance(value, str | int | float | None) else str(value)

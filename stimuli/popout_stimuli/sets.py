@@ -1,0 +1,204 @@
+"""A stimulus set: named images, the colour behind them, and what is known about each."""
+
+import hashlib
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from PIL import Image
+
+from popout_stimuli import ground, images, tables
+from popout_stimuli.errors import InputError
+from popout_stimuli.images import Colour
+from popout_stimuli.names import NameIndex
+
+T = TypeVar("T")
+# An image file: its path, its bytes, or a function that fetches them (from any thread).
+ImageFile = Path | bytes | Callable[[], bytes]
+
+ITEM_TABLE = "items.csv"
+
+
+def is_image_name(name: str) -> bool:
+    """Whether a relative path names an image, and not something hidden that an OS left there."""
+    path = PurePosixPath(name)
+    hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    return path.suffix.lower() in images.SUFFIXES and not hidden
+
+
+def find_images(folder: Path) -> dict[str, Path]:
+    """Every image under a folder, by its relative path, in order of name."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    files = {name: found[name] for name in sorted(found) if is_image_name(name)}
+    if not files:
+        raise InputError(f"{folder} holds no PNG, JPEG, WebP, BMP, GIF or TIFF image.")
+    return files
+
+
+def match_items(items: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """The item table with one row for each name, in order; blank where it has none."""
+    index = NameIndex(items["item"], "the item table")
+    names = list(names)
+    rows = items.set_index("item").reindex([index.find(name) for name in names]).fillna("")
+    return rows.set_axis(pd.Index(names, name="item")).reset_index()
+
+
+class StimulusSet:
+    """Images by item name. Nothing is decoded until it is asked for, and no picture is kept.
+
+    `items` is None, or a table of text with `item` first and one row for each name, in order.
+    """
+
+    def __init__(
+        self,
+        files: Mapping[str, ImageFile],
+        items: pd.DataFrame | None,
+        background: Colour | None,
+        place: str,
+    ) -> None:
+        self._files = dict(files)
+        self._chosen_background = background
+        self._place = place
+        self._digests: dict[str, str] = {}
+        self.names = tuple(files)
+        self.items = None if items is None else match_items(items, self.names)
+
+    @classmethod
+    def from_files(
+        cls,
+        files: Mapping[str, ImageFile],
+        *,
+        items: pd.DataFrame | None = None,
+        background: Colour | None = None,
+        place: str = "the stimulus set",
+    ) -> "StimulusSet":
+        """A set of these files or, given an item table, of those that it lists."""
+        if not files:
+            raise InputError(f"There are no images in {place}.")
+        if items is not None:
+            index = NameIndex(files, place)
+            files = {name: files[index.require(name)] for name in items["item"]}
+        return cls(files, items, background, place)
+
+    @classmethod
+    def from_folder(
+        cls, folder: Path, *, items: pd.DataFrame | None = None, background: Colour | None = None
+    ) -> "StimulusSet":
+        """The images under a folder or, if it has an `items.csv`, those that the table lists."""
+        files = find_images(folder)
+        if items is None and (folder / ITEM_TABLE).is_file():
+            items = tables.read_items(folder / ITEM_TABLE)
+        return cls.from_files(files, items=items, background=background, place=f"{folder}/")
+
+    def select(self, names: Iterable[str], where: Mapping[str, str] | None = None) -> "StimulusSet":
+        """The set of just these items, under the names as they are spelled here.
+
+        `where` gives the place at which each name was read, for the error if it is missing.
+        """
+        index = NameIndex(self.names, self._place)
+        own = {}
+        for name in names:
+            try:
+                own[name] = index.require(name)
+            except InputError as error:
+                place = f"{where[name]}: " if where and name in where else ""
+                raise InputError(f"{place}image {error}") from None
+        items = self.items
+        if items is not None:
+            items = match_items(items, own.values()).assign(item=list(own))
+        files = {name: self._files[found] for name, found in own.items()}
+        return StimulusSet(files, items, self._chosen_background, self._place)
+
+    def with_background(self, background: Colour) -> "StimulusSet":
+        """The same images on another background."""
+        return StimulusSet(self._files, self.items, background, self._place)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def read(self, name: str) -> bytes:
+        """The item's file, as it was given."""
+        file = self._files[name]
+        if isinstance(file, Path):
+            try:
+                return file.read_bytes()
+            except OSError as error:
+                raise InputError(f"{file} cannot be read: {error.strerror}.") from error
+        return file if isinstance(file, bytes) else file()
+
+    def digest(self, name: str) -> str:
+        """The SHA-256 of the item's file."""
+        if name not in self._digests:
+            self._digests[name] = hashlib.sha256(self.read(name)).hexdigest()
+        return self._digests[name]
+
+    def decode(self, name: str) -> Image.Image:
+        """The item's image, with its transparency."""
+        return images.decode(self.read(name), name)
+
+    def picture(self, name: str) -> Image.Image:
+        """The item in RGB at its own size, on the background."""
+        image = self.decode(name)
+        return images.flatten(image, self.background if image.mode == "RGBA" else (0, 0, 0))
+
+    def square(self, name: str, size_px: int) -> NDArray[np.uint8]:
+        """The item as a model sees it: padded to a square and resized; height x width x RGB."""
+        image = self.decode(name)
+        # Finding the background decodes the whole set, so it is left alone where it cannot show.
+        background = self.background if images.shows_background(image) else (0, 0, 0)
+        return np.asarray(images.square(image, size_px, background))
+
+    def cropped(self, name: str) -> Image.Image:
+        """The item inside the set's common bounding box, which keeps the objects' relative sizes."""
+        return ground.crop(self.picture(name), self.bounding_box, self.background)
+
+    def map(self, work: Callable[[str], T], names: Iterable[str] | None = None) -> Iterator[T]:
+        """`work(name)` for each item, in order, in threads that stay a bounded way ahead."""
+        threads = min(os.cpu_count() or 1, 16)
+        waiting: deque[Future[T]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for name in self.names if names is None else names:
+                waiting.append(pool.submit(work, name))
+                if len(waiting) > 8 * threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+
+    def verify(self) -> None:
+        """Decode every image, so that a corrupt one is named now and not in mid-analysis."""
+        _ = self._border_colour
+
+    @cached_property
+    def _border_colour(self) -> Colour:
+        return ground.background_of(self.map(lambda name: ground.border(self.decode(name))))
+
+    @property
+    def background(self) -> Colour:
+        """The chosen colour, or else the commonest along the images' borders."""
+        return self._chosen_background or self._border_colour
+
+    @cached_property
+    def bounding_box(self) -> ground.Box:
+        """The smallest box, about the images' centres, that holds every object."""
+        background = self.background
+        found = self.map(lambda name: ground.object_box(self.picture(name), background))
+        boxes = np.array([box for box in found if box is not None] or [(-1, -1, 1, 1)])
+        (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+        return int(left), int(top), int(right), int(bottom)
+
+    def save(self, folder: Path) -> None:
+        """Write the image files, and the item table if there is one."""
+        for name in self.names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(self.read(name))
+        if self.items is not None:
+            (folder / ITEM_TABLE).write_bytes(tables.csv_bytes(self.items))
