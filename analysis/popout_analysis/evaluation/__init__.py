@@ -1,0 +1,1 @@
+"""How well models, fitted or not, predict search dissimilarities."""

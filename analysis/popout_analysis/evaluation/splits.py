@@ -1,0 +1,125 @@
+"""The three ways of holding data out from a fitted model, and the score on what was held out.
+
+`pairs` is always an [n, 2] array of item indices. `identities` has one label for each item, equal
+for identical images (their digests, say), so that a copy cannot carry an image into both folds.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from popout_analysis.stats.arrays import Floats, Ints, known_mean
+from popout_analysis.stats.correlation import MIN_POINTS, pearson
+
+REPEATS = 30
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows of the pair table to fit on, and those to test on."""
+
+    name: str
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A model's predictions for each split's test pairs, and the values that were observed."""
+
+    splits: Sequence[Split]
+    predictions: Sequence[Floats]
+    observed: Floats
+
+    @property
+    def r_by_split(self) -> Floats:
+        return np.array([pearson(observed, guess) for observed, guess in self._tests()])
+
+    @property
+    def r(self) -> float:
+        """The mean over splits, or NaN. Pooling the splits' predictions would bias it."""
+        return float(known_mean(self.r_by_split))
+
+    @property
+    def rmse(self) -> float:
+        errors = [known_mean((observed - guess) ** 2) for observed, guess in self._tests()]
+        return float(known_mean(np.sqrt(errors)))
+
+    def _tests(self) -> list[tuple[Floats, Floats]]:
+        observed = (self.observed[split.test] for split in self.splits)
+        return list(zip(observed, self.predictions, strict=True))
+
+
+def hold_out(
+    observed: Floats, splits: Sequence[Split], predict: Callable[[Split], Floats]
+) -> HeldOut:
+    """Score `predict`, which fits on a split's training pairs and predicts its test pairs."""
+    return HeldOut(splits, [predict(split) for split in splits], observed)
+
+
+def by_image(
+    pairs: Ints,
+    identities: ArrayLike,
+    rng: np.random.Generator,
+    repeats: int = REPEATS,
+    share: float = 0.3,
+) -> list[Split]:
+    """Hold out a share of the images: test on pairs of two of them, fit on pairs with none.
+
+    Splits that leave too few pairs on either side are dropped, so the list may be empty.
+    """
+    images = _images(pairs, identities)
+    count = int(images.max(initial=-1)) + 1
+    splits = []
+    for repeat in range(repeats):
+        unseen = (rng.permutation(count) < round(share * count))[images].sum(axis=1)
+        splits.append(Split(str(repeat + 1), *(np.flatnonzero(unseen == k) for k in (0, 2))))
+    return _usable(splits)
+
+
+def by_pair(
+    pairs: Ints,
+    identities: ArrayLike,
+    rng: np.random.Generator,
+    repeats: int = REPEATS,
+    folds: int = 5,
+) -> list[Split]:
+    """The paper's 80/20 split. Each run of `folds` splits tests every pair exactly once."""
+    distinct = _distinct_pairs(pairs, identities)
+    splits = []
+    for repeat in range(repeats):
+        if repeat % folds == 0:
+            fold = rng.permutation(int(distinct.max(initial=-1)) + 1)[distinct] % folds
+        tested = fold == repeat % folds
+        splits.append(Split(str(repeat + 1), np.flatnonzero(~tested), np.flatnonzero(tested)))
+    return _usable(splits)
+
+
+def by_experiment(
+    pairs: Ints, identities: ArrayLike, experiments: Mapping[str, Ints]
+) -> list[Split]:
+    """Test on each experiment's rows in turn, and fit on the pairs that it did not measure."""
+    distinct = _distinct_pairs(pairs, identities)
+    return _usable(
+        [
+            Split(name, np.flatnonzero(~np.isin(distinct, distinct[rows])), rows)
+            for name, rows in experiments.items()
+        ]
+    )
+
+
+def _images(pairs: Ints, identities: ArrayLike) -> Ints:
+    """The pairs with their distinct images numbered from 0, in order of first item."""
+    _, first, label = np.unique(np.asarray(identities), return_index=True, return_inverse=True)
+    return np.unique(first[label][pairs], return_inverse=True)[1].reshape(pairs.shape)
+
+
+def _distinct_pairs(pairs: Ints, identities: ArrayLike) -> Ints:
+    images = np.sort(_images(pairs, identities), axis=1)
+    return np.unique(images[:, 0] * images.size + images[:, 1], return_inverse=True)[1]
+
+
+def _usable(splits: list[Split]) -> list[Split]:
+    return [split for split in splits if min(len(split.train), len(split.test)) >= MIN_POINTS]

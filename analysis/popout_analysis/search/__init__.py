@@ -1,0 +1,1 @@
+"""Visual search: from trials to dissimilarities, their reliability, and models of them."""
