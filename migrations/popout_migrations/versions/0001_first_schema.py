@@ -152,10 +152,10 @@ def upgrade() -> None:
         ),
         sa.Column("stimulus_set_id", sa.Integer(), nullable=True),
         sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("seed", sa.Integer(), nullable=False),
         sa.Column("recruiting", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("code", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("frozen_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(
             ["stimulus_set_id"], ["stimulus_sets.id"], name=op.f("fk_studies_stimulus_set_id")
         ),
