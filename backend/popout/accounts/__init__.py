@@ -1,0 +1,1 @@
+"""Experimenters: their accounts, credentials, invitations and audit log."""

@@ -1,0 +1,1 @@
+"""The experimenter's pages, rendered on the server."""

@@ -1,0 +1,1 @@
+"""Stimulus sets, kept in the database."""

@@ -1,0 +1,131 @@
+"""Between a `StimulusSet` and its rows in the database."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import TypeVar
+
+import pandas as pd
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Mapped, Session
+
+from popout.errors import NotFoundError
+from popout.stimulus_sets.tables import StoredImage, StoredItem, StoredSet
+from popout.storage.database import Storage
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.images import colour_hex, parse_colour
+from popout_stimuli.sets import StimulusSet
+
+T = TypeVar("T")
+
+MAX_ITEMS = 50_000
+MAX_NAME_LENGTH = 500
+_CHUNK_BYTES = 4 * 2**20
+
+
+def save_set(
+    db: Session, stimuli: StimulusSet, *, name: str, owner_id: int, source: str
+) -> StoredSet:
+    """Check every image, then store the set. `source` says in words how it was made.
+
+    The images are committed a few at a time, so that a large set never keeps trials waiting. They
+    stay invisible until the caller commits the set itself. Call this before any other write.
+    """
+    _check_names(stimuli.names)
+    background = stimuli.background
+    bounding_box = list(stimuli.bounding_box)  # decodes, and so checks, every image
+    _save_images(db, stimuli)
+    table = None if stimuli.items is None else stimuli.items.set_index("item")
+    stored = StoredSet(
+        name=name,
+        owner_id=owner_id,
+        source=source,
+        background=colour_hex(background),
+        bounding_box=bounding_box,
+        columns=[] if table is None else list(table.columns),
+        item_count=len(stimuli),
+    )
+    attributes = {} if table is None else table.to_dict("index")
+    db.add(stored)
+    db.flush()
+    rows = [
+        {"name": item, "digest": stimuli.digest(item), "attributes": attributes.get(item, {})}
+        for item in stimuli.names
+    ]
+    db.execute(sa.insert(StoredItem).values(stimulus_set_id=stored.id), rows)
+    return stored
+
+
+def load_set(storage: Storage, stimulus_set_id: int) -> StimulusSet:
+    """The set, with each image fetched when it is needed, from any thread."""
+    with storage.session() as db:
+        stored = db.get(StoredSet, stimulus_set_id)
+        if stored is None:
+            raise NotFoundError(f"There is no stimulus set {stimulus_set_id}.")
+        digests = dict(db.execute(_items_of(stored, StoredItem.digest)).all())
+        stimuli = StimulusSet(
+            {name: partial(_fetch, storage, digest) for name, digest in digests.items()},
+            item_table(db, stored) if stored.columns else None,
+            parse_colour(stored.background),
+            f'the stimulus set "{stored.name}"',
+        )
+    left, top, right, bottom = stored.bounding_box
+    stimuli.bounding_box = left, top, right, bottom
+    return stimuli
+
+
+def item_table(db: Session, stored: StoredSet) -> pd.DataFrame:
+    """One row for each item, in order: `item`, and then the set's own columns."""
+    rows = db.execute(_items_of(stored, StoredItem.attributes))
+    return pd.DataFrame(
+        [{"item": name, **attributes} for name, attributes in rows],
+        columns=["item", *stored.columns],
+    )
+
+
+def read_image(db: Session, digest: str) -> bytes:
+    return db.scalars(sa.select(StoredImage.content).where(StoredImage.digest == digest)).one()
+
+
+def _fetch(storage: Storage, digest: str) -> bytes:
+    with storage.session() as db:
+        return read_image(db, digest)
+
+
+def _items_of(stored: StoredSet, column: Mapped[T]) -> sa.Select[str, T]:
+    query = sa.select(StoredItem.name, column).where(StoredItem.stimulus_set_id == stored.id)
+    return query.order_by(StoredItem.id)
+
+
+def _check_names(names: tuple[str, ...]) -> None:
+    if len(names) > MAX_ITEMS:
+        raise LimitError(f"There are {len(names):,} images; the limit is {MAX_ITEMS:,} in a set.")
+    for name in names:
+        if len(name) > MAX_NAME_LENGTH or any(character < " " for character in name):
+            raise InputError(
+                f"The name {name[:60]!r} holds a control character or is longer than "
+                f"{MAX_NAME_LENGTH} characters. Rename the file."
+            )
+
+
+def _save_images(db: Session, stimuli: StimulusSet) -> None:
+    insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
+    for chunk in _chunks(stimuli):
+        rows = [{"digest": digest, "content": chunk[digest]} for digest in sorted(chunk)]
+        db.execute(insert(StoredImage).on_conflict_do_nothing(), rows)
+        db.commit()
+        time.sleep(0.01)  # SQLite's waiting writers poll, so they need a gap to get their turn
+
+
+def _chunks(stimuli: StimulusSet) -> Iterator[dict[str, bytes]]:
+    chunk: dict[str, bytes] = {}
+    size = 0
+    for name in stimuli.names:
+        chunk[stimuli.digest(name)] = content = stimuli.read(name)
+        size += len(content)
+        if size > _CHUNK_BYTES:
+            yield chunk
+            chunk, size = {}, 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,49 @@
+from typing import Any
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
+
+
+class StoredImage(Base):
+    """A file as it was uploaded, kept once however many sets hold it."""
+
+    __tablename__ = "images"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    """SHA-256 of `content`."""
+    content: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class StoredSet(Base):
+    """A stimulus set. Only its name ever changes, so anything derived from it may be cached."""
+
+    __tablename__ = "stimulus_sets"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Key]
+    name: Mapped[str]
+    owner_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
+    source: Mapped[str]
+    """How it was made, in words."""
+    background: Mapped[str]
+    """As #rrggbb."""
+    bounding_box: Mapped[list[Any]]
+    """The set's common bounding box, which takes a pass over every image to find."""
+    columns: Mapped[list[str]]
+    """The item table's columns, after `item`."""
+    item_count: Mapped[int]
+    created_at: Mapped[Created]
+
+
+class StoredItem(Base):
+    __tablename__ = "items"
+    __table_args__ = (UniqueConstraint("stimulus_set_id", "name"),)
+
+    id: Mapped[Key]
+    stimulus_set_id: Mapped[int] = mapped_column(ForeignKey("stimulus_sets.id", ondelete="CASCADE"))
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(ForeignKey("images.digest"), index=True)
+    attributes: Mapped[dict[str, str]]
+    """The item's row of the item table."""

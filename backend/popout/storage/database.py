@@ -1,0 +1,112 @@
+"""Connections and transactions, with one behaviour on SQLite and PostgreSQL.
+
+On both, a read sees the latest commit and takes no lock. On SQLite a transaction takes the only
+write lock at its first write, waiting its turn, so it never has a stale snapshot to upgrade. It
+holds that lock until it commits: do slow work first, and write last.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from popout.errors import NotFoundError
+from popout.storage.base import Base
+
+POOL_SIZE = 8
+POOL_OVERFLOW = 16
+LOCK_WAIT_S = 30
+
+
+class Storage:
+    """One process's access to the database."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            # Trials and password hashes are for the installation's owner alone.
+            Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.engine = sa.create_engine(
+            url,
+            pool_size=POOL_SIZE,
+            max_overflow=POOL_OVERFLOW,
+            pool_timeout=10,
+            pool_pre_ping=not self.is_sqlite,
+            hide_parameters=True,
+            json_serializer=_dump_json,
+            json_deserializer=orjson.loads,
+            connect_args={"timeout": LOCK_WAIT_S, "isolation_level": "IMMEDIATE"}
+            if self.is_sqlite
+            else {"connect_timeout": 10},
+        )
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            # Outside a transaction, releasing a savepoint would commit it.
+            sa.event.listen(self.engine, "savepoint", lambda db, _: begin_writing(db))
+
+    def session(self) -> Session:
+        return Session(self.engine, expire_on_commit=False)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        """A session that commits when the block ends, and rolls back if it raises."""
+        with self.session() as db:
+            yield db
+            db.commit()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """A session for reading, in which every query sees the database as the first one did."""
+        with self.session() as db:
+            if self.is_sqlite:
+                db.connection().exec_driver_sql("BEGIN DEFERRED")
+            else:
+                db.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            yield db
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def lock(db: Session, row: Base) -> None:
+    """Reload a row, and keep other writers from it until this transaction ends."""
+    db.flush()
+    begin_writing(db.connection())
+    key = sa.inspect(row).identity
+    # A key-share lock still lets others insert rows that refer to this one.
+    if not db.get(type(row), key, with_for_update={"key_share": True}, populate_existing=True):
+        raise NotFoundError("This was deleted a moment ago.")
+
+
+def begin_writing(connection: sa.Connection) -> None:
+    """Take SQLite's write lock now. PostgreSQL has no such lock."""
+    driver = connection.connection.driver_connection
+    if isinstance(driver, sqlite3.Connection) and not driver.in_transaction:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _dump_json(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    deadline = time.monotonic() + LOCK_WAIT_S
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # Two processes that switch a new file to WAL together are refused without a wait.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+    # A withdrawn participant's trials should not linger in free pages.
+    connection.execute("PRAGMA secure_delete = ON")

@@ -1,0 +1,1 @@
+"""Studies: their settings, status and members."""

@@ -1,0 +1,143 @@
+"""One shape for every error: JSON for programs, and a page for a browser."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
+
+import sqlalchemy as sa
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from popout import errors
+from popout.web.templates import redirect, render
+from popout_stimuli.errors import InputError, LimitError, PopoutError
+
+log = logging.getLogger(__name__)
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.NotSignedInError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    LimitError: 413,
+    InputError: 422,
+    errors.ThrottledError: 429,
+    errors.UnavailableError: 503,
+}
+_CODES = {
+    401: "not_signed_in",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    409: "conflict",
+    413: "too_large",
+    422: "invalid",
+    429: "throttled",
+    500: "server_error",
+    503: "unavailable",
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "900"},
+    503: {"Retry-After": "2"},
+}
+
+
+class Problem(BaseModel):
+    code: str = Field(examples=["invalid"])
+    message: str = Field(examples=["name: Field required"])
+    fields: dict[str, str] = Field(
+        description="What is wrong with each field at fault, by its dotted path.",
+        examples=[{"name": "Field required"}],
+    )
+
+
+class ErrorOut(BaseModel):
+    error: Problem
+
+
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorOut, "description": "The request was refused."},
+    503: {"model": ErrorOut, "description": "The database is unavailable. Try again."},
+}
+
+
+def status_of(error: PopoutError) -> int:
+    return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 400)
+
+
+def error_response(
+    request: Request, status: int, message: str, fields: dict[str, str] | None = None
+) -> Response:
+    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith(
+        "/api/"
+    ):
+        if status == 401:
+            back = f"{request.url.path}?{request.url.query}".rstrip("?")
+            return redirect(
+                f"/sign-in?{urlencode({'next': back if request.method == 'GET' else '/'})}"
+            )
+        title = HTTPStatus(status).phrase.capitalize()
+        return render(
+            request, "dashboard/error.html", status, title=title, message=_encodable(message)
+        )
+    problem = Problem(
+        code=_CODES.get(status, "bad_request"),
+        message=_encodable(message),
+        fields={_encodable(path): _encodable(text) for path, text in (fields or {}).items()},
+    )
+    body = ErrorOut(error=problem).model_dump_json()
+    return Response(body, status, _HEADERS.get(status), "application/json")
+
+
+def _encodable(text: str) -> str:
+    """Messages quote the input, which may hold half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        # The first step of a location only says "body" or "query".
+        error = errors.FieldError.from_details(
+            {**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()
+        )
+    match error:
+        case PopoutError():
+            fields = error.fields if isinstance(error, errors.FieldError) else None
+            return error_response(request, status_of(error), str(error), fields)
+        case HTTPException():
+            response = error_response(request, error.status_code, str(error.detail))
+            response.headers.update(error.headers or {})
+            return response
+        case ClientDisconnect():
+            return error_response(request, 400, "The connection closed before the request ended.")
+        case sa.exc.IntegrityError():
+            log.warning("A change broke a constraint: %s", type(error.orig).__name__)
+            return error_response(request, 409, "Another change got there first. Try again.")
+        case sa.exc.DataError():
+            return error_response(
+                request, 422, "A value is out of range, or holds a NUL character."
+            )
+        case sa.exc.OperationalError() | sa.exc.TimeoutError():
+            log.error("The database is unavailable: %s", getattr(error, "orig", error))
+            return error_response(request, 503, "The database is unavailable or full. Try again.")
+    return error_response(request, 500, "Popout failed on this request. The server's log says why.")
+
+
+def handle_errors(app: FastAPI) -> None:
+    for kind in (
+        PopoutError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        sa.exc.IntegrityError,
+        sa.exc.DataError,
+        sa.exc.OperationalError,
+        sa.exc.TimeoutError,
+        Exception,
+    ):
+        app.add_exception_handler(kind, _handle)

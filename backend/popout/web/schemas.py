@@ -1,0 +1,29 @@
+"""Bases and field types for the bodies of requests and responses."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from popout.web.dependencies import MAX_ID
+
+# PostgreSQL's text cannot hold a NUL.
+Name = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$"
+    ),
+]
+Prose = Annotated[str, StringConstraints(max_length=20_000, pattern=r"^[^\x00]*$")]
+RowId = Annotated[int, Field(ge=1, le=MAX_ID)]
+
+
+class In(BaseModel):
+    """A request's body. A misspelt field is an error, not a silent default."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Out(BaseModel):
+    """A response's body, which can be read from a table's row."""
+
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)

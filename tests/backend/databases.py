@@ -1,0 +1,103 @@
+"""Throw-away databases: SQLite files, and a real PostgreSQL server on a free loopback port."""
+
+import itertools
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from popout.settings import Settings
+from popout.storage.migrate import open_storage
+from popout.storage.schema import load_metadata
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def postgres_programs():
+    """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
+    if on_path := shutil.which("initdb"):
+        return Path(on_path).resolve().parent
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    return found[-1].parent if found else None
+
+
+class PostgresServer:
+    """`durable=True` keeps fsync on, for tests that kill the server and for benchmarks."""
+
+    def __init__(self, *, durable=False):
+        self.port = free_port()
+        self.durable = durable
+        self.folder = Path(tempfile.mkdtemp(prefix="popout-postgres-"))
+        self.data = self.folder / "data"
+        self._password = secrets.token_hex(16)
+        self._numbers = itertools.count()
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        (self.folder / "password").write_text(self._password)
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._run(
+            "initdb", "--username=popout", "--auth=password", "--pwfile=password",
+            "--encoding=UTF8", "--locale=C", "--no-sync",
+        )  # fmt: skip
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._run("pg_ctl", "stop", "--mode=immediate", check=False)
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c shared_buffers=32MB"
+        self._run("pg_ctl", "start", "--log=log", "-o", options + ("" if self.durable else " -F"))
+
+    def url(self, database):
+        return f"postgresql://popout:{self._password}@127.0.0.1:{self.port}/{database}"
+
+    def create_database(self):
+        """The URL of a new database with no tables."""
+        name = f"test_{next(self._numbers)}"
+        execute(self.url("postgres"), f"CREATE DATABASE {name} STRATEGY FILE_COPY")
+        return self.url(name)
+
+    def _run(self, program, *arguments, check=True):
+        done = subprocess.run(
+            [postgres_programs() / program, "-D", self.data, *arguments],
+            user=self._user, cwd=self.folder, capture_output=True, text=True, check=False,
+        )  # fmt: skip
+        assert done.returncode == 0 or not check, done.stdout + done.stderr
+
+
+def execute(url, statements):
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(statements)
+
+
+def migrated(url):
+    open_storage(Settings(database_url=url)).close()
+    return url
+
+
+def empty_postgres(url):
+    """Return a migrated database to its first state, far sooner than a new one could be made."""
+    tables = reversed(load_metadata().sorted_tables)
+    execute(
+        url,
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+        " WHERE datname = current_database() AND pid <> pg_backend_pid();"
+        "DROP SCHEMA IF EXISTS dbos CASCADE;"
+        + "".join(f'DELETE FROM "{table.name}";' for table in tables)
+        + "SELECT setval(oid, 1, false) FROM pg_class"
+        " WHERE relkind = 'S' AND relnamespace = 'public'::regnamespace",
+    )
