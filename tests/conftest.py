@@ -15,3 +15,13 @@ def reference_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("POPOUT_REFERENCE_DATA does not name the folder of reference data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """No test reads the developer's own installation, or fills their cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("POPOUT_DATABASE_URL", "POPOUT_DATA_DIR", "POPOUT_PUBLIC_URL"):
+            patch.delenv(name, raising=False)
+        patch.setenv("POPOUT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -1,0 +1,1 @@
+"""Tables and images in, results out. `popout.analyze` is the usual way in."""

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from popout_stimuli.tables import csv_bytes
 
 from popout_analysis import plotting, report
 from popout_stimuli.sets import StimulusSet
+from popout_stimuli.tables import csv_bytes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,7 +89,7 @@ class Result:
         return files
 
     def save(self, folder: str | Path) -> Path:
-        """Write `summary.json`, each table and figure, and `report.html`, whose path is returned."""
+        """Write `summary.json`, the tables, the figures and `report.html`; return its path."""
         files = self.render()
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name, content in files.items():

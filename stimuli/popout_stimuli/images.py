@@ -1,6 +1,7 @@
 """The one image loader. Browsers and models both get their pictures through it."""
 
 import io
+import re
 
 import numpy as np
 from PIL import Image, ImageColor, ImageOps, UnidentifiedImageError
@@ -18,10 +19,10 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
 def parse_colour(text: str) -> Colour:
     """A colour from its CSS name, `#rrggbb` or `r,g,b`."""
     spelled = text.strip()
+    if re.fullmatch(r"[0-9a-fA-F]{6}", spelled):  # a shell takes an unquoted # for a comment
+        spelled = f"#{spelled}"
     try:
-        colour = ImageColor.getrgb(
-            f"rgb({spelled})" if spelled.replace(" ", "")[:1].isdigit() else spelled
-        )
+        colour = ImageColor.getrgb(f"rgb({spelled})" if spelled[:1].isdigit() else spelled)
     except ValueError:
         colour = (256, 0, 0)
     if max(colour) > 255:

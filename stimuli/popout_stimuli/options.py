@@ -25,7 +25,9 @@ def option(default: T, description: str, *, flag: str | None = None, **limits: f
     are spelled as pydantic reads them from a field's metadata. `flag` names the command-line flag
     where it is not the field's name, as `--model` fills `models`.
     """
-    metadata = {"description": description, "flag": flag, **limits}
+    # pydantic would hold a tuple itself to the bounds, which are meant for each of its values.
+    shown = {k: v for k, v in limits.items() if k not in _BOUNDS or not isinstance(default, tuple)}
+    metadata = {"description": description, "flag": flag, "limits": limits, **shown}
     return cast(T, dataclasses.field(default=default, metadata=metadata))
 
 
@@ -64,7 +66,8 @@ def choices(annotation: Any) -> tuple[Any, ...]:
 def _check(field: "dataclasses.Field[Any]", value: Any) -> None:
     if value is None:
         return
-    most = field.metadata.get("max_length")
+    limits = field.metadata.get("limits", {})
+    most = limits.get("max_length")
     if most is not None and len(value) > most:
         raise InputError(f"{field.name} has a length of {len(value)}; the limit is {most}.")
     allowed = choices(field.type)
@@ -75,7 +78,5 @@ def _check(field: "dataclasses.Field[Any]", value: Any) -> None:
         if isinstance(one, float) and not math.isfinite(one):
             raise InputError(f"{field.name} is {one}; it must be a finite number.")
         for key, (holds, words) in _BOUNDS.items():
-            if key in field.metadata and not holds(one, field.metadata[key]):
-                raise InputError(
-                    f"{field.name} is {one}; it must be {words} {field.metadata[key]}."
-                )
+            if key in limits and not holds(one, limits[key]):
+                raise InputError(f"{field.name} is {one}; it must be {words} {limits[key]}.")

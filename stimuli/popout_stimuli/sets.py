@@ -122,6 +122,10 @@ class StimulusSet:
         """The same images on another background."""
         return StimulusSet(self._files, self.items, background, self._place)
 
+    def with_items(self, items: pd.DataFrame | None) -> "StimulusSet":
+        """The same images with another item table."""
+        return StimulusSet(self._files, items, self._chosen_background, self._place)
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -158,7 +162,7 @@ class StimulusSet:
         return np.asarray(images.square(image, size_px, background))
 
     def cropped(self, name: str) -> Image.Image:
-        """The item inside the set's common bounding box, which keeps the objects' relative sizes."""
+        """The item inside the set's common bounding box, which keeps relative sizes."""
         return ground.crop(self.picture(name), self.bounding_box, self.background)
 
     def map(self, work: Callable[[str], T], names: Iterable[str] | None = None) -> Iterator[T]:

@@ -1,0 +1,16 @@
+"""Every analysis, by name. Adding one here adds its command, REST schema and dashboard form."""
+
+from typing import Any
+
+from popout_analysis.analysis import Analysis
+from popout_stimuli.errors import InputError
+
+_ALL: tuple[Analysis[Any], ...] = ()
+ANALYSES = {analysis.name: analysis for analysis in _ALL}
+
+
+def lookup(name: str) -> Analysis[Any]:
+    """The analysis of that name."""
+    if name not in ANALYSES:
+        raise InputError(f'There is no analysis "{name}". Choose from {", ".join(ANALYSES)}.')
+    return ANALYSES[name]

@@ -1,0 +1,55 @@
+"""The `popout` command. Only the command that was asked for is imported, so help is instant."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from popout_stimuli.errors import PopoutError
+
+# Each command: the function or Typer group that runs it, and its line in `popout --help`.
+COMMANDS = {
+    "analyze": ("analyze:app", "Analyse trials from files. Needs no server."),
+    "stimuli": ("stimuli:app", "Draw or render a stimulus set."),
+    "models": ("models:app", "List the models that analyses can run."),
+}
+
+
+def _placeholder() -> None:
+    """Stands in the list for a command that is not being run."""
+
+
+def _application(wanted: str | None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(help="Compare human and machine vision.")(_placeholder)
+    for name, (location, summary) in COMMANDS.items():
+        if name != wanted:
+            app.command(name, help=summary)(_placeholder)
+            continue
+        module, attribute = location.split(":")
+        command = getattr(importlib.import_module(f"popout.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary, no_args_is_help=True)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 1 for bad input, 2 for bad usage."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    wanted = next((word for word in arguments if not word.startswith("-")), None)
+    try:
+        _application(wanted)(list(arguments), prog_name="popout")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (PopoutError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,69 @@
+"""`popout analyze`: one command for each registered analysis."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from popout.cli.options import with_options
+from popout.cli.progress import ShownSteps, progress_bar
+from popout_analysis import datasets, registry, running
+from popout_analysis.analysis import Analysis
+from popout_analysis.reading import ReadOptions
+from popout_analysis.result import Result
+from popout_stimuli.options import Options
+
+app = typer.Typer()
+
+Trials = Annotated[list[Path] | None, typer.Argument(help="Files of trials, or folders of them.")]
+Out = Annotated[Path, typer.Option(help="The folder for the report, tables and figures.")]
+Images = Annotated[Path | None, typer.Option(help="A folder that holds the items' images.")]
+Items = Annotated[Path | None, typer.Option(help="An item table: `item`, and facts about each.")]
+Background = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLOUR",
+        help="The colour behind the images. By default, the commonest along their borders.",
+    ),
+]
+
+
+def write_report(result: Result, out: Path) -> None:
+    """Save a result and print its headlines. Exit with 1 if an image or model was at fault."""
+    report = result.save(out)
+    typer.echo(f"{result}\nReport: {report}")
+    for error in result.errors:
+        typer.echo(f"Error: {error}", err=True)
+    if result.errors:
+        raise typer.Exit(1)
+
+
+def _add_command(analysis: Analysis[Any]) -> None:
+    @app.command(analysis.name, help=analysis.description)
+    @with_options(options=analysis.options, reading=ReadOptions)
+    def command(
+        *,
+        trials: Trials = None,
+        out: Out,
+        images: Images = None,
+        items: Items = None,
+        background: Background = None,
+        options: Options,
+        reading: ReadOptions,
+    ) -> None:
+        with progress_bar("Reading the trials") as report:
+            dataset = datasets.load(
+                trials or None,
+                analysis.paradigm,
+                images=images,
+                items=items,
+                background=background,
+                reading=reading,
+            )
+            out.mkdir(parents=True, exist_ok=True)  # fail now, not after an hour of work
+            result = running.run(analysis, dataset, options, ShownSteps(report))
+        write_report(result, out)
+
+
+for _analysis in registry.ANALYSES.values():
+    _add_command(_analysis)
