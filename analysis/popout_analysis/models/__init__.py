@@ -1,0 +1,1 @@
+"""Models of vision: anything that says how different two images are."""

@@ -1,0 +1,110 @@
+"""Features kept on disk between runs, up to a size, the longest unused leaving first.
+
+The cache only saves time. If it cannot be read or written, the features are computed again.
+"""
+
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popout_analysis.models.interface import ModelError
+
+_log = logging.getLogger(__name__)
+
+# Recency has its own table, so that marking an entry as used does not write its features again.
+_SCHEMA = """
+PRAGMA page_size = 32768;
+PRAGMA auto_vacuum = FULL;
+CREATE TABLE IF NOT EXISTS entries (
+    id INTEGER PRIMARY KEY, network TEXT, picture TEXT, bytes INTEGER, used REAL,
+    UNIQUE (network, picture)
+);
+CREATE TABLE IF NOT EXISTS features (id INTEGER PRIMARY KEY, fingerprint BLOB, data BLOB);
+CREATE TRIGGER IF NOT EXISTS forget AFTER DELETE ON entries
+BEGIN DELETE FROM features WHERE id = old.id; END;
+"""
+_OVERHEAD_BYTES = 512
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One image's features, and the fingerprint of the pixels that gave them."""
+
+    fingerprint: bytes
+    features: NDArray[np.float32]
+
+
+def cache_folder() -> Path:
+    """`POPOUT_CACHE_DIR`, or `popout` in the user's cache folder."""
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return Path(os.environ.get("POPOUT_CACHE_DIR") or shared / "popout").expanduser()
+
+
+def limit_bytes() -> int:
+    """`POPOUT_CACHE_MB` (2,000 unless set). At 0 nothing is kept."""
+    text = os.environ.get("POPOUT_CACHE_MB") or "2000"
+    if not text.isdecimal():
+        raise ModelError(f'POPOUT_CACHE_MB is "{text}"; it must be a whole number of megabytes.')
+    return int(text) * 1_000_000
+
+
+@contextmanager
+def _transaction() -> Iterator[sqlite3.Connection]:
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(cache_folder() / "features.sqlite", timeout=30)) as database:
+        database.executescript(_SCHEMA)
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            yield database
+
+
+def read(network: str, pictures: Iterable[str]) -> dict[str, Entry]:
+    """The entries that are there, by picture key."""
+    if not limit_bytes():
+        return {}
+    query = """SELECT id, fingerprint, data FROM entries JOIN features USING (id)
+               WHERE network = ? AND picture = ?"""
+    try:
+        with _transaction() as database:
+            rows = {key: database.execute(query, (network, key)).fetchone() for key in pictures}
+            now = time.time()
+            used = [(now, row[0]) for row in rows.values() if row]
+            database.executemany("UPDATE entries SET used = ? WHERE id = ?", used)
+    except (sqlite3.Error, OSError) as error:
+        _log.warning("The feature cache in %s cannot be read: %s", cache_folder(), error)
+        return {}
+    return {
+        key: Entry(row[1], np.frombuffer(row[2], np.float32)) for key, row in rows.items() if row
+    }
+
+
+def write(network: str, entries: Mapping[str, Entry]) -> None:
+    """Add the entries, then drop the longest unused until the cache is within its limit."""
+    if not (entries and limit_bytes()):
+        return
+    try:
+        with _transaction() as database:
+            now = time.time()
+            for key, entry in entries.items():
+                row = (network, key, entry.features.nbytes + _OVERHEAD_BYTES, now)
+                new = database.execute("INSERT OR IGNORE INTO entries VALUES (NULL,?,?,?,?)", row)
+                if new.rowcount:
+                    content = (new.lastrowid, entry.fingerprint, entry.features.data)
+                    database.execute("INSERT INTO features VALUES (?, ?, ?)", content)
+            database.execute(
+                """DELETE FROM entries WHERE id IN (
+                       SELECT id FROM (
+                           SELECT id, sum(bytes) OVER (ORDER BY used DESC, id) AS total FROM entries
+                       ) WHERE total > ?)""",
+                (limit_bytes(),),
+            )
+    except (sqlite3.Error, OSError) as error:
+        _log.warning("The feature cache in %s cannot be written: %s", cache_folder(), error)

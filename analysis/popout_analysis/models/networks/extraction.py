@@ -1,0 +1,144 @@
+"""From a stimulus set to a network's features and distances."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cache as remembered
+from importlib import metadata
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popout_analysis.models.interface import Distances, Features, Metric, Pairs
+from popout_analysis.models.metrics import comparable, pair_distances, undefined_items
+from popout_analysis.models.networks import cache, sweep
+from popout_analysis.models.networks.pictures import picture_keys, pictures
+from popout_stimuli.sets import StimulusSet
+
+if TYPE_CHECKING:
+    from popout_analysis.models.networks.engine import Engine
+
+# Raise this when a change to the image loader or to the engine changes the features.
+_CACHE_FORMAT = 1
+FLOAT16_FROM_IMAGES = 256  # With fewer, the check against float32 costs what float16 saves.
+_CHECKED_PAIRS = 24
+_FLOAT16_TOLERANCE = 0.005
+
+
+def features(
+    engine: "Engine", stimuli: StimulusSet, names: Sequence[str], layer: str, *, half: bool = False
+) -> Features:
+    """One layer's features for each name, from the cache where it has them."""
+    keys = picture_keys(stimuli)
+    network = _network_key(engine, layer, half)
+    entries = cache.read(network, {keys[name] for name in names}) if network else {}
+    wanted = {keys[name]: name for name in names if keys[name] not in entries}
+    responses = _responses(engine, stimuli, list(wanted.values()), [layer], half)
+    fresh = {
+        key: cache.Entry(fingerprint, row)
+        for key, (fingerprint, (row,)) in zip(wanted, responses, strict=True)
+    }
+    if network:
+        cache.write(network, fresh)
+    entries |= fresh
+    # Rounding depends on an image's place in its batch, so equal pictures share one answer.
+    first: dict[bytes, NDArray[np.float32]] = {}
+    chosen = (entries[keys[name]] for name in names)
+    return np.stack([first.setdefault(entry.fingerprint, entry.features) for entry in chosen])
+
+
+def headline_only(
+    engine: "Engine", stimuli: StimulusSet, pairs: Pairs, metric: Metric
+) -> tuple[Distances, str]:
+    """The penultimate layer's distances, and the precision that they were computed in.
+
+    float16 harms the closest pairs most, so it stands only if those agree with float32.
+    """
+    layer = engine.backbone.headline
+
+    def measure(chosen: Pairs, half: bool) -> Distances:
+        used, positions = np.unique(chosen, return_inverse=True)
+        names = [stimuli.names[index] for index in used]
+        rows = features(engine, stimuli, names, layer, half=half)
+        values = pair_distances(rows, positions.reshape(-1, 2), metric)
+        gaps = np.isnan(values).any()
+        missing = undefined_items(comparable(rows, metric), names, metric, layer) if gaps else {}
+        return Distances(layers={layer: values}, headline=layer, missing=missing)
+
+    if engine.cuda and len(np.unique(pairs)) >= FLOAT16_FROM_IMAGES:
+        try:
+            quick = measure(pairs, half=True)
+        except FloatingPointError:
+            return measure(pairs, half=False), "float32"
+        values = quick.layers[layer]
+        closest = np.argsort(values)[np.count_nonzero(values == 0) :][:_CHECKED_PAIRS]
+        # A distance of 0 is right for identical pictures, but not for ones that rounding merged.
+        checked = np.concatenate([np.flatnonzero(values == 0), closest])
+        exact = measure(pairs[checked], half=False).layers[layer]
+        if np.allclose(values[checked], exact, rtol=_FLOAT16_TOLERANCE, atol=0):
+            return quick, "float16"
+    return measure(pairs, half=False), "float32"
+
+
+def all_layers(
+    engine: "Engine", stimuli: StimulusSet, pairs: Pairs, metric: Metric
+) -> tuple[Distances, str]:
+    """Every main layer's distances from one forward pass, and their precision."""
+    layers, keys = engine.backbone.layers, picture_keys(stimuli)
+    order, positions = sweep.visiting_order(pairs)
+    names = [stimuli.names[index] for index in order]
+    seen: list[cache.Entry] = []
+    missing: dict[str, str] = {}
+
+    def rows() -> Iterator[sweep.Row]:
+        responses = _responses(engine, stimuli, names, layers, half=False)
+        for name, (fingerprint, row) in zip(names, responses, strict=True):
+            seen.append(cache.Entry(fingerprint, row[-1].copy()))
+            compared = [comparable(response[None], metric) for response in row]
+            for layer, response in zip(layers, compared, strict=True):
+                missing.update(undefined_items(response, [name], metric, layer))
+            yield [response[0] for response in compared]
+
+    values = sweep.sweep(rows(), positions, len(layers), metric)
+    _, picture = np.unique([entry.fingerprint for entry in seen], return_inverse=True)
+    values[:, picture[positions[:, 0]] == picture[positions[:, 1]]] *= 0  # NaN stays missing.
+    if network := _network_key(engine, layers[-1], half=False):
+        cache.write(network, {keys[name]: entry for name, entry in zip(names, seen, strict=True)})
+    by_layer = dict(zip(layers, values, strict=True))
+    return Distances(layers=by_layer, headline=layers[-1], missing=missing), "float32"
+
+
+def _responses(
+    engine: "Engine", stimuli: StimulusSet, names: Sequence[str], layers: Sequence[str], half: bool
+) -> Iterator[tuple[bytes, sweep.Row]]:
+    """Each picture's fingerprint and its flattened responses."""
+    fingerprints: list[bytes] = []
+
+    def pixels() -> Iterator[NDArray[np.uint8]]:
+        for picture in pictures(stimuli, names, engine.backbone.size_px):
+            fingerprints.append(picture.fingerprint)
+            yield picture.pixels
+
+    done = 0
+    for batch in engine.run(pixels(), layers, half=half):
+        flat = [batch[layer].reshape(len(batch[layer]), -1) for layer in layers]
+        if not np.isfinite(flat[-1]).all():
+            raise FloatingPointError(f"its {layers[-1]} layer gives NaN or infinity")
+        for row in zip(*flat, strict=True):
+            yield fingerprints[done], list(row)
+            done += 1
+
+
+def _network_key(engine: "Engine", layer: str, half: bool) -> str | None:
+    """Everything but the picture that the features depend on; None if that cannot be known."""
+    backbone = engine.backbone
+    if backbone.users_code:  # Its code may have changed while its weights did not.
+        return None
+    network = (backbone.source, engine.weights_sha256, layer, half)
+    preprocessing = (backbone.size_px, backbone.mean, backbone.std, _CACHE_FORMAT, _versions())
+    return hashlib.sha256(repr((network, preprocessing)).encode()).hexdigest()[:32]
+
+
+@remembered
+def _versions() -> tuple[str, ...]:
+    return tuple(metadata.version(library) for library in ("pillow", "timm", "torchvision"))
