@@ -3,9 +3,10 @@
 from typing import Any
 
 from popout_analysis.analysis import Analysis
+from popout_analysis.recognition import ANALYSIS as RECOGNITION
 from popout_stimuli.errors import InputError
 
-_ALL: tuple[Analysis[Any], ...] = ()
+_ALL: tuple[Analysis[Any], ...] = (RECOGNITION,)
 ANALYSES = {analysis.name: analysis for analysis in _ALL}
 
 

@@ -1,0 +1,74 @@
+"""Running the models that were asked for, so that they join the observers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from popout_analysis.analysis import Steps, StepValue
+from popout_analysis.models.interface import ModelError
+from popout_analysis.models.lookup import expand_groups, load_model
+from popout_analysis.recognition.classify import UNANSWERED, classify
+from popout_analysis.recognition.options import RecognitionOptions
+from popout_stimuli.errors import PopoutError
+from popout_stimuli.sets import StimulusSet
+
+
+@dataclass
+class ModelTrials:
+    """The models' answers as trials, and what became of each model."""
+
+    trials: list[pd.DataFrame] = field(default_factory=list)
+    provenance: dict[str, dict[str, str]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def run_models(
+    stimuli: StimulusSet,
+    views: pd.DataFrame,
+    choices: Sequence[str],
+    taken: set[str],
+    options: RecognitionOptions,
+    steps: Steps,
+) -> ModelTrials:
+    """Each model's trial on each view. `taken` holds the names of the observers in the data."""
+    items = views.drop_duplicates("item")
+    stimuli = stimuli.select(items["item"])
+    position = pd.Index(items["item"]).get_indexer(pd.Index(views["item"]))
+
+    def answer(name: str) -> StepValue:
+        try:
+            if name in taken:
+                raise ModelError(
+                    f'The trials already have an observer called "{name}". Ask for the model by '
+                    'another of its names, such as "resnet50.tv_in1k" for "resnet50".'
+                )
+            always = options.readout == "always"
+            model = load_model(name)
+            return classify(
+                model, stimuli, items, choices, always_read_out=always, seed=options.seed
+            )
+        except PopoutError as error:
+            return {"error": str(error)}
+
+    found, names = ModelTrials(), expand_groups(options.models)
+    for number, name in enumerate(names):
+        steps.progress(0.9 * number / len(names), f"Running {name}")
+        step = steps.run(f"model {name}", partial(answer, name))
+        if "error" in step:
+            found.errors.append(step["error"])
+            continue
+        answers = np.asarray(step["answers"])[position]
+        trials = views.assign(observer=name, kind="model", response=np.array(choices)[answers])
+        found.trials.append(trials[answers != UNANSWERED])
+        found.provenance[name] = step["provenance"]
+        if len(skipped := views[answers == UNANSWERED]):
+            found.warnings.append(
+                f"{name} was not tested on {len(skipped):,} items, of "
+                f"{', '.join(sorted(set(skipped['category'])))}: its read-out had no other object "
+                "of the category to learn from, or the image gave it no features."
+            )
+    return found

@@ -1,0 +1,32 @@
+"""The settings of the recognition analysis."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from popout_stimuli.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecognitionOptions(Options):
+    """Which models to run, and which conditions count."""
+
+    models: tuple[str, ...] = option(
+        (),
+        "Models to run on the images: a short name, a timm name, or the group `catalogue`.",
+        flag="--model",
+        max_length=100,
+    )
+    exclude_conditions: tuple[str, ...] = option(
+        (), "Conditions to leave out of every result.", flag="--exclude-condition", max_length=2000
+    )
+    categories: tuple[str, ...] = option(
+        (),
+        "The categories that observers chose among. By default the standard 16, or those shown.",
+        flag="--category",
+        max_length=1000,
+    )
+    readout: Literal["auto", "always"] = option(
+        "auto", "Fit a linear read-out where no ImageNet classifier applies, or for every model."
+    )
+    resamples: int = option(1000, "Bootstrap resamples behind each interval.", ge=100, le=10_000)
+    seed: int = option(0, "Seed for the resamples and the read-outs' folds.", ge=0)
