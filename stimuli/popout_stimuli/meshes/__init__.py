@@ -1,0 +1,6 @@
+"""Users' 3D models: a folder of `<category>/<mesh>` files, with an optional manifest."""
+
+from popout_stimuli.meshes.folder import mesh_objects
+from popout_stimuli.meshes.reading import read_mesh
+
+__all__ = ["mesh_objects", "read_mesh"]

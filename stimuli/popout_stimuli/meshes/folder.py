@@ -1,0 +1,84 @@
+"""Finding the meshes in a folder, and reading which way each one faces."""
+
+import dataclasses
+import math
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from popout_stimuli import tables
+from popout_stimuli.errors import InputError
+from popout_stimuli.meshes.reading import READERS, read_mesh
+from popout_stimuli.names import NameIndex
+from popout_stimuli.pose import upright
+from popout_stimuli.solids import Solid
+
+MANIFEST = "manifest.csv"
+_COLUMNS = ("object", "front", "up", "yaw", "pitch")
+
+
+def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
+    """An object for each mesh under `<folder>/<category>/`. No mesh is read yet.
+
+    The manifest is `<folder>/manifest.csv` unless another is given, and may be absent.
+    """
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    solids = {}
+    for path in sorted(folder.rglob("*")):
+        file = PurePosixPath(path.relative_to(folder).as_posix())
+        hidden = any(part.startswith((".", "__MACOSX")) for part in file.parts)
+        if file.suffix.lower() not in READERS or hidden or path.is_dir():
+            continue
+        if len(file.parts) == 1:
+            raise InputError(f"{path} has no category. Move it to {folder}/<category>/{file}.")
+        solids[str(file)] = Solid(
+            name=str(file.with_suffix("")), category=file.parts[0], load=partial(read_mesh, path)
+        )
+    if not solids:
+        raise InputError(f"{folder} holds no GLB, glTF, OBJ, PLY or STL file.")
+    if manifest is None and (folder / MANIFEST).is_file():
+        manifest = folder / MANIFEST
+    if manifest is not None:
+        solids |= _faced(solids, manifest, f"{folder}/")
+    return list(solids.values())
+
+
+def _faced(solids: dict[str, Solid], manifest: Path, place: str) -> dict[str, Solid]:
+    """The objects that the manifest lists, by file, facing as it says."""
+    table = tables.read_table(manifest, _COLUMNS).rename(columns=tables.column_key)
+    if "object" not in table or table.columns.has_duplicates or not set(_COLUMNS[1:]) & set(table):
+        raise InputError(
+            f'{manifest} needs the column "object" and any of front, up, yaw and pitch, once '
+            f"each. Its columns are: {', '.join(table.columns[:20])}."
+        )
+    files = {solid.name: file for file, solid in solids.items()} | {file: file for file in solids}
+    index, faced = NameIndex(files, place), {}
+    for row, cells in table.reindex(columns=_COLUMNS, fill_value="").iterrows():
+        try:
+            file = files[index.require(cells["object"])]
+            if file in faced:
+                raise InputError(f'"{cells["object"]}" is listed twice.')
+            front, up = (cells[key].lower().replace("−", "-") for key in ("front", "up"))
+            front, up = front or "+z", up or "+y"
+            upright(front, up)
+            faced[file] = dataclasses.replace(
+                solids[file],
+                front=front,
+                up=up,
+                start_yaw_deg=_degrees(cells["yaw"], "yaw"),
+                start_pitch_deg=_degrees(cells["pitch"], "pitch"),
+            )
+        except InputError as error:
+            raise InputError(f"{manifest}, {table.index.name} {row}: {error}") from None
+    return faced
+
+
+def _degrees(text: str, column: str) -> float:
+    """No angle is in the thousands, so a comma can only be a decimal point."""
+    try:
+        angle = float(text.removesuffix("°").replace(",", ".").replace("−", "-") or 0)
+    except ValueError:
+        angle = math.inf
+    if not abs(angle) <= 360:
+        raise InputError(f'{column} is "{text}"; it must be a number of degrees, -360 to 360.')
+    return angle

@@ -1,0 +1,166 @@
+"""One mesh file to surfaces. OBJ, PLY and STL are here, and glTF has a module of its own."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from trimesh.exchange.obj import load_obj, parse_mtl
+from trimesh.exchange.ply import load_ply
+from trimesh.exchange.stl import load_stl
+from trimesh.geometry import triangulate_quads
+
+from popout_stimuli.errors import InputError
+from popout_stimuli.meshes.assets import Assets, check_triangles
+from popout_stimuli.meshes.gltf import read_gltf
+from popout_stimuli.solids import Floats, Material, Surface, from_srgb
+
+# Darker than white and lighter than the default ground, so that it stands out from both.
+_UNPAINTED = Material(colour=(0.7, 0.7, 0.7, 1))
+# What exporters put between `map_Kd` and the file's name: "-s 2 2 1", "-clamp on", "-imfchan m".
+_MAP_OPTION = re.compile(r"-([a-z]+)((?: (?:-?[\d.]+|on|off|[rgbmlz])(?= ))+) ")
+
+
+def read_mesh(path: Path) -> list[Surface]:
+    """The file's triangles and materials, or an `InputError` that names it and the cause."""
+    try:
+        surfaces = [s for s in READERS[path.suffix.lower()](Assets(path)) if len(s.faces)]
+        _check(surfaces)
+    except InputError as error:
+        raise type(error)(f"{path}: {str(error).rstrip('.')}.") from error
+    except Exception as error:  # trimesh raises whatever a damaged file happens to cause
+        cause = f"{type(error).__name__}: {error}"[:200]
+        raise InputError(f"{path}: it is damaged or is not a mesh ({cause}).") from error
+    return surfaces
+
+
+def _check(surfaces: list[Surface]) -> None:
+    """The renderer is native code, which trusts the arrays that it is given."""
+    if not surfaces:
+        raise InputError("it has no triangles")
+    check_triangles(sum(len(surface.faces) for surface in surfaces))
+    for surface in surfaces:
+        count = len(surface.vertices)
+        if surface.faces.min() < 0 or surface.faces.max() >= count:
+            raise InputError("a face refers to a vertex that does not exist")
+        widths = (surface.vertices, 3), (surface.normals, 3), (surface.uv, 2), (surface.colours, 4)
+        for values, width in widths:
+            if values is not None and (
+                values.shape != (count, width) or not np.isfinite(values).all()
+            ):
+                raise InputError("some vertices have missing or infinite values")
+    corners = np.vstack([surface.vertices[surface.faces[:, :2].ravel()] for surface in surfaces])
+    if not np.ptp(corners, axis=0).any():
+        raise InputError("all its vertices are at one point")
+
+
+def _read_obj(assets: Assets) -> list[Surface]:
+    text = assets.mesh_bytes.decode("utf-8-sig", errors="replace")
+    check_triangles(text.count("\nf "))
+    specs: dict[str, Any] = {}
+    for name in dict.fromkeys(re.findall(r"^[ \t]*mtllib[ \t]+(.*\S)", text, re.MULTILINE)):
+        library = assets.read(name).decode("utf-8-sig", errors="replace")
+        # Renamed, so that trimesh keeps the line: it would hide a missing texture.
+        specs |= parse_mtl(re.sub(r"(?im)^[ \t]*map_kd\b", "texture", library))
+    names = "".join(f"newmtl {name}\n" for name in specs)
+    loaded = load_obj(io.StringIO(f"mtllib names\n{text}"), resolver={"names": names.encode()})
+    textured = sum("texture" in spec or "map_d" in spec for spec in specs.values())
+    surfaces = []
+    for part in loaded.get("geometry", {}).values():
+        spec = specs.get(part["visual"].material.name) if part["visual"] else None
+        if spec is None:
+            surfaces.append(_surface(part, None, None))
+            continue
+        uv, (_, mapping) = part["visual"].uv, _map_line(spec.get("texture", []))
+        if uv is not None:
+            uv = uv * _pair(mapping.get("s", []), 1) + _pair(mapping.get("o", []), 0)
+        surfaces.append(_surface(part, _obj_material(spec, assets, textured), uv))
+    return surfaces
+
+
+def _map_line(words: list[str]) -> tuple[str, dict[str, list[str]]]:
+    """The file name and the options of a texture line."""
+    line, options = " ".join(words), {}
+    while match := _MAP_OPTION.match(line):
+        options[match[1]] = match[2].split()
+        line = line[match.end() :]
+    return line, options
+
+
+def _pair(words: list[str], default: float) -> list[float]:
+    return [*map(float, words), default, default][:2]
+
+
+def _obj_material(spec: dict[str, Any], assets: Assets, textured: int) -> Material:
+    """As in Blender, a texture replaces `Kd`, which is often black or grey beside one."""
+    maps = {}
+    for key in {"texture", "map_d"} & spec.keys():
+        name, _ = _map_line(spec[key])
+        maps[key] = assets.texture(assets.read(name), f'its texture "{name}"', textured)
+    texture = maps.get("texture")
+    colour = from_srgb(np.resize(spec.get("kd", 0.85) if texture is None else 1, 3))
+    if (cutout := maps.get("map_d")) is not None:
+        texture = np.full_like(cutout, 255) if texture is None else texture
+        rows, columns = (np.arange(n) * m // n for n, m in zip(texture.shape[:2], cutout.shape))  # noqa: B905
+        texture[..., 3] = cutout[..., 3 if cutout[..., 3].min() < 255 else 0][rows][:, columns]
+    opacity = float(spec["d"][-1]) if "d" in spec else 1 - float(spec.get("tr", [0])[-1])
+    return Material(colour=(*colour.tolist(), opacity), texture=texture)
+
+
+def _read_ply(assets: Assets) -> list[Surface]:
+    header = assets.mesh_bytes.partition(b"end_header")[0].decode(errors="replace")
+    for kind, count in re.findall(r"element\s+(\w+)\s+(\d+)", header):
+        check_triangles(int(count) // (1 if kind == "face" else 3))
+    part = load_ply(io.BytesIO(assets.mesh_bytes), skip_materials=True)
+    if part.get("faces") is None:
+        return []
+    named = re.search(r"(?i)comment TextureFile\s+(.*\S)", header)
+    uv = getattr(part.get("visual"), "uv", None)
+    if named is None or uv is None:
+        return [_surface(part, None, None)]
+    texture = assets.texture(assets.read(named[1]), f'its texture "{named[1]}"', 1)
+    return [_surface(part, Material(texture=texture), uv)]
+
+
+def _read_stl(assets: Assets) -> list[Surface]:
+    check_triangles(assets.mesh_bytes.count(b"endfacet") or len(assets.mesh_bytes) // 50 - 1)
+    loaded = load_stl(io.BytesIO(assets.mesh_bytes))
+    parts = loaded["geometry"].values() if "geometry" in loaded else [loaded]
+    return [_surface(part, None, None) for part in parts]
+
+
+def _surface(part: dict[str, Any], material: Material | None, uv: Floats | None) -> Surface:
+    """A surface from trimesh's description of a mesh. These formats hold colours as sRGB."""
+    vertices, polygons = np.asarray(part["vertices"], dtype=float), part["faces"]
+    normals, colours = part.get("vertex_normals"), part.get("vertex_colors")
+    if colours is None and part.get("face_colors") is not None and uv is None:
+        # Each face gets vertices of its own, so that neighbours' colours do not blend.
+        sides = [len(polygon) for polygon in polygons]
+        corners = np.concatenate(list(polygons))
+        vertices, normals = vertices[corners], None if normals is None else normals[corners]
+        colours = np.repeat(part["face_colors"], sides, axis=0)
+        polygons = np.split(np.arange(len(corners)), np.cumsum(sides)[:-1])
+    if colours is not None:
+        given = colours / (255 if colours.dtype.kind in "iu" or colours.max() > 1 else 1)
+        alpha = given[:, 3] if given.shape[1] > 3 and given[:, 3].any() else np.ones(len(given))
+        colours = np.column_stack([from_srgb(given[:, :3]), alpha])
+        if material is None or material.texture is None:
+            material = Material(colour=(1, 1, 1, material.colour[3] if material else 1))
+    return Surface(
+        vertices=vertices,
+        faces=triangulate_quads(polygons),
+        material=material or _UNPAINTED,
+        normals=normals,
+        uv=None if uv is None else uv[:, :2] * (1, -1) + (0, 1),
+        colours=colours,
+    )
+
+
+READERS = {
+    ".glb": read_gltf,
+    ".gltf": read_gltf,
+    ".obj": _read_obj,
+    ".ply": _read_ply,
+    ".stl": _read_stl,
+}

@@ -1,0 +1,19 @@
+"""Pictures of 3D objects at chosen rotations, with no display or graphics card."""
+
+from popout_stimuli.meshes import mesh_objects
+from popout_stimuli.objects import builtin_objects
+from popout_stimuli.render.rotations import (
+    CONTACT_SHEET,
+    RenderReport,
+    RotationOptions,
+    render_rotations,
+)
+
+__all__ = [
+    "CONTACT_SHEET",
+    "RenderReport",
+    "RotationOptions",
+    "builtin_objects",
+    "mesh_objects",
+    "render_rotations",
+]

@@ -1,0 +1,141 @@
+"""Surfaces and their materials, in Mitsuba's terms."""
+
+from typing import Any
+
+import mitsuba as mi
+import numpy as np
+
+from popout_stimuli.solids import Floats, Material, Surface, from_srgb
+
+Plugin = dict[str, Any]
+
+_LINEAR = from_srgb(np.arange(256) / 255).astype(np.float32)
+# Sharper highlights would show each of the studio's lamps as a spark.
+_MIN_ROUGHNESS = 0.35
+
+
+class Shapes:
+    """Builds one object's meshes. Surfaces that share a material share its texture's memory."""
+
+    def __init__(self) -> None:
+        self._bsdfs: dict[tuple[Material, bool, bool, bool], Any] = {}
+
+    def mesh(self, surface: Surface, vertices: Floats) -> Any:
+        """The surface, with these vertices in place of its own."""
+        material = surface.material
+        textured = material.texture is not None and surface.uv is not None
+        painted = None
+        if surface.colours is not None and surface.colours.min() < 1:
+            painted = np.clip(surface.colours * material.colour, 0, 1)
+            painted[:, 3] = _opacity(painted[:, 3], material)
+        faded = painted is not None and bool(painted[:, 3].min() < 1)
+        key = (material, textured, painted is not None, faded)
+        if key not in self._bsdfs:
+            self._bsdfs[key] = mi.load_dict(self._bsdf(*key), parallel=False)
+
+        normals = _unit_normals(surface)
+        properties = mi.Properties()
+        properties["bsdf"] = self._bsdfs[key]
+        mesh = mi.Mesh(
+            "surface",
+            len(vertices),
+            len(surface.faces),
+            properties,
+            has_vertex_normals=normals is not None,
+            has_vertex_texcoords=textured,
+        )
+        values = mi.traverse(mesh)
+        values["vertex_positions"] = _flat(vertices)
+        values["faces"] = surface.faces.astype(np.uint32).ravel()
+        if surface.uv is not None and textured:
+            values["vertex_texcoords"] = _flat(surface.uv)
+        if normals is not None:
+            values["vertex_normals"] = _flat(normals)
+        values.update()
+        if painted is not None:
+            mesh.add_attribute("vertex_rgb", 3, _flat(painted[:, :3]))
+            for index, channel in enumerate("rgba"):
+                mesh.add_attribute(f"vertex_{channel}", 1, _flat(painted[:, index]))
+        return mesh
+
+    def _bsdf(self, material: Material, textured: bool, painted: bool, faded: bool) -> Plugin:
+        factor = np.clip((1, 1, 1, 1) if painted else material.colour, 0, 1).astype(np.float32)
+        opacities: list[Plugin | float] = [_attribute("a")] if faded else []
+        if textured and material.texture is not None:
+            texels = _LINEAR[material.texture[..., :3]] * factor[:3]
+            bsdf = (
+                _tinted(texels, material)
+                if painted
+                else _paint(_bitmap(texels, material), material)
+            )
+            alpha = _opacity(material.texture[..., 3:] * (factor[3] / 255), material)
+            if alpha.min() < 1:
+                opacities.append(_bitmap(alpha, material))
+        else:
+            plain = {"type": "rgb", "value": factor[:3].tolist()}
+            bsdf = _paint(_attribute("rgb") if painted else plain, material)
+            if (opacity := float(_opacity(factor[3:], material)[0])) < 1:
+                opacities.append(opacity)
+        # Users' meshes often have faces that point inwards.
+        bsdf = {"type": "twosided", "bsdf": bsdf}
+        for layer in opacities:
+            bsdf = {"type": "mask", "opacity": layer, "bsdf": bsdf}
+        return bsdf
+
+
+def _opacity(alpha: Floats, material: Material) -> Floats:
+    if material.alpha == "opaque":
+        return np.ones_like(alpha)
+    if material.alpha == "mask":
+        return (alpha >= material.cutoff).astype(np.float32)
+    return np.where(alpha > 0.999, 1, alpha)
+
+
+def _paint(colour: Plugin, material: Material) -> Plugin:
+    roughness = min(max(material.roughness, _MIN_ROUGHNESS), 1)
+    return {"type": "principled", "base_color": colour, "roughness": roughness, "specular": 0.3}
+
+
+def _tinted(texels: Floats, material: Material) -> Plugin:
+    """Texture times vertex colour. Mitsuba has no product, so channels are blended from black."""
+
+    def blend(first: Plugin, second: Plugin, weight: Plugin | float) -> Plugin:
+        return {"type": "blendbsdf", "weight": weight, "first": first, "second": second}
+
+    red, green, blue = (
+        blend(
+            {"type": "diffuse", "reflectance": 0.0},
+            {"type": "diffuse", "reflectance": _bitmap(3 * texels * only, material)},
+            _attribute(channel),
+        )
+        for channel, only in zip("rgb", np.eye(3, dtype=np.float32), strict=True)
+    )
+    return blend(blend(red, green, 1 / 2), blue, 1 / 3)
+
+
+def _attribute(name: str) -> Plugin:
+    return {"type": "mesh_attribute", "name": f"vertex_{name}"}
+
+
+def _bitmap(texels: Floats, material: Material) -> Plugin:
+    return {
+        "type": "bitmap",
+        "bitmap": mi.Bitmap(np.ascontiguousarray(texels, dtype=np.float32)),
+        "raw": True,
+        "wrap_mode": material.wrap,
+        "filter_type": "nearest" if material.pixelated else "bilinear",
+    }
+
+
+def _unit_normals(surface: Surface) -> Floats | None:
+    """None, for flat shading, if any normal in use has no direction."""
+    if surface.normals is None:
+        return None
+    lengths = np.linalg.norm(surface.normals, axis=1, keepdims=True)
+    if not lengths[surface.faces].all():
+        return None
+    return np.asarray(surface.normals / np.where(lengths > 0, lengths, 1))
+
+
+def _flat(values: Floats) -> Floats:
+    return values.astype(np.float32).ravel()
