@@ -26,11 +26,14 @@ ImageFile = Path | bytes | Callable[[], bytes]
 ITEM_TABLE = "items.csv"
 
 
+def is_hidden(name: str) -> bool:
+    """Whether a relative path is something that an operating system or Office left behind."""
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(name).parts)
+
+
 def is_image_name(name: str) -> bool:
-    """Whether a relative path names an image, and not something hidden that an OS left there."""
-    path = PurePosixPath(name)
-    hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    return path.suffix.lower() in images.SUFFIXES and not hidden
+    """Whether a relative path names an image."""
+    return PurePosixPath(name).suffix.lower() in images.SUFFIXES and not is_hidden(name)
 
 
 def find_images(folder: Path) -> dict[str, Path]:

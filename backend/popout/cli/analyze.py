@@ -38,8 +38,10 @@ def write_report(result: Result, out: Path) -> None:
         raise typer.Exit(1)
 
 
-def _add_command(analysis: Analysis[Any]) -> None:
-    @app.command(analysis.name, help=analysis.description)
+def add_command(group: typer.Typer, name: str, analysis: Analysis[Any]) -> None:
+    """Give the group a command that runs the analysis on files."""
+
+    @group.command(name, help=analysis.description)
     @with_options(options=analysis.options, reading=ReadOptions)
     def command(
         *,
@@ -66,4 +68,4 @@ def _add_command(analysis: Analysis[Any]) -> None:
 
 
 for _analysis in registry.ANALYSES.values():
-    _add_command(_analysis)
+    add_command(app, _analysis.name, _analysis)
