@@ -1,5 +1,6 @@
 """Refusals that services raise. `popout.web.errors` gives each its HTTP status."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
@@ -46,11 +47,23 @@ class FieldError(InputError):
         fields = {}
         for detail in islice(details, 20):
             path = ".".join(map(str, (*prefix, *detail["loc"])))
-            fields[path] = _PLAINER.get(detail["msg"], detail["msg"].removeprefix("Value error, "))
+            fields[path] = _plainly(detail)
         return cls(fields)
 
 
+def _plainly(detail: Mapping[str, Any]) -> str:
+    """pydantic's message, in words that suit a form as well as a program."""
+    message: str = detail["msg"]
+    if detail["type"] == "string_pattern_mismatch":
+        return f"{str(detail['input'])[:60]!r} does not have the form that is needed here"
+    if detail["type"] in ("int_parsing", "float_parsing", "bool_parsing", "literal_error"):
+        message = f"{message.partition(', unable')[0]}, not {str(detail['input'])[:60]!r}"
+    message = _PLAINER.get(message, message).removeprefix("Value error, ")
+    return re.sub(r"^(Input|String) should", "This should", message)
+
+
 _PLAINER = {
+    "Field required": "This is required",
     "Extra inputs are not permitted": "There is no such field",
     "String should have at least 1 character": "This cannot be empty",
 }

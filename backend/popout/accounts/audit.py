@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.accounts.schemas import AuditEntryOut
 from popout.accounts.tables import Account, AuditEntry
+from popout.web.paging import Page, PageRequest
 
 
 def record(
@@ -23,3 +26,15 @@ def record(
             details=details,
         )
     )
+
+
+def entries(
+    db: Session, paging: PageRequest, study_id: int | None = None, action: str | None = None
+) -> Page[AuditEntryOut]:
+    """Newest first."""
+    query = sa.select(AuditEntry)
+    if study_id is not None:
+        query = query.where(AuditEntry.study_id == study_id)
+    if action:
+        query = query.where(AuditEntry.action.contains(action, autoescape=True))
+    return paging.fetch(db, query, AuditEntry.id, AuditEntryOut.model_validate, newest_first=True)

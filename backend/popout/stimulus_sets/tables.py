@@ -13,6 +13,7 @@ class StoredImage(Base):
 
     digest: Mapped[str] = mapped_column(primary_key=True)
     """SHA-256 of `content`."""
+    created_at: Mapped[Created]
     content: Mapped[bytes] = mapped_column(deferred=True)
 
 

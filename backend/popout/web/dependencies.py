@@ -39,6 +39,11 @@ def base_url(request: Request) -> str:
     return request.app.state.settings.public_url or str(request.base_url).rstrip("/")
 
 
+def _client_address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+ClientAddress = Annotated[str, Depends(_client_address)]
 AppSettings = Annotated[Settings, Depends(_settings)]
 AppStorage = Annotated[Storage, Depends(_storage)]
 """For streamed responses and work in several transactions."""

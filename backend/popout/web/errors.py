@@ -49,10 +49,10 @@ _HEADERS = {
 
 class Problem(BaseModel):
     code: str = Field(examples=["invalid"])
-    message: str = Field(examples=["name: Field required"])
+    message: str = Field(examples=["name: This is required"])
     fields: dict[str, str] = Field(
         description="What is wrong with each field at fault, by its dotted path.",
-        examples=[{"name": "Field required"}],
+        examples=[{"name": "This is required"}],
     )
 
 

@@ -1,10 +1,15 @@
 """Bases and field types for the bodies of requests and responses."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
+from popout.errors import FieldError
 from popout.web.dependencies import MAX_ID
+
+T = TypeVar("T")
 
 # PostgreSQL's text cannot hold a NUL.
 Name = Annotated[
@@ -14,6 +19,7 @@ Name = Annotated[
     ),
 ]
 Prose = Annotated[str, StringConstraints(max_length=20_000, pattern=r"^[^\x00]*$")]
+SearchText = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
 RowId = Annotated[int, Field(ge=1, le=MAX_ID)]
 
 
@@ -27,3 +33,14 @@ class Out(BaseModel):
     """A response's body, which can be read from a table's row."""
 
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+def validated(kind: type[T], values: object, *prefix: str) -> T:
+    """A model or options record from values that did not come as a request's JSON body."""
+    try:
+        return cast(T, adapter(kind).validate_python(values))
+    except ValidationError as error:
+        raise FieldError.from_details(error.errors(), *prefix) from None
+
+
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -1,10 +1,13 @@
 """Rendering pages."""
 
+import re
+from datetime import datetime
 from typing import Any
 
 import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
+from markupsafe import Markup, escape
 
 environment = jinja2.Environment(
     loader=jinja2.PackageLoader("popout_frontend"),
@@ -16,12 +19,40 @@ environment = jinja2.Environment(
 )
 
 
+def _with_code(text: str) -> Markup:
+    """Descriptions mark names with backticks, as docstrings do."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+def _when(moment: datetime) -> Markup:
+    """In UTC, which `dashboard.js` turns into the reader's own time."""
+    tag = Markup('<time datetime="{}">{}</time>')
+    return tag.format(moment.isoformat(timespec="seconds"), f"{moment:%d %b %Y, %H:%M} UTC")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _plain(value: object) -> str:
+    """A value as a person would type it: 500 rather than 500.0, and nothing for None."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)
+
+
+environment.filters.update(
+    with_code=_with_code, when=_when, counted=_counted, plain=_plain, thousands="{:,}".format
+)
+
+
 def render(
     request: Request, template: str, status_code: int = 200, /, **context: Any
 ) -> HTMLResponse:
-    """A page. Every template also gets `request`, `account` and, within a study, `role`."""
+    """A page. Every template also gets `request`, `account`, `errors` and, in a study, `role`."""
     known = {name: getattr(request.state, name, None) for name in ("account", "role")}
-    page = environment.get_template(template).render({"request": request, **known, **context})
+    context = {"request": request, "errors": {}, **known, **context}
+    page = environment.get_template(template).render(context)
     return HTMLResponse(page, status_code)
 
 

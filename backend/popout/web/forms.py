@@ -1,0 +1,214 @@
+"""HTML forms from a model's JSON schema, and the way back from what was posted.
+
+One definition, a pydantic model or an options record, gives the API's schema, the form's labels,
+help and limits, and the checks. `dashboard/forms.html` draws what `Form.fields` returns.
+"""
+
+import dataclasses
+from collections.abc import AsyncIterator, Collection, Mapping
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from fastapi import Depends, Request, Response
+from sqlalchemy.orm import Session
+from starlette.datastructures import FormData, UploadFile
+
+from popout.errors import FieldError
+from popout.web.dependencies import MAX_FILES
+from popout.web.errors import status_of
+from popout.web.schemas import adapter, validated
+from popout.web.templates import render
+from popout_stimuli.errors import PopoutError
+
+T = TypeVar("T")
+Schema = Mapping[str, Any]
+Widget = Literal[
+    "input", "textarea", "checkbox", "select", "checkboxes", "lines", "group", "rows", "entries"
+]
+
+_ENTRY: Schema = {
+    "type": "object",
+    "properties": {
+        "key": {"type": "string", "title": "Name"},
+        "value": {"type": "string", "title": "Text", "format": "textarea"},
+    },
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Field:
+    name: str
+    """The dotted path, as in a `FieldError`."""
+    widget: Widget
+    schema: Schema
+    label: str
+    value: Any
+    required: bool
+    children: tuple["Field", ...]
+
+
+class Form(Generic[T]):
+    """The form for `kind`, without the dotted paths in `omit`."""
+
+    def __init__(self, kind: type[T], *, omit: Collection[str] = ()) -> None:
+        self._kind = kind
+        self._omit = omit
+        document = adapter(kind).json_schema()
+        self._schema = _simplified(document, document.get("$defs", {}))
+
+    def fields(self, values: Mapping[str, Any] | None = None) -> tuple[Field, ...]:
+        """The fields to draw, showing `values` where given and the defaults elsewhere."""
+        return self._field("", self._schema, values or {}, required=False).children
+
+    def read(self, posted: FormData) -> dict[str, Any]:
+        """What was typed, unchecked, in the shape of the model: for `fields` or `check`."""
+        return dict(self._read("", self._schema, posted))
+
+    def check(self, values: Mapping[str, Any]) -> T:
+        """The record, or a `FieldError` with a message for each field at fault."""
+        return validated(self._kind, values)
+
+    def _parts(self, name: str, schema: Schema) -> list[tuple[str, str, Schema]]:
+        parts = schema.get("properties", {}).items()
+        named = [(key, f"{name}.{key}".lstrip("."), part) for key, part in parts]
+        return [each for each in named if each[1] not in self._omit]
+
+    def _field(self, name: str, schema: Schema, value: Any, *, required: bool) -> Field:
+        widget = _widget(schema)
+        children: list[Field] = []
+        if widget == "group":
+            for key, path, part in self._parts(name, schema):
+                shown = (value or {}).get(key, part.get("default"))
+                # A spare row may stay empty, so the browser must not insist on its fields.
+                needed = key in schema.get("required", ()) and not schema.get("is_row")
+                children.append(self._field(path, part, shown, required=needed))
+        elif widget in ("rows", "entries"):
+            rows = value or []
+            if widget == "entries":
+                rows = [{"key": key, "value": text} for key, text in dict(rows).items()]
+            row_schema = {**schema.get("items", _ENTRY), "is_row": True, "description": ""}
+            children = [
+                self._field(f"{name}.{index}", row_schema, row, required=False)
+                for index, row in enumerate([*rows, {}])
+            ]
+        return Field(
+            name=name,
+            widget=widget,
+            schema=schema,
+            label=_label(name, schema),
+            value=value,
+            required=required,
+            children=tuple(children),
+        )
+
+    def _read(self, name: str, schema: Schema, posted: FormData) -> Any:
+        texts = [
+            each.replace("\r\n", "\n") for each in posted.getlist(name) if isinstance(each, str)
+        ]
+        text = texts[0] if texts else ""
+        match _widget(schema):
+            case "group":
+                # A checkbox that is off is not sent. Any other absent field keeps its default.
+                return {
+                    key: self._read(path, part, posted)
+                    for key, path, part in self._parts(name, schema)
+                    if path in posted
+                    or _widget(part) not in ("input", "textarea", "select", "lines")
+                }
+            case "rows":
+                return self._rows(name, schema["items"], posted)
+            case "entries":
+                rows = self._rows(name, _ENTRY, posted)
+                return {row["key"].strip(): row.get("value", "") for row in rows}
+            case "checkbox":
+                return bool(text)
+            case "checkboxes":
+                return [_chosen(each, schema["items"]) for each in texts]
+            case "lines":
+                lines = [line.strip() for line in text.split("\n") if line.strip()]
+                return lines or (None if schema.get("nullable") else [])
+            case _:
+                return (
+                    None if schema.get("nullable") and not text.strip() else _chosen(text, schema)
+                )
+
+    def _rows(self, name: str, schema: Schema, posted: FormData) -> list[dict[str, Any]]:
+        """A row whose first field is empty is the spare one, or has been removed."""
+        first = next(iter(schema["properties"]))
+        rows: list[dict[str, Any]] = []
+        while f"{name}.{len(rows)}.{first}" in posted:
+            rows.append(self._read(f"{name}.{len(rows)}", schema, posted))
+        return [row for row in rows if str(row[first] or "").strip()]
+
+
+def _simplified(schema: Schema, definitions: Schema) -> Schema:
+    """With references followed, and `X | None` as X marked `nullable`."""
+    own = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf")}
+    if "$ref" in schema:
+        return _simplified({**definitions[schema["$ref"].rpartition("/")[2]], **own}, definitions)
+    if "anyOf" in schema:
+        nullable = {"type": "null"} in schema["anyOf"]
+        return _simplified({**schema["anyOf"][0], **own, "nullable": nullable}, definitions)
+    if "items" in own:
+        own["items"] = _simplified(own["items"], definitions)
+    if "properties" in own:
+        parts = own["properties"].items()
+        own["properties"] = {key: _simplified(part, definitions) for key, part in parts}
+    return own
+
+
+def _widget(schema: Schema) -> Widget:
+    match schema:
+        case {"properties": _}:
+            return "group"
+        case {"type": "object"}:
+            return "entries"
+        case {"items": {"properties": _}}:
+            return "rows"
+        case {"items": {"enum": _}}:
+            return "checkboxes"
+        case {"type": "array"}:
+            return "lines"
+        case {"enum": _}:
+            return "select"
+        case {"type": "boolean"}:
+            return "checkbox"
+    return "textarea" if schema.get("format") == "textarea" else "input"
+
+
+def _label(name: str, schema: Schema) -> str:
+    """The field's own title, or else its name in words, with any unit in brackets."""
+    words = name.rpartition(".")[2].split("_")
+    title: str = schema.get("title", "")
+    if title and title != " ".join(words).title():
+        return title
+    if len(words) > 1 and words[-1] in ("px", "ms", "s", "deg", "cm"):
+        words[-1] = f"({words[-1]})"
+    return " ".join(words).capitalize()
+
+
+def _chosen(text: str, schema: Schema) -> Any:
+    """A choice may be a number, but a form sends only text."""
+    return next((choice for choice in schema.get("enum", ()) if str(choice) == text), text)
+
+
+def uploaded(posted: FormData, name: str) -> list[UploadFile]:
+    """The files chosen in an input. One left empty is sent as a file with no name."""
+    return [file for file in posted.getlist(name) if isinstance(file, UploadFile) and file.filename]
+
+
+def refused(
+    request: Request, db: Session, error: PopoutError, template: str, /, **context: Any
+) -> Response:
+    """The form's page again, with nothing stored and the reason beside the fields at fault."""
+    db.rollback()
+    errors = error.fields if isinstance(error, FieldError) else {"": str(error)}
+    return render(request, template, status_of(error), errors=errors, **context)
+
+
+async def _posted(request: Request) -> AsyncIterator[FormData]:
+    async with request.form(max_files=MAX_FILES, max_fields=2000) as posted:
+        yield posted
+
+
+Posted = Annotated[FormData, Depends(_posted)]
+"""List it first, so that a slow upload does not hold a database connection while it arrives."""
