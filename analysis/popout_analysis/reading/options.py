@@ -1,0 +1,69 @@
+"""What the user can tell the reader, where a file does not speak for itself."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from popout_stimuli.errors import InputError
+from popout_stimuli.options import Options, option
+from popout_stimuli.tables import column_key
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    """How to read a file of trials. A file with Popout's own columns needs none of these."""
+
+    columns: tuple[str, ...] = option(
+        (),
+        "Take a column from one that has another name, as in target=ImageFile. "
+        "participant=file makes each file, or each result in it, a participant.",
+        flag="--column",
+        max_length=50,
+    )
+    keep: tuple[str, ...] = option(
+        (),
+        "Read only rows with this value, as in task=search. "
+        "block!=practice leaves rows out, and resp.rt!= leaves out the blank ones.",
+        max_length=50,
+    )
+    rt_unit: Literal["s", "ms"] | None = option(
+        None, "The unit of response times, where neither the column's name nor the format says."
+    )
+    decimal: Literal["point", "comma"] | None = option(
+        None, "The decimal mark, where numbers such as 1,234 could be read in two ways."
+    )
+    sheet: str | None = option(None, "The sheet to read, in a workbook that has several tables.")
+    similarity: bool = option(
+        False, "Ready-made values are similarities: subtract each from the file's largest."
+    )
+    model_observers: tuple[str, ...] = option(
+        (),
+        "An observer in the files that is a model, not a person.",
+        flag="--model-observer",
+        max_length=1000,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.mapping()
+        self.filters()
+
+    def mapping(self) -> dict[str, str]:
+        """The file's column for each of Popout's that is mapped."""
+        pairs = (_split(rule, "target=ImageFile") for rule in self.columns)
+        return {column_key(ours): theirs for ours, theirs in pairs}
+
+    def filters(self) -> dict[tuple[str, bool], list[str]]:
+        """Values by column and by whether they are wanted. Any one of a column's values matches."""
+        values = defaultdict(list)
+        for rule in self.keep:
+            column, value = _split(rule, "task=search")
+            values[column.removesuffix("!").strip(), not column.endswith("!")].append(value)
+        return dict(values)
+
+
+def _split(rule: str, example: str) -> tuple[str, str]:
+    left, equals, right = rule.partition("=")
+    if not equals or not left.strip():
+        raise InputError(f'"{rule}" needs a name, "=" and a value, as in {example}.')
+    return left.strip(), right.strip()

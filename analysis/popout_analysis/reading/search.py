@@ -1,0 +1,83 @@
+"""Search trials."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popout_analysis.reading import ready_made, times
+from popout_analysis.reading.sheet import FLAGS, PERSON, Aliases, Sheet, same_text
+from popout_analysis.reading.table import TrialTable
+from popout_stimuli.errors import InputError
+
+COLUMNS: Aliases = {
+    "participant": PERSON,
+    "target": ("target_image", "oddball", "item_a"),
+    "distractor": ("distracter", "distractor_image", "item_b"),
+    **times.TIME_COLUMNS,
+    "correct": ("is_correct", "accuracy", "acc", "corr"),
+    "experiment": (),
+    "dissimilarity": ("distance",),
+    "similarity": (),
+    **dict.fromkeys(FLAGS, ()),
+}
+
+
+def holds_trials(sheet: Sheet) -> bool:
+    """Whether a table met in a folder is meant as search data, even if a column is missing."""
+    timed = any(map(sheet.has, times.TIME_COLUMNS))
+    found = sum((sheet.has("participant"), sheet.has("target"), sheet.has("distractor"), timed))
+    return found >= 3 or (timed and sheet.has("target")) or ready_made.is_ready_made(sheet)
+
+
+def read(sheet: Sheet) -> TrialTable:
+    """The trials, or ready-made dissimilarities, of one table."""
+    if ready_made.is_ready_made(sheet):
+        return ready_made.read(sheet)
+    sheet.require("target")
+    sheet.require("distractor")
+    column = times.time_column(sheet) or sheet.require("rt_s")
+    sheet.leave_out_screens("target", "distractor")
+    same = same_text(sheet.text("target"), sheet.text("distractor"))
+    sheet.leave_out(same, "the target is the distractor", warn=True)
+
+    rt_s = times.seconds(sheet, column)
+    sheet.refuse(rt_s == 0, column, "is zero. Correct it, or leave it empty for no answer.")
+    _check_unit(sheet, column, rt_s)
+    correct = _correct(sheet, rt_s)
+    untimed = np.isnan(rt_s) & correct
+    sheet.leave_out(untimed, "no response time", warn=True)
+    columns = {
+        "participant": sheet.people("participant"),
+        "target": sheet.text("target"),
+        "distractor": sheet.text("distractor"),
+        "rt_s": rt_s[~untimed],
+        "correct": correct[~untimed],
+        **sheet.optional(["experiment"]),
+    }
+    return sheet.finish(columns, ("target", "distractor"))
+
+
+def _correct(sheet: Sheet, rt_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+    if not sheet.has("correct") and "correct" not in sheet.options.mapping():
+        if sheet.tool == "PsychoPy":
+            sheet.warnings.append(
+                "Every trial is taken as correct. Give --column correct=NAME.corr if some are not."
+            )
+        return np.ones(len(rt_s), dtype=bool)
+    truth = sheet.truth("correct")
+    sheet.refuse(np.isnan(truth) & ~np.isnan(rt_s), "correct", "has no value. Write 1 or 0.")
+    correct: NDArray[np.bool_] = truth == 1
+    return correct
+
+
+def _check_unit(sheet: Sheet, column: str, rt_s: NDArray[np.float64]) -> None:
+    """Stop where a mislabelled unit would make every dissimilarity 1,000 times off."""
+    timed = rt_s[~np.isnan(rt_s)]
+    if sheet.options.rt_unit or not len(timed):
+        return
+    median = float(np.median(timed))
+    if not 0.02 < median < 100:
+        raise InputError(
+            f'{sheet.name}: by the unit of the column "{sheet.require(column)}", the median '
+            f"response takes {median:g} s. If that is the wrong unit, call the column "
+            f"{'rt_ms' if median > 1 else 'rt_s'}; if it is right, confirm it with --rt-unit."
+        )

@@ -1,0 +1,29 @@
+"""The one reader and writer of tables. Cells are read as text, so `007` and `NA` stay so."""
+
+from popout_stimuli.tables.cells import as_text, column_key
+from popout_stimuli.tables.files import SUFFIXES, read_table
+from popout_stimuli.tables.items import read_items
+from popout_stimuli.tables.sources import (
+    MAX_BYTES,
+    MAX_ROWS,
+    NamedBytes,
+    NotATableError,
+    Source,
+    load,
+)
+from popout_stimuli.tables.writing import csv_bytes
+
+__all__ = [
+    "MAX_BYTES",
+    "MAX_ROWS",
+    "SUFFIXES",
+    "NamedBytes",
+    "NotATableError",
+    "Source",
+    "as_text",
+    "column_key",
+    "csv_bytes",
+    "load",
+    "read_items",
+    "read_table",
+]

@@ -1,0 +1,110 @@
+"""What all formats share: cells as text, finding the header, and dropping what is not data."""
+
+import functools
+import json
+import re
+import statistics
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from popout_stimuli.errors import InputError
+
+HEAD_ROWS = 50  # how far down a header is looked for
+NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+
+
+def column_key(name: str) -> str:
+    """A column's name without case or punctuation: "RT (ms)" and "rt_ms" are one column."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def cell_text(value: Any) -> str:
+    """One value as a person would type it: 7.0 is "7", and a missing value is empty."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        plain = value.tolist() if isinstance(value, np.ndarray) else value
+        return json.dumps(plain, ensure_ascii=False, default=str)
+    if pd.isna(value):
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def text_array(values: Any) -> pa.Array:
+    """A pandas or Arrow column as Arrow text. Floats keep every digit; nothing is null."""
+    try:
+        array = pa.array(values, from_pandas=True) if isinstance(values, pd.Series) else values
+        text = pc.cast(array, pa.large_string()).fill_null("")
+    except (pa.ArrowException, OverflowError):  # mixed or nested values
+        plain = values.tolist() if isinstance(values, pd.Series) else values.to_pylist()
+        text = pa.array([cell_text(value) for value in plain], pa.large_string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def as_text(values: "pd.Series[Any]") -> "pd.Series[str]":
+    """A column of any type as the text that `read_table` would have given."""
+    text = pc.utf8_trim_whitespace(text_array(values))
+    return pd.Series(pd.array(text, dtype="str"), index=values.index, name=values.name)
+
+
+def find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> tuple[int, int]:
+    """Which row is the header, and how many expected columns it names.
+
+    That is the first row to name the most of them. Failing that it is the first one as wide as
+    the table, so titles and export notes are passed over.
+    """
+    spans = [max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0) for row in rows]
+    usual = statistics.median_high([span for span in spans if span] or [0])
+
+    def merit(index: int) -> tuple[int, bool]:
+        cells = [cell.strip() for cell in rows[index]]
+        hits = len({key for cell in cells if (key := column_key(cell)) in expect})
+        is_data = hits < 2 and index > 0 and any(re.fullmatch(NUMBER, cell) for cell in cells)
+        return 0 if is_data else hits, spans[index] >= usual
+
+    best = max(range(len(rows)), key=merit)
+    return best, merit(best)[0]
+
+
+def assemble(
+    name: str,
+    header: Sequence[str],
+    columns: Sequence[Any],
+    index: pd.Index,
+    expect: Collection[str],
+) -> pd.DataFrame:
+    """The table from columns of Arrow text, without blank rows, comments and repeated headers."""
+    columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    header = [cell.strip() for cell in header]
+    filled = [pc.not_equal(column, "") for column in columns]
+    keep = functools.reduce(pc.or_, filled)
+    if len(columns) > 1:
+        remark = pc.or_(pc.starts_with(columns[0], "# "), pc.starts_with(columns[0], "```"))
+        keep = pc.or_(functools.reduce(pc.or_, filled[1:]), pc.and_not(keep, remark))
+    if any(column_key(cell) in expect for cell in header):
+        # Files that were joined end to end repeat their header.
+        differs = (pc.not_equal(column, cell) for column, cell in zip(columns, header, strict=True))
+        keep = pc.and_(keep, functools.reduce(pc.or_, differs))
+
+    named: dict[str, Any] = {}
+    for number, (cell, column, has) in enumerate(zip(header, columns, filled, strict=True), 1):
+        if not cell and not pc.any(has).as_py():
+            continue
+        if cell in named and column_key(cell) in expect:
+            raise InputError(f'{name} has two columns called "{cell}". Rename or delete one.')
+        label = cell if cell and cell not in named else f"{cell} (column {number})".lstrip()
+        named[label] = pd.array(column, dtype="str")
+    frame = pd.DataFrame(named, index=index, copy=False)
+    return frame if pc.all(keep).as_py() else frame[np.asarray(keep, dtype=bool)]
+
+
+def row_index(first: int, count: int, unit: str = "row") -> pd.Index:
+    """Numbers that locate rows for the user: a spreadsheet's own, or JSON records from 1."""
+    return pd.RangeIndex(first, first + count, name=unit)

@@ -1,0 +1,50 @@
+"""Item tables: one row for each image, with whatever is known about it."""
+
+import pandas as pd
+
+from popout_stimuli.errors import InputError
+from popout_stimuli.tables import cells, sources
+from popout_stimuli.tables.files import read_table
+from popout_stimuli.tables.sources import Source
+
+_ITEM_COLUMNS = ("item", "image", "filename", "file_name", "file", "stimulus", "name")
+
+
+def read_items(source: Source | pd.DataFrame) -> pd.DataFrame:
+    """An item table of text, with `item` first and every column named as `column_key` gives it."""
+    if isinstance(source, pd.DataFrame):
+        name = "The item table"
+        given = source.reset_index() if source.index.name == "item" else source
+        table = pd.DataFrame({str(label): cells.as_text(given[label]) for label in given})
+        table.index = cells.row_index(1, len(table))
+    else:
+        file = sources.load(source)
+        name, table = file.name, read_table(file, _ITEM_COLUMNS)
+
+    keys = pd.Index([cells.column_key(label) or label for label in table])
+    if keys.has_duplicates:
+        twice = keys[keys.duplicated()][0]
+        raise InputError(f'{name} has two columns called "{twice}". Rename or delete one.')
+    item = next((key for key in _ITEM_COLUMNS if key in keys), None)
+    if item is None:
+        raise InputError(
+            f'{name} has no column "item", for the name of each image. '
+            f"Its columns are: {', '.join(table.columns[:20])}."
+        )
+    table = table.set_axis(keys, axis="columns").rename(columns={item: "item"}).drop_duplicates()
+    if table.empty:
+        raise InputError(f"{name} has a header but no items.")
+    _check_names(name, table["item"])
+    return table[["item", *table.columns.drop("item")]].reset_index(drop=True)
+
+
+def _check_names(name: str, items: "pd.Series[str]") -> None:
+    place = f"{name}, {items.index.name}"
+    if (blank := items == "").any():
+        raise InputError(f"{place} {blank.idxmax()}: item is empty. Name it, or delete the row.")
+    if (again := items.duplicated()).any():
+        item = items[again].iloc[0]
+        raise InputError(
+            f'{place} {again.idxmax()}: item "{item}" has other values in '
+            f"{items.index.name} {(items == item).idxmax()}. Keep one of the two."
+        )
