@@ -238,6 +238,49 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_members_account_id"), "members", ["account_id"], unique=False)
     op.create_table(
+        "sessions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column(
+            "kind",
+            sa.Enum("real", "preview", "simulated", name="kind", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("participant", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum(
+                "active",
+                "complete",
+                "screened_out",
+                "withdrawn",
+                name="sessionstatus",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("design", sa.Text(), nullable=False),
+        sa.Column("share", sa.Integer(), nullable=False),
+        sa.Column("runs", sa.Integer(), nullable=False),
+        sa.Column("excluded_reason", sa.Text(), nullable=True),
+        sa.Column("consent_version", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last_seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("tally", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("slots", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_sessions_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sessions")),
+        sa.UniqueConstraint(
+            "study_id", "kind", "number", name=op.f("uq_sessions_study_id_kind_number")
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "job_files",
         sa.Column("job_id", sa.Integer(), nullable=False),
         sa.Column(
@@ -251,4 +294,138 @@ def upgrade() -> None:
             ["job_id"], ["jobs.id"], name=op.f("fk_job_files_job_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("job_id", "role", "name", name=op.f("pk_job_files")),
+    )
+    op.create_table(
+        "link_keys",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column(
+            "purpose",
+            sa.Enum(
+                "single_use", "preview", "resume", name="purpose", native_enum=False, length=32
+            ),
+            nullable=False,
+        ),
+        sa.Column("session_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"],
+            ["sessions.id"],
+            name=op.f("fk_link_keys_session_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_link_keys_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_link_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_link_keys_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_link_keys_session_id"), "link_keys", ["session_id"], unique=False)
+    op.create_index(op.f("ix_link_keys_study_id"), "link_keys", ["study_id"], unique=False)
+    op.create_table(
+        "recruits",
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("entry", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("proofs", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("recruiter_id", sa.Text(), nullable=True),
+        sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_recruits_session_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_recruits_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("pk_recruits")),
+        sa.UniqueConstraint("study_id", "person", name=op.f("uq_recruits_study_id_person")),
+    )
+    op.create_table(
+        "refused_uploads",
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("run", sa.Integer(), nullable=True),
+        sa.Column("seq", sa.Integer(), nullable=True),
+        sa.Column("slot", sa.Integer(), nullable=True),
+        sa.Column("attempt", sa.Integer(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"],
+            ["sessions.id"],
+            name=op.f("fk_refused_uploads_session_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("session_id", "digest", name=op.f("pk_refused_uploads")),
+    )
+    op.create_table(
+        "session_records",
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.Column("plan", sa.LargeBinary(), nullable=False),
+        sa.Column("consent_text", sa.Text(), nullable=True),
+        sa.Column("answers", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"],
+            ["sessions.id"],
+            name=op.f("fk_session_records_session_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("pk_session_records")),
+    )
+    op.create_table(
+        "session_runs",
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.Column("run", sa.Integer(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("environment", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"],
+            ["sessions.id"],
+            name=op.f("fk_session_runs_session_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("session_id", "run", name=op.f("pk_session_runs")),
+    )
+    op.create_table(
+        "session_tokens",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"],
+            ["sessions.id"],
+            name=op.f("fk_session_tokens_session_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_session_tokens")),
+    )
+    op.create_index(
+        op.f("ix_session_tokens_session_id"), "session_tokens", ["session_id"], unique=False
+    )
+    op.create_table(
+        "trials",
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.Column("run", sa.Integer(), nullable=False),
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("slot", sa.Integer(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("block", sa.Integer(), nullable=False),
+        sa.Column("phase", sa.Text(), nullable=False),
+        sa.Column("item", sa.Text(), nullable=False),
+        sa.Column("foil", sa.Text(), nullable=True),
+        sa.Column("expected", sa.Text(), nullable=False),
+        sa.Column("response", sa.Text(), nullable=True),
+        sa.Column("correct", sa.Boolean(), nullable=False),
+        sa.Column("rt_ms", sa.Double(), nullable=True),
+        sa.Column("spoiled", sa.Text(), nullable=False),
+        sa.Column("too_fast", sa.Boolean(), nullable=False),
+        sa.Column("overlap", sa.Boolean(), nullable=False),
+        sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("details", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_trials_session_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", "run", "seq", name=op.f("pk_trials")),
     )
