@@ -1,0 +1,1 @@
+"""The experiments that Popout can run. Each is a folder with one `Paradigm`."""

@@ -1,0 +1,1 @@
+"""Masked object recognition (Al-Tahan and others)."""

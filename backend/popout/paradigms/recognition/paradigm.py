@@ -1,0 +1,173 @@
+"""Masked recognition: its plans, its scoring and its presets."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from PIL import Image
+
+from popout.paradigms.interface import Catalogue, Design, Paradigm, Preset, Responder, Verdict
+from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE, Slot, SlotTable, block_of
+from popout.paradigms.recognition import simulation
+from popout.paradigms.recognition.selection import (
+    Indices,
+    label_items,
+    pick_balanced,
+    split_objects,
+)
+from popout.paradigms.recognition.settings import RecognitionSettings
+from popout.paradigms.records import Phase, TrialRecord
+from popout.paradigms.settings import DisplaySettings
+from popout_stimuli import images
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.masks import noise_mask
+from popout_stimuli.sets import StimulusSet
+
+GREY = "#808080"
+IMAGE_PX = 640
+MASKS, MASKS_PER_BLOCK = 64, 8
+TYPICAL_CHOICE_MS = 900
+MIN_CONDITION_TRIALS = 40
+
+
+class RecognitionDesign(Design):
+    """A slot's image is the stimulus, and its other is the mask."""
+
+    settings: RecognitionSettings
+    unit_name = "image"
+
+    def __init__(self, settings: RecognitionSettings, catalogue: Catalogue, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        self.settings, self.names = settings, catalogue.names
+        self._catalogue, self._seed = catalogue, seed
+        self._items, self.categories = label_items(catalogue, settings.categories)
+        self._category = dict(zip(self._items.index, self._items["category"], strict=True))
+        practice_share = settings.practice_blocks / (
+            settings.practice_blocks + settings.test_blocks
+        )
+        practice, test = split_objects(self._items, practice_share, rng)
+        asked = (settings.practice_blocks + settings.test_blocks) * settings.block_trials
+        if asked > MAX_SESSION_TRIALS:
+            raise LimitError(f"That is {asked:,} trials; the limit is {MAX_SESSION_TRIALS:,}.")
+        self._practice = pick_balanced(
+            practice, settings.practice_blocks * settings.block_trials, rng
+        )
+        self._test = pick_balanced(test, settings.test_blocks * settings.block_trials, rng)
+        self.units = np.sort(np.concatenate(self._test))[:, None]
+        self.trials = len(self.units) + sum(map(len, self._practice))
+        self.chance = 1 / len(self.categories)
+        self.extent_deg = settings.image_deg
+        self.practice_criterion = settings.practice_criterion if self._practice else 0.0
+        self._shown_ms = settings.image_ms + settings.mask_ms
+        self.longest_rt_ms = self._shown_ms + settings.response_ms
+        choice_ms = min(TYPICAL_CHOICE_MS, settings.response_ms)
+        trial_ms = settings.fixation_ms + self._shown_ms + choice_ms + settings.intertrial_ms
+        self.minutes = settings.minutes(self.trials, trial_ms, settings.block_trials)
+        self.notes = self._shortfalls()
+
+    def _shortfalls(self) -> list[str]:
+        settings, notes = self.settings, []
+        for name, got, blocks in [
+            ("practice", self.trials - len(self.units), settings.practice_blocks),
+            ("test", len(self.units), settings.test_blocks),
+        ]:
+            if got != blocks * settings.block_trials:
+                notes.append(
+                    f"There are {got} {name} trials, not {blocks * settings.block_trials}: "
+                    "categories are kept equal, no image is shown twice, and no practice object "
+                    "returns in the test."
+                )
+        fewest = self._items.loc[self.units[:, 0], "view"].value_counts().min()
+        if fewest < MIN_CONDITION_TRIALS:
+            notes.append(
+                f"The smallest condition has {fewest} test trials. Error consistency is "
+                f"underestimated with fewer than {MIN_CONDITION_TRIALS}."
+            )
+        return notes
+
+    def plan(self, share: int, rng: np.random.Generator) -> SlotTable:
+        practice = self._blocks("practice", self._practice, rng)
+        return SlotTable.of(practice + self._blocks("main", self._test, rng))
+
+    def _blocks(
+        self, phase: Phase, picked: list[Indices], rng: np.random.Generator
+    ) -> list[NDArray[np.int64]]:
+        """Deal the images out like cards, sorted by category and view, so blocks are balanced."""
+        if not picked:
+            return []
+        items = self._items.loc[rng.permutation(np.concatenate(picked))]
+        deck = items.sort_values(["category", "view"], kind="stable").index.to_numpy()
+        count = -(-len(deck) // self.settings.block_trials)
+        blocks = []
+        for hand in rng.permutation(count):
+            image = rng.permutation(deck[hand::count])
+            masks = len(self.names) + rng.choice(MASKS, MASKS_PER_BLOCK, replace=False)
+            mask = rng.choice(masks, len(image)) if self.settings.mask_ms else NONE
+            unit = np.searchsorted(self.units[:, 0], image) if phase == "main" else NONE
+            blocks.append(block_of(phase, unit, image, mask))
+        return blocks
+
+    def runner_settings(self, stimuli: StimulusSet) -> dict[str, Any]:
+        return self.settings.model_dump() | {"categories": self.categories, "background": GREY}
+
+    def describe(self, slot: Slot, image: int, other: int | None) -> dict[str, Any]:
+        answer = {"answer": self._category[slot.image]} if slot.phase == "practice" else {}
+        return {"image": image, "mask": other, **answer}
+
+    def picture(self, stimuli: StimulusSet, image: int) -> Image.Image:
+        if image >= len(self.names):
+            return Image.fromarray(noise_mask(np.random.default_rng([self._seed, image])))
+        decoded = stimuli.decode(self.names[image])
+        return images.square(decoded, min(max(decoded.size), IMAGE_PX), stimuli.background)
+
+    def score(self, slot: Slot, record: TrialRecord) -> Verdict:
+        response = record["response"]
+        if response is not None and response not in self.categories:
+            raise InputError(f'the response "{response}" is not one of the categories')
+        if slot.other != NONE:
+            record["shown"]["mask"] = slot.other - len(self.names)
+        return Verdict(self.names[slot.image], None, self._category[slot.image], True)
+
+    def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
+        frame = stored.rename(columns={"participant": "observer", "expected": "category"})
+        place = pd.Index(self.names).get_indexer(stored["item"].cat.categories)
+        rows = place[stored["item"].cat.codes]
+        frame = frame.drop(columns=["foil", "correct"]).assign(kind="human", condition="")
+        for name in ("condition", "object", "axis", "angle"):
+            if column := self._catalogue.column(name):
+                frame[name] = pd.Categorical(column)[rows]
+        return frame
+
+    def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
+        angles = self._catalogue.column("angle") or [""] * len(self.names)
+        ease = simulation.ease_of_items(angles, np.random.default_rng([self._seed, 1]))
+        return partial(
+            simulation.observer, ease, self._category, self._shown_ms, self.settings.response_ms
+        )
+
+
+RECOGNITION = Paradigm(
+    name="recognition",
+    title="Masked recognition",
+    description="Name the category of a briefly shown object, such as one rotated in depth.",
+    settings_model=RecognitionSettings,
+    presets={
+        "paper": Preset("Al-Tahan and others: 13 blocks of 128", RecognitionSettings()),
+        "quick": Preset(
+            "A two-minute trial run",
+            RecognitionSettings(
+                block_trials=16,
+                test_blocks=2,
+                practice_blocks=1,
+                practice_criterion=0,
+                response_ms=3000,
+                display=DisplaySettings(calibration="none", min_scale=0.5),
+            ),
+        ),
+    },
+    design=RecognitionDesign,
+    participant_column="observer",
+)

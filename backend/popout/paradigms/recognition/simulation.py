@@ -1,0 +1,42 @@
+"""Simulated observers, for demonstrations and tests. They are no model of human vision."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from popout.paradigms.interface import Responder
+from popout.paradigms.plans import Slot
+
+
+def ease_of_items(angles: list[str], rng: np.random.Generator) -> NDArray[np.float64]:
+    """Log odds of a right answer: lowest from the side, and with a part that everyone shares."""
+    degrees = pd.to_numeric(pd.Series(angles), errors="coerce").fillna(0).to_numpy(float)
+    turned = np.radians(degrees)
+    cost = 1.4 * np.sin(turned) ** 2 + 0.5 * (1 - np.cos(turned))
+    return np.asarray(2.8 - cost + rng.normal(0, 1.3, len(angles)))
+
+
+def observer(
+    ease: NDArray[np.float64],
+    category_of: Mapping[int, str],
+    shown_ms: float,
+    response_ms: float,
+    rng: np.random.Generator,
+) -> Responder:
+    """Someone with a skill and speed of their own, who is slower on harder images."""
+    skill, slowness = rng.normal(0, 0.35), rng.lognormal(0, 0.1)
+    categories = sorted(set(category_of.values()))
+
+    def respond(slot: Slot, attempt: int) -> tuple[str | None, float | None]:
+        accuracy = 1 / (1 + np.exp(-ease[slot.image] - skill))
+        choice_ms = float(slowness * (1050 - 400 * accuracy) * rng.lognormal(0, 0.22))
+        if choice_ms > response_ms:
+            return None, None
+        right = category_of[slot.image]
+        wrong = [name for name in categories if name != right]
+        response = right if rng.random() < accuracy else wrong[rng.integers(len(wrong))]
+        return response, round(shown_ms + choice_ms, 1)
+
+    return respond

@@ -1,0 +1,1 @@
+"""Oddball search (Pramod & Arun, 2020)."""

@@ -1,0 +1,108 @@
+"""Choosing the pairs of a search study, as rows of two indices into the item names."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from popout.paradigms.interface import Catalogue
+from popout.paradigms.search.settings import MAX_PAIRS, PairSettings
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.names import NameIndex
+from popout_stimuli.tables import NamedBytes, read_table
+
+Pairs = NDArray[np.int64]
+
+PAIR_HEADINGS = [("item_a", "item_b"), ("target", "distractor")]
+
+
+def read_pairs(source: Path | NamedBytes) -> list[tuple[str, str]]:
+    """The pairs in a table with the columns `item_a, item_b` or `target, distractor`."""
+    table = read_table(source).rename(columns=lambda name: name.strip().lower().replace(" ", "_"))
+    for first, second in PAIR_HEADINGS:
+        if first in table and second in table:
+            return list(zip(table[first].str.strip(), table[second].str.strip(), strict=True))
+    raise InputError(
+        f"{source.name} needs a heading row with the columns item_a and item_b. "
+        f"It has {', '.join(table.columns[:10])}."
+    )
+
+
+def choose_pairs(
+    settings: PairSettings, catalogue: Catalogue, rng: np.random.Generator
+) -> tuple[Pairs, list[str]]:
+    """Distinct unordered pairs, and notes on any that had to be left out."""
+    count = len(catalogue.names)
+    if settings.choose == "list":
+        pairs = _listed(settings.listed, catalogue.names)
+    elif settings.choose == "within_groups":
+        pairs = _within(_groups(settings.group_by, catalogue))
+    elif settings.sample_size is not None:
+        pairs = _sample(count, settings.sample_size, rng)
+    else:
+        pairs = _within([np.arange(count)])
+    picture = pd.factorize(np.array(catalogue.digests or catalogue.names))[0]
+    alike = picture[pairs[:, 0]] == picture[pairs[:, 1]]
+    if alike.all():
+        raise InputError("These settings give no pair of two different images.")
+    notes = []
+    if alike.any():
+        first, second = (catalogue.names[index] for index in pairs[alike][0])
+        notes.append(
+            f"Pairs of identical images have no odd one out, so {alike.sum()} are left out, "
+            f"such as {first} and {second}."
+        )
+    return pairs[~alike], notes
+
+
+def share_out(count: int, settings: PairSettings, rng: np.random.Generator) -> list[Pairs]:
+    """The pair numbers of each share. Anchors are in all of them, and any other pair in one."""
+    if settings.per_participant is None or settings.per_participant >= count:
+        return [np.arange(count)]
+    anchors, rest = np.split(rng.permutation(count), [settings.anchors])
+    shares = -(-len(rest) // (settings.per_participant - settings.anchors))
+    return [np.concatenate([anchors, own]) for own in np.array_split(rest, shares)]
+
+
+def _within(groups: list[NDArray[np.int64]]) -> Pairs:
+    total = sum(len(group) * (len(group) - 1) // 2 for group in groups)
+    if total > MAX_PAIRS:
+        raise LimitError(f"That is {total:,} pairs; the limit is {MAX_PAIRS:,}. Draw a sample.")
+    return np.concatenate([g[np.column_stack(np.triu_indices(len(g), 1))] for g in groups])
+
+
+def _groups(column: str | None, catalogue: Catalogue) -> list[NDArray[np.int64]]:
+    labels = catalogue.column(column.strip().lower()) if column else catalogue.folders()
+    if labels is None:
+        raise InputError(f'The item table has no column "{column}" to group pairs by.')
+    if not any(labels):
+        raise InputError("The images are not in folders. Name a column to group pairs by.")
+    members = pd.Series(labels).groupby(np.array(labels)).indices
+    return [np.asarray(group) for label, group in members.items() if label]
+
+
+def _sample(count: int, size: int, rng: np.random.Generator) -> Pairs:
+    """Draws pair numbers and works out their items, as listing every pair could take gigabytes."""
+    total = count * (count - 1) // 2
+    if size > total:
+        raise InputError(f"{count} items make {total:,} pairs, fewer than the {size:,} asked for.")
+    drawn = np.sort(rng.choice(total, size, replace=False))
+    pairs_before = np.arange(count) * (np.arange(count) - 1) // 2
+    second = np.searchsorted(pairs_before, drawn, side="right") - 1
+    return np.column_stack([drawn - pairs_before[second], second])
+
+
+def _listed(listed: list[tuple[str, str]], names: tuple[str, ...]) -> Pairs:
+    index = NameIndex(names, "the stimulus set")
+    place = {name: number for number, name in enumerate(names)}
+    rows = []
+    for number, pair in enumerate(listed, 1):
+        try:
+            first, second = sorted(place[index.require(name)] for name in pair)
+        except InputError as error:
+            raise InputError(f"Listed pair {number}: {error}") from None
+        if first == second:
+            raise InputError(f'Listed pair {number} has "{pair[0]}" twice.')
+        rows.append((first, second))
+    return np.array(list(dict.fromkeys(rows)))

@@ -1,0 +1,132 @@
+"""How people reach a study and what they are told. These may change while it runs."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import StringConstraints, field_validator, model_validator
+
+from popout.paradigms.settings import SettingsGroup, setting
+from popout.recruiting.texts import check_text_names
+
+Entry = Literal["open", "single_use", "laboratory", "prolific", "sona"]
+Code = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9_-]{0,100}$")]
+Text = Annotated[str, StringConstraints(max_length=50_000, pattern=r"^[^\x00]*$")]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
+
+LONG_TEXT = {"format": "textarea"}
+
+
+class Consent(SettingsGroup):
+    version: Label = setting(
+        "1", "Version", "Stored with each session, beside the time and the text agreed to."
+    )
+    text: Text = setting(
+        "In this study you look at pictures and answer with the keyboard or mouse. Your answers, "
+        "their timing and technical details of your screen and browser are stored for research. "
+        "Your IP address is not.\n\nTaking part is voluntary. You can stop at any time, and if "
+        "you withdraw your answers are erased.",
+        "Consent text",
+        "Replace this with the text that your ethics board approved. Blank lines make paragraphs.",
+        json_schema_extra=LONG_TEXT,
+    )
+
+
+class Question(SettingsGroup):
+    name: str = setting(
+        ..., "Name", "Its column in exports, such as `age`.", pattern=r"^[a-z][a-z0-9_]{0,39}$"
+    )
+    prompt: Label = setting(..., "Question", "As the participant reads it.")
+    kind: Literal["text", "number", "choice"] = setting("text", "Kind", "The kind of answer.")
+    choices: list[Label] = setting([], "Choices", "For a choice.", max_length=300)
+    required: bool = setting(False, "Required", "Whether it must be answered.")
+
+    @model_validator(mode="after")
+    def _a_choice_has_choices(self) -> Self:
+        if self.kind == "choice" and len(self.choices) < 2:
+            raise ValueError(f'the question "{self.name}" needs at least two choices')
+        return self
+
+    def fault(self, answer: str) -> str | None:
+        """What is wrong with an answer, if anything."""
+        if not answer:
+            return "This is required" if self.required else None
+        if self.kind == "choice" and answer not in map(str.strip, self.choices):
+            return "This should be one of the choices"
+        if self.kind == "number" and not re.fullmatch(r"-?\d*\.?\d+([eE][-+]?\d+)?", answer):
+            return "This should be a number"
+        return None
+
+
+class Prolific(SettingsGroup):
+    """The study's completion codes, as set up on Prolific."""
+
+    completed_code: Code = setting("", "Completed", "Given once the server holds every trial.")
+    screened_out_code: Code = setting(
+        "", "Screened out", "For failing practice, or for an unsuitable device."
+    )
+    no_consent_code: Code = setting("", "No consent", "For declining, or withdrawing.")
+
+    @model_validator(mode="after")
+    def _completion_code_is_its_own(self) -> Self:
+        others = self.screened_out_code, self.no_consent_code
+        if self.completed_code and self.completed_code in others:
+            raise ValueError("the completed code must differ from the others, which anyone can get")
+        return self
+
+
+class RecruitingSettings(SettingsGroup):
+    entry: Entry = setting(
+        "open",
+        "Way in",
+        "One open link, a single-use link for each person, an ID typed in the laboratory, "
+        "Prolific, or SONA.",
+    )
+    max_participants: int | None = setting(
+        None,
+        "Most participants",
+        "Counts those finished or under way. Previews, exclusions and drop-outs free their place.",
+        ge=1,
+        le=10_000_000,
+    )
+    abandon_after_min: int = setting(
+        30,
+        "Give up after (minutes)",
+        "A session silent for this long has its place handed out again. It can still be resumed.",
+        ge=1,
+        le=100_000,
+    )
+    consent: Consent = setting(Consent(), "Consent", "Shown before anything is stored.")
+    questions: list[Question] = setting([], "Questions", "Asked after consent.", max_length=50)
+    debrief: Text = setting("", "Debrief", "Shown at the end.", json_schema_extra=LONG_TEXT)
+    prolific: Prolific = setting(Prolific(), "Prolific", "Codes stay on the server until earned.")
+    sona_credit_url: str = setting(
+        "",
+        "SONA credit link",
+        "The study's client-side completion URL, from its information page on SONA.",
+        pattern=r"^(https?://[^\s\x00]+credit_token=[^\s\x00]+)?$",
+        max_length=1000,
+    )
+    language: str = setting(
+        "en",
+        "Language",
+        "Of the texts, such as `de`.",
+        pattern=r"^[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*$",
+    )
+    texts: dict[Label, Text] = setting(
+        {},
+        "Texts",
+        "Replacements for the page's own texts, by name. `category.dog` relabels a button.",
+        max_length=500,
+    )
+
+    _known_texts = field_validator("texts")(check_text_names)
+
+    @model_validator(mode="after")
+    def _people_can_be_credited(self) -> Self:
+        if self.entry == "prolific" and not self.prolific.completed_code:
+            raise ValueError("recruiting on Prolific needs prolific.completed_code")
+        if self.entry == "sona" and not self.sona_credit_url:
+            raise ValueError("recruiting on SONA needs sona_credit_url")
+        if len({question.name for question in self.questions}) < len(self.questions):
+            raise ValueError("two questions have the same name")
+        return self

@@ -1,0 +1,22 @@
+"""The participant page's own wording, which a study may replace text by text."""
+
+import json
+from difflib import get_close_matches
+from functools import cache
+from importlib.resources import files
+
+
+@cache
+def default_texts() -> dict[str, str]:
+    source = files("popout_frontend") / "templates/participant/texts.json"
+    texts: dict[str, str] = json.loads(source.read_bytes())
+    return texts
+
+
+def check_text_names(texts: dict[str, str]) -> dict[str, str]:
+    """Refuse a misspelt name, which would leave the default in place unnoticed."""
+    for name in texts:
+        if not name.startswith("category.") and name not in default_texts():
+            nearest = get_close_matches(name, default_texts(), n=1, cutoff=0)[0]
+            raise ValueError(f'there is no text called "{name}". The nearest is "{nearest}"')
+    return texts

@@ -1,0 +1,166 @@
+"""What the participant's page and the server say to each other.
+
+The page is `GET /s/{code}`; it is given a `StudyInfo`. Secrets (single-use, resume and preview
+keys) travel in the link's fragment, `/s/{code}#key=...`, which browsers never send, so no log
+holds them. The routes, under `/api/v1`:
+
+    GET  /participate/{code}             -> StudyInfo
+    POST /participate/{code}/sessions    StartRequest -> Started, or 409 with a `Refusal` as its code
+    POST /participate/{code}/exit        TurnedAway -> Exit
+
+and, with `Authorization: Bearer <token>` (401 if unknown):
+
+    POST /session/runs                   RunRequest -> Run, once for each page load
+    GET  /session/blocks/{index}/images  -> for each image: a little-endian uint32 length, then a PNG
+    POST /session/trials                 {"trials": [TrialRecord, ...]} -> Receipt
+    POST /session/close                  Closing -> Closed
+    POST /session/withdraw               -> Exit
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from popout.paradigms.records import Count, Phase
+from popout.paradigms.settings import DisplaySettings
+from popout.recruiting.settings import Consent, Entry, Question
+
+MAX_UPLOAD_TRIALS = 200
+
+Status = Literal["active", "complete", "screened_out", "withdrawn"]
+Refusal = Literal["not_open", "full", "bad_link", "missing_id", "already_taken_part"]
+Line = Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00]*$")]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class StudyInfo(Message):
+    """All that the page needs before consent."""
+
+    code: str
+    title: str
+    paradigm: str = Field(description="Also the name of the runner's module.")
+    state: Literal["open", "not_open", "full"] = Field(
+        description="For newcomers. A page that holds a token or a key goes on regardless."
+    )
+    entry: Entry = Field(description="With `laboratory`, the page asks for the participant's ID.")
+    language: str
+    minutes: int
+    consent: Consent
+    questions: list[Question]
+    debrief: str
+    texts: dict[str, str] = Field(description="The page's own texts, with the study's edits.")
+    display: DisplaySettings
+    extent_deg: float = Field(description="The side of the square that must fit on the screen.")
+
+
+class Arrival(Message):
+    """What the link carried."""
+
+    key: Line | None = Field(None, description="From the fragment, `#key=...`.")
+    params: dict[Line, Line] = Field({}, max_length=30, description="The query string, whole.")
+    laboratory_id: Line | None = None
+
+
+class StartRequest(Arrival):
+    """Sent after consent. A key or a recruiter's submission that has a session resumes it."""
+
+    consent_version: Line
+    client_key: Line | None = Field(
+        None, min_length=16, description="Random, so that a repeated request finds its session."
+    )
+    answers: dict[Line, Line] = Field({}, max_length=50, description="By the question's `name`.")
+
+
+class Started(Message):
+    token: str
+
+
+class TurnedAway(Arrival):
+    """Someone who leaves before a session exists. Nothing about them is stored."""
+
+    reason: Literal["no_consent", "unsuitable_device"]
+
+
+class Exit(Message):
+    """How to return to the recruiter. Both are null where there is none."""
+
+    code: str | None = None
+    url: str | None = None
+
+
+class RunRequest(Message):
+    environment: dict[Line, Line | float | bool | None] = Field(
+        {}, max_length=40, description="Browser, screen size, pixel ratio and the like."
+    )
+
+
+class PlanBlock(Message):
+    phase: Phase
+    images: int = Field(description="How many images the block's download holds.")
+    trials: list[dict[str, Any]] = Field(
+        description="In order. Each has `slot`, unique in the session, and the fields that the "
+        "paradigm's `describe` gives. Images are named by their place in the block's download."
+    )
+
+
+class Plan(Message):
+    seed: int = Field(description="32 bits, for jitter and for where repeats are put.")
+    settings: dict[str, Any] = Field(description="The paradigm's `runner_settings`.")
+    max_attempts: int = Field(description="How often one slot may be shown, spoiled or not.")
+    practice_criterion: float = Field(
+        description="If accuracy over all unspoiled practice trials is below this once the last "
+        "practice block ends, the page closes the session, which is then screened out."
+    )
+    blocks: list[PlanBlock]
+
+
+class PastTrial(Message):
+    run: int
+    seq: int
+    slot: int
+    attempt: int
+    spoiled: bool
+    correct: bool | None = Field(description="Null where the plan does not hold the answer.")
+
+
+class Run(Message):
+    run: int = Field(description="From 1. This page load numbers its trials from 0 under it.")
+    participant: str = Field(description="The anonymous name that the trials are stored under.")
+    status: Status
+    preview: bool
+    plan: Plan | None = Field(description="Null unless the session is active.")
+    history: list[PastTrial] = Field(description="What the server holds, by run and sequence.")
+    exit: Exit | None = Field(description="Given once the session is over.")
+
+
+class RefusedTrial(Message):
+    index: int = Field(description="Its place in the upload.")
+    reason: str
+
+
+class Receipt(Message):
+    """Sent after the commit: every trial of the upload may now leave the outbox.
+
+    A refused trial is set aside as it came and shown to the experimenter as a gap. On any answer
+    but 200, nothing is acknowledged and the upload should be sent again.
+    """
+
+    refused: list[RefusedTrial]
+    newest_run: int = Field(description="A page with a lower run number has been replaced.")
+    status: Status
+
+
+class Closing(Message):
+    counts: dict[Count, Count] = Field(
+        max_length=1000, description="Trials made in each run that the page knows of."
+    )
+
+
+class Closed(Message):
+    status: Status = Field(description="Still `active` while anything is missing or left to do.")
+    missing: int = Field(description="Trials that were made and have not arrived.")
+    remaining: int = Field(description="Slots of the plan that still have to be run.")
+    exit: Exit | None

@@ -1,0 +1,153 @@
+"""A session under way: each page load, and the close."""
+
+import hashlib
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from popout.recruiting.links import recruiting_of
+from popout.recruiting.recruiters import way_back
+from popout.recruiting.tables import Recruit
+from popout.sessions.protocol import Closed, Exit, PastTrial, Plan, PlanBlock, Run, RunRequest
+from popout.sessions.seats import Seat
+from popout.sessions.tables import Kind, SessionRun, SessionStatus, StudySession
+from popout.storage.base import now
+from popout.storage.database import lock
+from popout.studies.tables import Study
+from popout.trials.tables import RefusedUpload, Trial
+from popout.trials.tally import SETTLED, Tally, flagged
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.sets import StimulusSet
+
+MAX_RUNS = 999
+
+
+def locked_session(db: Session, session_id: int) -> StudySession:
+    session = db.get_one(StudySession, session_id)
+    lock(db, session)
+    return session
+
+
+def begin_run(db: Session, seat: Seat, stimuli: StimulusSet, request: RunRequest) -> Run:
+    plan = describe_plan(seat, stimuli)
+    session = locked_session(db, seat.session_id)
+    active = session.status == SessionStatus.ACTIVE
+    if active:
+        if session.runs >= MAX_RUNS:
+            raise LimitError(f"This session has reached the limit of {MAX_RUNS} page loads.")
+        session.runs += 1
+        session.last_seen_at = now()
+        db.add(SessionRun(session_id=session.id, run=session.runs, environment=request.environment))
+    return Run(
+        run=session.runs,
+        participant=session.participant,
+        status=session.status.value,
+        preview=session.kind == Kind.PREVIEW,
+        plan=plan if active else None,
+        history=_history(db, seat) if active else [],
+        exit=exit_of(db, session),
+    )
+
+
+def describe_plan(seat: Seat, stimuli: StimulusSet) -> Plan:
+    design, plan, blocks = seat.design, seat.plan, []
+    for block in range(plan.blocks):
+        place = {image: index for index, image in enumerate(plan.images(block))}
+        slots = {number: plan[number] for number in plan.in_block(block)}
+        trials = [
+            {"slot": number, **design.describe(slot, place[slot.image], place.get(slot.other))}
+            for number, slot in slots.items()
+        ]
+        blocks.append(PlanBlock(phase=slots[min(slots)].phase, images=len(place), trials=trials))
+    return Plan(
+        # Reproducible, yet no way back to the seed that drew the plan's answers.
+        seed=int.from_bytes(hashlib.sha256(plan.rows.tobytes()).digest()[:4]),
+        settings=design.runner_settings(stimuli),
+        max_attempts=design.max_attempts,
+        practice_criterion=design.practice_criterion,
+        blocks=blocks,
+    )
+
+
+def _history(db: Session, seat: Seat) -> list[PastTrial]:
+    """A refused trial was still shown, so it is listed as spoiled."""
+    history = {
+        (run, seq): PastTrial(
+            run=run, seq=seq, slot=slot, attempt=attempt, spoiled=True, correct=None
+        )
+        for run, seq, slot, attempt in _refusals(db, seat)
+        if None not in (run, seq, slot, attempt) and slot < len(seat.plan)
+    }
+    columns = Trial.run, Trial.seq, Trial.slot, Trial.attempt, Trial.spoiled, Trial.correct
+    for row in db.execute(sa.select(*columns, Trial.phase).filter_by(session_id=seat.session_id)):
+        # Repeats and the practice criterion depend on the verdict. Otherwise it stays secret.
+        told = row.phase != "main" or seat.design.max_attempts > 1
+        verdict = {"spoiled": bool(row.spoiled), "correct": row.correct if told else None}
+        history[row.run, row.seq] = PastTrial.model_validate(row._asdict() | verdict)
+    return [history[key] for key in sorted(history)]
+
+
+def _refusals(
+    db: Session, seat: Seat
+) -> list[sa.Row[int | None, int | None, int | None, int | None]]:
+    columns = RefusedUpload.run, RefusedUpload.seq, RefusedUpload.slot, RefusedUpload.attempt
+    return list(db.execute(sa.select(*columns).filter_by(session_id=seat.session_id)))
+
+
+def close(db: Session, seat: Seat, counts: dict[int, int]) -> Closed:
+    """End the session if the server holds all that the page made, and the plan is done."""
+    session = locked_session(db, seat.session_id)
+    missing = remaining = 0
+    if session.status == SessionStatus.ACTIVE:
+        tally = Tally(**session.tally)
+        tally.made = dict(tally.made)  # the ORM must see a changed value, not a mutated one
+        for run, count in counts.items():
+            if not 1 <= run <= session.runs:
+                raise InputError(f"There was no run {run} in this session.")
+            tally.expect(run, count)
+        session.tally = vars(tally)
+        missing = _missing(db, seat, tally)
+        remaining, outcome = _remaining(db, seat, session, tally)
+        if not missing and not remaining:
+            session.status, session.ended_at = outcome, now()
+    return Closed(
+        status=session.status.value, missing=missing, remaining=remaining, exit=exit_of(db, session)
+    )
+
+
+def _missing(db: Session, seat: Seat, tally: Tally) -> int:
+    """Counted from the rows themselves, as a completion code hangs on it."""
+    stored = db.execute(sa.select(Trial.run, Trial.seq).filter_by(session_id=seat.session_id))
+    refused = [(run, seq) for run, seq, *_ in _refusals(db, seat)]
+    arrived = {(run, seq) for run, seq in stored} | {
+        (run, seq) for run, seq in refused if seq is not None and seq < tally.made.get(str(run), 0)
+    }
+    unnumbered = sum(None in key for key in refused)
+    return max(0, sum(tally.made.values()) - len(arrived) - unnumbered)
+
+
+def _remaining(
+    db: Session, seat: Seat, session: StudySession, tally: Tally
+) -> tuple[int, SessionStatus]:
+    """The slots left to run, and how the session ends when there are none."""
+    unsettled = ~flagged(session.slots, SETTLED)
+    failed = (
+        tally.practice and tally.practice_correct / tally.practice < seat.design.practice_criterion
+    )
+    refused = [slot for _, _, slot, _ in _refusals(db, seat)]
+    known = [slot for slot in refused if slot is not None and slot < len(unsettled)]
+    unsettled[known] = False
+    if failed:
+        unsettled &= seat.plan.in_phase("practice")
+    remaining = max(0, int(unsettled.sum()) - (len(refused) - len(known)))
+    return remaining, SessionStatus.SCREENED_OUT if failed else SessionStatus.COMPLETE
+
+
+def exit_of(db: Session, session: StudySession) -> Exit | None:
+    if session.status == SessionStatus.ACTIVE:
+        return None
+    recruit = db.get(Recruit, session.id)
+    if recruit is None:
+        return Exit()
+    recruiting = recruiting_of(db.get_one(Study, session.study_id))
+    return way_back(recruiting, recruit.entry, session.status, recruit.recruiter_id)

@@ -1,0 +1,1 @@
+"""Saving trials exactly once, and reading them back as tables."""
