@@ -1,0 +1,64 @@
+/** The server's routes for one participant. */
+
+import { Images } from "./images.js";
+
+/** @import {Arrival, Closed, Exit, Receipt, Run, TrialRecord} from "./protocol.js" */
+
+const ROOT = new URL("../../api/v1/", import.meta.url);
+
+export class Api {
+  /**
+   * @param {import("./network.js").Network} network
+   * @param {string} [token] The session's, once there is one.
+   */
+  constructor(network, token) {
+    this.network = network;
+    /** @type {Record<string, string>} */
+    this.headers = token ? { Authorization: `Bearer ${token}` } : {};
+  }
+
+  /**
+   * @param {string} path
+   * @param {object} message
+   */
+  #post(path, message) {
+    const headers = { ...this.headers, "Content-Type": "application/json" };
+    const request = { method: "POST", headers, body: JSON.stringify(message) };
+    return this.network.ask(ROOT + path, request, async (body) => JSON.parse(await body.text()));
+  }
+
+  /**
+   * @param {string} code
+   * @param {Arrival & {client_key: string, consent_version: string, answers: object}} request
+   * @returns {Promise<{token: string}>}
+   */
+  start = (code, request) => this.#post(`participate/${code}/sessions`, request);
+
+  /**
+   * @param {string} code
+   * @param {Arrival & {reason: "no_consent" | "unsuitable_device"}} request
+   * @returns {Promise<Exit>}
+   */
+  turnAway = (code, request) => this.#post(`participate/${code}/exit`, request);
+
+  /** @type {(environment: object) => Promise<Run>} */
+  openRun = (environment) => this.#post("session/runs", { environment });
+
+  /** @type {(trials: TrialRecord[]) => Promise<Receipt>} */
+  upload = (trials) => this.#post("session/trials", { trials });
+
+  /** @type {(counts: Record<number, number>) => Promise<Closed>} */
+  close = (counts) => this.#post("session/close", { counts });
+
+  /** @type {() => Promise<Exit>} */
+  withdraw = () => this.#post("session/withdraw", {});
+
+  /**
+   * @param {number} block
+   * @param {(fraction: number) => void} onProgress
+   */
+  images(block, onProgress) {
+    const url = `${ROOT}session/blocks/${block}/images`;
+    return this.network.ask(url, { headers: this.headers }, Images.unpack, onProgress);
+  }
+}

@@ -1,0 +1,68 @@
+/** Which trial comes next: a pure function of the plan and the past, so resuming is exact. */
+
+import { generator } from "./random.js";
+
+/** @import {PastTrial, Plan} from "./protocol.js" */
+
+/**
+ * A block's trials still to be shown, in order. In a main block, a wrong or spoiled trial goes
+ * back in at a seeded place, and never straight after itself while there are others.
+ * @param {Plan} plan
+ * @param {Plan["blocks"][number]} block
+ * @param {PastTrial[]} history
+ */
+function queueOf(plan, block, history) {
+  const queue = block.trials.map((trial) => ({ trial, attempt: 1 }));
+  const slots = new Set(block.trials.map((trial) => trial.slot));
+  for (const past of history.filter(({ slot }) => slots.has(slot))) {
+    const place = queue.findIndex(({ trial }) => trial.slot === past.slot);
+    // Two tabs can overlap, and so finish one slot twice.
+    if (place < 0) continue;
+    const [{ trial, attempt }] = queue.splice(place, 1);
+    const next = Math.max(attempt, past.attempt + 1);
+    const failed = past.spoiled || past.correct === false;
+    if (block.phase !== "main" || !failed || next > plan.max_attempts) continue;
+    const later = 1 + Math.floor(generator(plan.seed, "repeat", past.slot, next)() * queue.length);
+    queue.splice(later, 0, { trial, attempt: next });
+  }
+  return queue;
+}
+
+/**
+ * The fraction of unspoiled trials in some blocks that were right; null if none is known.
+ * @param {Plan["blocks"]} blocks
+ * @param {PastTrial[]} history
+ */
+export function accuracy(blocks, history) {
+  const slots = new Set(blocks.flatMap((block) => block.trials.map((trial) => trial.slot)));
+  const scored = history.filter((t) => slots.has(t.slot) && !t.spoiled && t.correct !== null);
+  return scored.length ? scored.filter((trial) => trial.correct).length / scored.length : null;
+}
+
+/**
+ * The next attempt, or null when the session is over: finished, or failed in practice.
+ * `progress` is the fraction of the plan's slots that are done.
+ * @param {Plan} plan
+ * @param {PastTrial[]} history In the order of running.
+ */
+export function nextAttempt(plan, history) {
+  const queues = plan.blocks.map((block) => queueOf(plan, block, history));
+  const block = queues.findIndex((queue) => queue.length);
+  if (block < 0) return null;
+  const practice = plan.blocks.filter(({ phase }) => phase === "practice");
+  const practised = plan.blocks.slice(block).every(({ phase }) => phase !== "practice");
+  if (practised && (accuracy(practice, history) ?? 1) < plan.practice_criterion) return null;
+  const slots = plan.blocks.reduce((sum, { trials }) => sum + trials.length, 0);
+  return { ...queues[block][0], block, progress: 1 - queues.flat().length / slots };
+}
+
+/**
+ * How many trials each run made, for the server to check against what it holds.
+ * @param {PastTrial[]} history
+ */
+export function closingCounts(history) {
+  /** @type {Record<number, number>} */
+  const counts = {};
+  for (const { run, seq } of history) counts[run] = Math.max(counts[run] ?? 0, seq + 1);
+  return counts;
+}

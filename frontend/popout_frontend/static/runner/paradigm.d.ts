@@ -1,0 +1,34 @@
+// What a module in paradigms/ exports. The page loads it by the paradigm's name.
+
+import type { Images } from "./images.js";
+import type { Phase } from "./presenter.js";
+import type { BlockPhase, Plan } from "./protocol.js";
+import type { Screens } from "./screens.js";
+
+export interface Paradigm {
+  needsKeyboard: boolean;
+  /** `onAnswer` may be called at any time, with the event's own timestamp. */
+  createTask(plan: Plan, screens: Screens, onAnswer: OnAnswer): Task;
+}
+
+export type OnAnswer = (response: string, time: number) => void;
+
+export interface Task<Trial = object> {
+  /** Explains a part of the session, and returns when the participant wants to begin. */
+  instruct(phase: BlockPhase): Promise<unknown>;
+  /** Returns when the participant is ready for a trial. */
+  ready?(): Promise<unknown>;
+  /** Decodes the trial's images and lays it out. */
+  prepare(trial: Trial, attempt: number, images: Images, pxPerDeg: number): Promise<Prepared>;
+}
+
+export interface Prepared {
+  /** RT runs from the phase marked `stimulus`. Answers count during the last phase. */
+  phases: Phase[];
+  /** Where things were drawn, to be stored with the trial. */
+  shown: object;
+  /** The right response, where the plan tells it. */
+  answer: string | null;
+  /** What to say after a wrong answer in practice. */
+  correction: string;
+}

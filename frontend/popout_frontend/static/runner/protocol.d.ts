@@ -1,0 +1,123 @@
+// The server's messages, as `popout.sessions.protocol` and `popout.paradigms.records` define them.
+
+export type Status = "active" | "complete" | "screened_out" | "withdrawn";
+export type BlockPhase = "practice" | "baseline" | "main";
+
+export interface Display {
+  calibration: "card_and_blind_spot" | "card" | "known_screen" | "none";
+  screen_width_cm: number | null;
+  distance_cm: number;
+  min_scale: number;
+  min_distance_cm: number;
+  fullscreen: boolean;
+  photodiode: boolean;
+}
+
+export interface Question {
+  name: string;
+  prompt: string;
+  kind: "text" | "number" | "choice";
+  choices: string[];
+  required: boolean;
+}
+
+export interface Study {
+  code: string;
+  title: string;
+  paradigm: string;
+  state: "open" | "not_open" | "full";
+  entry: "open" | "single_use" | "laboratory" | "prolific" | "sona";
+  minutes: number;
+  consent: { version: string; text: string };
+  questions: Question[];
+  debrief: string;
+  texts: Record<string, string>;
+  display: Display;
+  extent_deg: number;
+}
+
+export interface Arrival {
+  key: string | null;
+  params: Record<string, string>;
+  laboratory_id: string | null;
+}
+
+export interface Exit {
+  code: string | null;
+  url: string | null;
+}
+
+/** Each paradigm adds its own fields to the settings and to the trials. */
+export interface Plan<Settings = object, Trial = object> {
+  seed: number;
+  settings: Settings & { background: string; intertrial_ms: number; feedback_ms: number };
+  max_attempts: number;
+  practice_criterion: number;
+  blocks: { phase: BlockPhase; images: number; trials: (Trial & { slot: number })[] }[];
+}
+
+export interface PastTrial {
+  run: number;
+  seq: number;
+  slot: number;
+  attempt: number;
+  spoiled: boolean;
+  correct: boolean | null;
+}
+
+export interface Run {
+  run: number;
+  status: Status;
+  preview: boolean;
+  plan: Plan | null;
+  history: PastTrial[];
+  exit: Exit | null;
+}
+
+export interface Size {
+  method: string;
+  px_per_deg: number;
+  distance_cm: number | null;
+  scale: number;
+}
+
+export interface Timing {
+  phases: {
+    name: string;
+    intended_ms: number;
+    duration_ms: number;
+    frames: number;
+    frame_time_ms: number;
+    draw_time_ms: number;
+  }[];
+  dropped_frames: number;
+  refresh_hz: number;
+  renderer: "worker" | "main";
+  clock_resolution_ms: number;
+  clock_offset_ms: number;
+  lost_focus: boolean;
+  left_fullscreen: boolean;
+}
+
+export interface TrialRecord {
+  run: number;
+  seq: number;
+  slot: number;
+  attempt: number;
+  response: string | null;
+  rt_ms: number | null;
+  spoiled: string[];
+  shown: object;
+  timing: Timing | null;
+  size: Size | null;
+}
+
+export interface Receipt {
+  newest_run: number;
+  status: Status;
+}
+
+export interface Closed {
+  status: Status;
+  exit: Exit | null;
+}
