@@ -1,0 +1,120 @@
+"""From search trials to a dissimilarity for each pair, and the reliability of them all."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from popout_analysis.search import outliers
+from popout_analysis.search.groups import find_groups, normalised
+from popout_analysis.search.options import MeasureOptions
+from popout_analysis.search.reliability import Reliability, split_half
+from popout_analysis.search.trials import Tally, Trials, count_trials
+from popout_analysis.stats.arrays import Floats, Ints, ratio
+from popout_analysis.stats.inference import Estimate, group_estimates
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A study's dissimilarities. Each statistic is computed when it is first asked for."""
+
+    unfiltered: Trials
+    groups: Ints  # of each participant: those who saw the same pairs
+    tally: Tally
+    options: MeasureOptions
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        return self.unfiltered.items
+
+    @property
+    def pairs(self) -> Ints:
+        """[pair, 2], as indices into `items`."""
+        return self.unfiltered.pairs
+
+    @property
+    def filtered(self) -> bool:
+        return self.options.outliers == "mad" and self.unfiltered.timed
+
+    @cached_property
+    def trials(self) -> Trials:
+        """The trials that the dissimilarities come from."""
+        trials = self.unfiltered
+        if not self.filtered:
+            return trials
+        everyone = np.ones((1, len(trials.value)), dtype=bool)
+        return trials.only(outliers.within_limit(trials.value, trials.ordered_pair, everyone)[0])
+
+    @property
+    def left_out(self) -> Mapping[str, int]:
+        dropped = len(self.unfiltered.value) - len(self.trials.value)
+        return {**self.tally.left_out, **({"outlier": dropped} if dropped else {})}
+
+    @cached_property
+    def _mean(self) -> Estimate:
+        return group_estimates(self.trials.cell_pair, self.trials.cell_means(), len(self.pairs))
+
+    @cached_property
+    def dissimilarity(self) -> Floats:
+        """1 / mean search time, in 1/s: over repeats, then directions, then participants."""
+        return 1 / self._mean.value if self.trials.timed else self._mean.value
+
+    @cached_property
+    def reliability(self) -> Reliability:
+        return split_half(
+            self.unfiltered,
+            self.groups,
+            np.random.default_rng(self.options.seed),
+            splits=self.options.splits,
+            filtered=self.filtered,
+        )
+
+    @property
+    def axis_label(self) -> str:
+        return "dissimilarity (1/s)" if self.trials.timed else "dissimilarity"
+
+    def pair_names(self) -> pd.DataFrame:
+        """A table that begins `item_a`, `item_b`, with a row for each pair."""
+        return self.trials.named(self.pairs)
+
+    def table(self) -> pd.DataFrame:
+        """Each pair's dissimilarity, its t interval over participants, and its counts."""
+        trials, mean = self.trials, self._mean
+        low, high = mean.interval
+        if trials.timed:  # on the log scale, where times are near normal and stay positive
+            factor = np.exp(ratio(mean.margin, mean.value))
+            low, high = self.dissimilarity / factor, self.dissimilarity * factor
+        table = self.pair_names().assign(
+            dissimilarity=self.dissimilarity,
+            low=low,
+            high=high,
+            participants=np.asarray(mean.df) + 1,
+        )
+        if not trials.timed:
+            return table
+        used, correct = (
+            np.bincount(t.cell_pair[t.cell], minlength=len(table))
+            for t in (trials, self.unfiltered)
+        )
+        return table.assign(
+            mean_rt_s=mean.value,
+            trials=used,
+            errors=self.tally.errors,
+            timeouts=self.tally.timeouts,
+            outliers=correct - used,
+        )
+
+
+def measure(trials: pd.DataFrame, options: MeasureOptions | None = None) -> Measurement:
+    """Measure a table of search trials, as `read_trials` gives it."""
+    options = options or MeasureOptions()
+    counted, tally = count_trials(trials)
+    groups = find_groups(counted)
+    return Measurement(normalised(counted, groups, options.normalise), groups, tally, options)
+
+
+def reliability_so_far(trials: pd.DataFrame) -> Reliability:
+    """A quick estimate for a study that is still running. See its `participants_needed`."""
+    return measure(trials, MeasureOptions(splits=100)).reliability

@@ -1,0 +1,43 @@
+"""The options that the analyses of search trials share."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from popout_analysis.models.interface import Metric
+from popout_stimuli.options import Options, option
+
+Outliers = Literal["none", "mad"]
+Normalise = Literal["none", "mean", "anchors"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureOptions(Options):
+    """How trials become dissimilarities and a noise ceiling."""
+
+    outliers: Outliers = option(
+        "none",
+        "mad drops a time more than 3 scaled median absolute deviations from the median of its "
+        "target and distractor.",
+    )
+    normalise: Normalise = option(
+        "none",
+        "Equate the participants' speeds: by their mean time, or by their time on the anchor "
+        "pairs that every group saw.",
+    )
+    splits: int = option(1000, "Random split halves of the participants.", ge=1, le=10_000)
+    seed: int = option(0, "Seed of every split and resample.", ge=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(MeasureOptions):
+    """Which models are compared with the dissimilarities, and how."""
+
+    models: tuple[str, ...] = option(
+        (),
+        "A model to compare with people: a timm name, vgg16, resnet50, a classical model, "
+        "or the group classical.",
+        flag="--model",
+        max_length=100,
+    )
+    metric: Metric = option("euclidean", "The distance between two images' features.")
+    resamples: int = option(1000, "Bootstrap resamples for the intervals.", ge=50, le=10_000)

@@ -1,0 +1,73 @@
+"""Intervals, tests and corrections for multiple comparisons. Every interval is at 95%."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from popout_analysis.stats.arrays import Floats, Ints, group_mean, group_sum, known_mean, ratio
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Values with their standard errors, which have `df` degrees of freedom."""
+
+    value: Floats
+    se: Floats
+    df: ArrayLike
+
+    @property
+    def margin(self) -> Floats:
+        """Half the width of the t interval."""
+        distinct, which = np.unique(np.asarray(self.df, dtype=float), return_inverse=True)
+        critical = special.stdtrit(np.where(distinct > 0, distinct, np.nan), 1 - ALPHA / 2)
+        return np.asarray(critical[which] * self.se)
+
+    @property
+    def interval(self) -> tuple[Floats, Floats]:
+        margin = self.margin
+        return self.value - margin, self.value + margin
+
+    @property
+    def p(self) -> Floats:
+        """Of the two-sided t test against zero."""
+        return np.asarray(2 * special.stdtr(self.df, -np.abs(ratio(self.value, self.se))))
+
+
+def group_estimates(groups: Ints, values: Floats, size: int) -> Estimate:
+    """Each group's mean, with the standard error of independent values. NaNs are left out."""
+    known = ~np.isnan(values)
+    groups, values = groups[known], values[known]
+    n = np.bincount(groups, minlength=size)
+    mean = group_mean(groups, values, size)
+    squares = group_sum(groups, (values - mean[groups]) ** 2, size)
+    return Estimate(mean, np.sqrt(ratio(squares, n * (n - 1))), n - 1)
+
+
+def bootstrap_se(resampled: Floats) -> Floats:
+    """The standard deviation over the first axis; NaN where most resamples gave no value."""
+    n = np.sum(~np.isnan(resampled), axis=0)
+    squares = np.nansum((resampled - known_mean(resampled, axis=0)) ** 2, axis=0)
+    return np.sqrt(ratio(squares, np.where(2 * n > len(resampled), n - 1, 0)))
+
+
+def fisher_z(r: ArrayLike) -> Floats:
+    """The scale on which a correlation's error is symmetric. It stays finite at r = 1."""
+    return np.asarray(np.arctanh(np.clip(np.asarray(r, dtype=float), -1 + 1e-12, 1 - 1e-12)))
+
+
+def bonferroni(p: Floats) -> Floats:
+    """p times the number of tests made. A NaN is a test that was not made."""
+    return np.asarray(np.minimum(p * np.sum(~np.isnan(p)), 1))
+
+
+def false_discovery_rate(p: Floats) -> Floats:
+    """Benjamini and Hochberg's adjusted p, over the tests that were made."""
+    order = np.argsort(p)[: np.sum(~np.isnan(p))]
+    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted
