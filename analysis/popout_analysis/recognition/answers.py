@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popout_analysis.stats.arrays import Bools, Floats, Ints, members, ratio
-from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.errors import LimitError
 
 MAX_CELLS = 50_000_000
 MAX_CONDITIONS = 2_000
@@ -74,12 +74,7 @@ def natural_key(text: str) -> tuple[tuple[str, float], ...]:
 
 def views_of(trials: pd.DataFrame) -> pd.DataFrame:
     """One row for each view, in the natural order of conditions and then by item."""
-    views = trials[VIEW + VIEW_FACTS].drop_duplicates([*VIEW, "category"])
-    labels = views.drop_duplicates(["item", "category"])
-    if (twice := labels["item"].duplicated(keep=False)).any():
-        item = labels["item"][twice].iloc[0]
-        both = " and ".join(f'"{name}"' for name in labels["category"][labels["item"] == item][:2])
-        raise InputError(f'The item "{item}" has two categories, {both}. It can have only one.')
+    views = trials[VIEW + VIEW_FACTS].drop_duplicates(VIEW)
     conditions = sorted(views["condition"].unique(), key=natural_key)
     if len(conditions) > MAX_CONDITIONS:
         raise LimitError(
@@ -90,28 +85,45 @@ def views_of(trials: pd.DataFrame) -> pd.DataFrame:
     return ordered.drop(columns="rank").reset_index(drop=True)
 
 
+def _view_numbers(trials: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
+    """The views of these trials, and the number of each trial's view."""
+    items, conditions = (pd.factorize(trials[column])[0] for column in VIEW)
+    view = pd.factorize(conditions * len(trials) + items)[0]
+    examples = trials.iloc[_first_rows(view)]
+    views = views_of(examples)
+    known, asked = (pd.MultiIndex.from_frame(frame[VIEW]) for frame in (views, examples))
+    return views, known.get_indexer(asked)[view]
+
+
+def _first_rows(codes: Ints) -> Ints:
+    """Where each code first appears, for codes that are numbered in that order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
 def tabulate(trials: pd.DataFrame) -> Answers:
     """The matrices of these trials. Observers are matched by item name, never by position."""
-    views = views_of(trials)
-    found = trials[["kind", "observer"]].drop_duplicates("observer").to_numpy().tolist()
-    found.sort(key=lambda one: (one[0] != "human", natural_key(one[1]), one[1]))
-    observers = pd.DataFrame(found, columns=["kind", "name"])[["name", "kind"]]
+    views, view = _view_numbers(trials)
+    observer, names = pd.factorize(trials["observer"])
+    kinds = trials["kind"].iloc[_first_rows(observer)].tolist()
+    order = sorted(
+        range(len(names)), key=lambda n: (kinds[n] != "human", natural_key(names[n]), names[n])
+    )
+    observers = pd.DataFrame([(names[n], kinds[n]) for n in order], columns=["name", "kind"])
     shape = len(observers), len(views)
     if shape[0] * shape[1] > MAX_CELLS:
         raise LimitError(
             f"There are {shape[0]:,} observers and {shape[1]:,} items; the limit on their product "
             f"is {MAX_CELLS:,}. Analyse the experiments one at a time."
         )
-    row = pd.Index(observers["name"]).get_indexer(pd.Index(trials["observer"]))
-    column = pd.MultiIndex.from_frame(views[VIEW]).get_indexer(
-        pd.MultiIndex.from_frame(trials[VIEW])
+    cell, correct = np.argsort(order)[observer] * shape[1] + view, trials["correct"].to_numpy(bool)
+    counts, hits = (
+        np.bincount(cells, minlength=shape[0] * shape[1]).astype(np.float32).reshape(shape)
+        for cells in (cell, cell[correct])
     )
-    correct = trials["correct"].to_numpy(bool)
-    cells, first, cell = np.unique(row * shape[1] + column, return_index=True, return_inverse=True)
-    counts, hits = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    first_correct = np.zeros(shape, bool)
-    counts.flat[cells], hits.flat[cells] = np.bincount(cell), np.bincount(cell, correct)
-    first_correct.flat[cells] = correct[first]
+    first_correct = hits > 0
+    repeated = np.flatnonzero(counts.ravel()[cell] > 1)
+    cells, first = np.unique(cell[repeated], return_index=True)
+    first_correct.flat[cells] = correct[repeated[first]]
     return Answers(
         observers=observers, views=views, trials=counts, hits=hits, first_correct=first_correct
     )

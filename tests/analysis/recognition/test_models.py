@@ -1,0 +1,150 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from popout.cli import main
+from popout_analysis.analysis import Steps
+from popout_analysis.models import lookup
+from popout_analysis.models.networks import Network
+from popout_analysis.recognition.categories import IMAGENET_CLASSES
+from popout_analysis.recognition.classify import UNANSWERED, imagenet_answers, read_out
+from popout_stimuli.sets import StimulusSet
+from tests.analysis.models.networks.small import PLAIN, png
+from tests.analysis.recognition.simulated import analysed, observer, trials_of
+
+
+def coloured(categories, each=6):
+    """A set in which the first category is red and the second green, in a folder for each."""
+    rng, files = np.random.default_rng(0), {}
+    for channel, category in enumerate(categories):
+        for number in range(each):
+            pixels = rng.integers(60, size=(8, 8, 3)) + 150 * (np.arange(3) == channel)
+            files[f"{category}/{number}.png"] = png(pixels.astype(np.uint8))
+    return StimulusSet.from_files(files)
+
+
+@pytest.fixture
+def colour_models(monkeypatch):
+    """Two of a user's modules: a backbone, and a classifier that calls red a cat, green a knife."""
+    head = torch.nn.Linear(3, 1000, bias=False)
+    head.weight.data.zero_()
+    head.weight.data[281, 0] = head.weight.data[499, 1] = 20
+    module = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), head)
+    monkeypatch.setattr(lookup, "_registered", {})
+    lookup.register_model(Network.from_module(module[:2], "backbone", size_px=8, **PLAIN))
+    lookup.register_model(
+        Network.from_module(
+            module, "classifier", penultimate="1", imagenet=True, size_px=8, **PLAIN
+        )
+    )
+
+
+def test_a_category_is_scored_by_its_mean_probability_not_its_sum():
+    probabilities = np.full((1, 1000), 1e-9)
+    probabilities[0, IMAGENET_CLASSES["dog"]] = 0.008
+    probabilities[0, IMAGENET_CLASSES["knife"]] = 0.01
+    assert imagenet_answers(np.log(probabilities), ["dog", "knife"]) == [1]
+
+
+def test_the_categories_are_the_published_ones(reference_data):
+    table = pd.read_csv(reference_data / "recognition" / "imagenet_16_categories.csv")
+    published = table.groupby("category")["imagenet_index"].agg(
+        lambda classes: tuple(sorted(classes))
+    )
+    assert published.to_dict() == IMAGENET_CLASSES
+
+
+def test_a_read_out_learns_categories_but_cannot_remember_an_object():
+    rng = np.random.default_rng(0)
+    objects = np.arange(80).repeat(5)
+    labels = objects % 4
+    identity = rng.normal(size=(80, 100))[objects] + rng.normal(0, 0.1, (400, 100))
+    assert np.mean(read_out(identity, labels, objects, rng) == labels) < 0.4
+    assert np.mean(read_out(identity, labels, np.arange(400), rng) == labels) > 0.9
+    assert (
+        np.mean(
+            read_out(identity + rng.normal(size=(4, 100))[labels], labels, objects, rng) == labels
+        )
+        > 0.95
+    )
+
+
+def test_the_only_object_of_its_category_gets_no_answer():
+    labels = np.array([0, 0, 1, 1, 2, 2])
+    answers = read_out(
+        np.eye(3)[labels], labels, np.array([0, 1, 2, 3, 4, 4]), np.random.default_rng(0)
+    )
+    assert answers.tolist() == [0, 0, 1, 1, UNANSWERED, UNANSWERED]
+
+
+@pytest.mark.usefixtures("colour_models")
+@pytest.mark.parametrize(
+    ("categories", "readout", "method", "accuracy"),
+    [
+        (["Cat", "bear"], "auto", "ImageNet classifier", 0.5),
+        (["cat", "bear"], "always", "linear read-out", 1),
+        (["greeble", "fribble"], "auto", "linear read-out", 1),
+    ],
+)
+def test_models_alone_answer_by_their_classifier_or_a_read_out(
+    categories, readout, method, accuracy
+):
+    result = analysed(
+        pd.DataFrame(), coloured(categories), models=["classifier", "backbone"], readout=readout
+    )
+    assert [observer(result, name)["accuracy"] for name in ("classifier", "backbone")] == [
+        accuracy,
+        1,
+    ]
+    assert result.provenance["models"]["classifier"]["answers"] == method
+    assert result.summary["human_kappa"] is None
+
+
+@pytest.mark.usefixtures("colour_models")
+def test_a_model_that_fails_or_clashes_leaves_the_people_and_the_other_models():
+    class Stored(Steps):
+        def run(self, key, compute):
+            return json.loads(json.dumps(compute(), default=np.ndarray.tolist))
+
+    stimuli = coloured(["cat", "knife"])
+    shown = {"item": stimuli.names, "category": ["cat"] * 6 + ["knife"] * 6}
+    trials = trials_of({"a": [1] * 12, "backbone": [1] * 12}, **shown)
+    models = ["nonsense", "backbone", "ssim", "classifier"]
+    result = analysed(trials, stimuli, steps=Stored(), models=models)
+    accuracy = {one["name"]: one["accuracy"] for one in result.summary["observers"]}
+    assert accuracy == {"a": 0.5, "backbone": 0.5, "classifier": 1}
+    for error, cause in zip(
+        result.errors, ("no model", "already have", "only distances"), strict=True
+    ):
+        assert cause in error
+    assert "differences.svg" in result.render()
+
+
+def test_a_model_without_images_is_an_error_beside_the_human_results():
+    result = analysed(trials_of({"a": [1, 0]}), models=["vgg16"])
+    assert "--images" in result.errors[0]
+    assert observer(result, "a")["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize(("mistakes", "choices"), [(4, 16), (60, 2)])
+def test_peoples_mistakes_show_how_many_buttons_they_had(mistakes, choices):
+    shown = {
+        "category": ["cat", "dog"] * (mistakes // 2),
+        "response": ["dog", "cat"] * (mistakes // 2),
+    }
+    assert analysed(trials_of({"a": [0] * mistakes}, **shown)).summary["chance"] == 1 / choices
+
+
+def test_the_command_runs_on_images_alone_and_reads_its_own_answers_back(tmp_path):
+    coloured(["red", "green"]).save(tmp_path / "images")
+    command = ["analyze", "recognition", "--out", str(tmp_path / "out")]
+    assert (
+        main([*command, "--images", str(tmp_path / "images"), "--model", "colour-histogram"]) == 0
+    )
+    first = json.loads((tmp_path / "out" / "summary.json").read_text())["observers"]
+    assert main([*command, str(tmp_path / "out" / "model_trials.csv")]) == 0
+    assert json.loads((tmp_path / "out" / "summary.json").read_text())["observers"] == first
+    assert (first[0]["kind"], first[0]["accuracy"]) == ("model", 1)

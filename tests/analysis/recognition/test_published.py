@@ -1,0 +1,34 @@
+import json
+
+import pandas as pd
+import pytest
+
+from popout.cli import main
+
+
+@pytest.mark.parametrize("experiment", ["edge", "silhouette", "rotation", "contrast"])
+def test_the_command_gives_the_published_values(reference_data, tmp_path, experiment):
+    expected = json.loads((reference_data / "expected.json").read_text())["recognition"][experiment]
+    folder = reference_data / "recognition" / experiment
+    flags = [f"--exclude-condition={name}" for name in expected["excluded_conditions"]]
+    if experiment == "silhouette":
+        flags += ["--images", str(folder / "images"), "--model", "resnet50.tv_in1k"]
+    assert (
+        main(["analyze", "recognition", str(folder / "trials"), *flags, "--out", str(tmp_path)])
+        == 0
+    )
+
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    observers = {one["name"]: one for one in summary["observers"]}
+    assert summary["human_kappa"] == pytest.approx(expected["human_kappa"], abs=1e-5)
+    for name in ["resnet50"] + ["resnet50.tv_in1k"] * (experiment == "silhouette"):
+        found = observers[name]
+        assert found["kind"] == "model"
+        assert found["kappa_with_humans"] == pytest.approx(
+            expected["resnet50_kappa_with_humans"], abs=1e-5
+        )
+        if "resnet50_accuracy" in expected:
+            assert found["accuracy"] == pytest.approx(expected["resnet50_accuracy"], abs=1e-12)
+    assert (
+        len(pd.read_csv(tmp_path / "consistency.csv")) == len(observers) * (len(observers) - 1) / 2
+    )
