@@ -3,11 +3,12 @@
 The cache only saves time. If it cannot be read or written, the features are computed again.
 """
 
+import json
 import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,24 +22,27 @@ _log = logging.getLogger(__name__)
 
 # Recency has its own table, so that marking an entry as used does not write its features again.
 _SCHEMA = """
-PRAGMA page_size = 32768;
 PRAGMA auto_vacuum = FULL;
+BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS entries (
-    id INTEGER PRIMARY KEY, network TEXT, picture TEXT, bytes INTEGER, used REAL,
-    UNIQUE (network, picture)
+    id INTEGER PRIMARY KEY, network TEXT, file TEXT, background TEXT, bytes INTEGER, used REAL,
+    UNIQUE (network, file, background)
 );
 CREATE TABLE IF NOT EXISTS features (id INTEGER PRIMARY KEY, fingerprint BLOB, data BLOB);
 CREATE TRIGGER IF NOT EXISTS forget AFTER DELETE ON entries
 BEGIN DELETE FROM features WHERE id = old.id; END;
+PRAGMA user_version = 1;
+COMMIT;
 """
-_OVERHEAD_BYTES = 512
+_PAGE_BYTES, _INDEX_BYTES = 4096, 768
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One image's features, and the fingerprint of the pixels that gave them."""
+    """One image's features, with the fingerprint and background of the `Picture` that gave them."""
 
     fingerprint: bytes
+    background: str
     features: NDArray[np.float32]
 
 
@@ -60,29 +64,42 @@ def limit_bytes() -> int:
 def _transaction() -> Iterator[sqlite3.Connection]:
     cache_folder().mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(cache_folder() / "features.sqlite", timeout=30)) as database:
-        database.executescript(_SCHEMA)
+        if database.execute("PRAGMA user_version").fetchone() == (0,):
+            database.executescript(_SCHEMA)
         with database:
             database.execute("BEGIN IMMEDIATE")
             yield database
 
 
-def read(network: str, pictures: Iterable[str]) -> dict[str, Entry]:
-    """The entries that are there, by picture key."""
+def read(network: str, files: Iterable[str], background: Callable[[], str]) -> dict[str, Entry]:
+    """The entries that are there, by the digest of the image's file.
+
+    `background` is slow, so it is asked for only if an entry depends on it.
+    """
     if not limit_bytes():
         return {}
-    query = """SELECT id, fingerprint, data FROM entries JOIN features USING (id)
-               WHERE network = ? AND picture = ?"""
+    wanted = "network = ? AND file IN (SELECT value FROM json_each(?))"
+    keys = (network, json.dumps(list(files)))
     try:
         with _transaction() as database:
-            rows = {key: database.execute(query, (network, key)).fetchone() for key in pictures}
-            now = time.time()
-            used = [(now, row[0]) for row in rows.values() if row]
-            database.executemany("UPDATE entries SET used = ? WHERE id = ?", used)
+            query = f"SELECT max(background) FROM entries WHERE {wanted}"
+            (depends,) = database.execute(query, keys).fetchone()
+        colour = background() if depends else ""
+        with _transaction() as database:
+            query = f"""SELECT id, file, background, fingerprint, data
+                        FROM entries JOIN features USING (id)
+                        WHERE {wanted} AND background IN ('', ?)"""
+            rows = database.execute(query, (*keys, colour)).fetchall()
+            database.execute(
+                "UPDATE entries SET used = ? WHERE id IN (SELECT value FROM json_each(?))",
+                (time.time(), json.dumps([row[0] for row in rows])),
+            )
     except (sqlite3.Error, OSError) as error:
         _log.warning("The feature cache in %s cannot be read: %s", cache_folder(), error)
         return {}
     return {
-        key: Entry(row[1], np.frombuffer(row[2], np.float32)) for key, row in rows.items() if row
+        file: Entry(fingerprint, shown, np.frombuffer(data, np.float32))
+        for _, file, shown, fingerprint, data in rows
     }
 
 
@@ -93,9 +110,10 @@ def write(network: str, entries: Mapping[str, Entry]) -> None:
     try:
         with _transaction() as database:
             now = time.time()
-            for key, entry in entries.items():
-                row = (network, key, entry.features.nbytes + _OVERHEAD_BYTES, now)
-                new = database.execute("INSERT OR IGNORE INTO entries VALUES (NULL,?,?,?,?)", row)
+            for file, entry in entries.items():
+                pages = -(-entry.features.nbytes // _PAGE_BYTES)
+                row = (network, file, entry.background, pages * _PAGE_BYTES + _INDEX_BYTES, now)
+                new = database.execute("INSERT OR IGNORE INTO entries VALUES (NULL,?,?,?,?,?)", row)
                 if new.rowcount:
                     content = (new.lastrowid, entry.fingerprint, entry.features.data)
                     database.execute("INSERT INTO features VALUES (?, ?, ?)", content)

@@ -1,6 +1,7 @@
 """Running a network on the best device there is, in batches that fit its memory."""
 
 import os
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
@@ -15,6 +16,8 @@ Responses = dict[str, NDArray[np.float32]]
 
 # Images in a batch at 224 px; larger images come in proportionally smaller batches.
 _SMALL_BATCH, _CUDA_BATCH = 16, 128
+# cuDNN's settings are global, and layers are read through hooks on a shared module.
+_one_pass_at_a_time = threading.Lock()
 
 
 def default_device() -> str:
@@ -75,7 +78,8 @@ class Engine:
     ) -> list[dict[str, Tensor]]:
         """The batch's responses, in several parts if the device's memory will not hold it."""
         try:
-            return [self._forward(pixels, layers, half)]
+            with _one_pass_at_a_time:
+                return [self._forward(pixels, layers, half)]
         except RuntimeError as error:
             # CUDA has its own class for this, but cuDNN and MPS only say so.
             full = any(sign in str(error) for sign in ("out of memory", "ALLOC_FAILED"))

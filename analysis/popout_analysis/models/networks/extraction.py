@@ -1,6 +1,7 @@
 """From a stimulus set to a network's features and distances."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cache as remembered
 from importlib import metadata
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from popout_analysis.models.interface import Distances, Features, Metric, Pairs
 from popout_analysis.models.metrics import comparable, pair_distances, undefined_items
 from popout_analysis.models.networks import cache, sweep
-from popout_analysis.models.networks.pictures import picture_keys, pictures
+from popout_analysis.models.networks.pictures import digests, pictures
+from popout_stimuli.images import colour_hex
 from popout_stimuli.sets import StimulusSet
 
 if TYPE_CHECKING:
@@ -29,21 +31,21 @@ def features(
     engine: "Engine", stimuli: StimulusSet, names: Sequence[str], layer: str, *, half: bool = False
 ) -> Features:
     """One layer's features for each name, from the cache where it has them."""
-    keys = picture_keys(stimuli)
+    files = digests(stimuli)
     network = _network_key(engine, layer, half)
-    entries = cache.read(network, {keys[name] for name in names}) if network else {}
-    wanted = {keys[name]: name for name in names if keys[name] not in entries}
+    entries = {}
+    if network:
+        asked = {files[name] for name in names}
+        entries = cache.read(network, asked, lambda: colour_hex(stimuli.background))
+    wanted = {files[name]: name for name in names if files[name] not in entries}
     responses = _responses(engine, stimuli, list(wanted.values()), [layer], half)
-    fresh = {
-        key: cache.Entry(fingerprint, row)
-        for key, (fingerprint, (row,)) in zip(wanted, responses, strict=True)
-    }
+    fresh = {file: entry for file, (entry, _) in zip(wanted, responses, strict=True)}
     if network:
         cache.write(network, fresh)
     entries |= fresh
     # Rounding depends on an image's place in its batch, so equal pictures share one answer.
     first: dict[bytes, NDArray[np.float32]] = {}
-    chosen = (entries[keys[name]] for name in names)
+    chosen = (entries[files[name]] for name in names)
     return np.stack([first.setdefault(entry.fingerprint, entry.features) for entry in chosen])
 
 
@@ -84,7 +86,7 @@ def all_layers(
     engine: "Engine", stimuli: StimulusSet, pairs: Pairs, metric: Metric
 ) -> tuple[Distances, str]:
     """Every main layer's distances from one forward pass, and their precision."""
-    layers, keys = engine.backbone.layers, picture_keys(stimuli)
+    layers, files = engine.backbone.layers, digests(stimuli)
     order, positions = sweep.visiting_order(pairs)
     names = [stimuli.names[index] for index in order]
     seen: list[cache.Entry] = []
@@ -92,8 +94,8 @@ def all_layers(
 
     def rows() -> Iterator[sweep.Row]:
         responses = _responses(engine, stimuli, names, layers, half=False)
-        for name, (fingerprint, row) in zip(names, responses, strict=True):
-            seen.append(cache.Entry(fingerprint, row[-1].copy()))
+        for name, (entry, row) in zip(names, responses, strict=True):
+            seen.append(entry)
             compared = [comparable(response[None], metric) for response in row]
             for layer, response in zip(layers, compared, strict=True):
                 missing.update(undefined_items(response, [name], metric, layer))
@@ -103,30 +105,28 @@ def all_layers(
     _, picture = np.unique([entry.fingerprint for entry in seen], return_inverse=True)
     values[:, picture[positions[:, 0]] == picture[positions[:, 1]]] *= 0  # NaN stays missing.
     if network := _network_key(engine, layers[-1], half=False):
-        cache.write(network, {keys[name]: entry for name, entry in zip(names, seen, strict=True)})
+        cache.write(network, {files[name]: entry for name, entry in zip(names, seen, strict=True)})
     by_layer = dict(zip(layers, values, strict=True))
     return Distances(layers=by_layer, headline=layers[-1], missing=missing), "float32"
 
 
 def _responses(
     engine: "Engine", stimuli: StimulusSet, names: Sequence[str], layers: Sequence[str], half: bool
-) -> Iterator[tuple[bytes, sweep.Row]]:
-    """Each picture's fingerprint and its flattened responses."""
-    fingerprints: list[bytes] = []
+) -> Iterator[tuple[cache.Entry, sweep.Row]]:
+    """For each picture, the last layer as the cache keeps it, and every layer flattened."""
+    under_way: deque[tuple[bytes, str]] = deque()
 
     def pixels() -> Iterator[NDArray[np.uint8]]:
         for picture in pictures(stimuli, names, engine.backbone.size_px):
-            fingerprints.append(picture.fingerprint)
+            under_way.append((picture.fingerprint, picture.background))
             yield picture.pixels
 
-    done = 0
     for batch in engine.run(pixels(), layers, half=half):
         flat = [batch[layer].reshape(len(batch[layer]), -1) for layer in layers]
         if not np.isfinite(flat[-1]).all():
             raise FloatingPointError(f"its {layers[-1]} layer gives NaN or infinity")
         for row in zip(*flat, strict=True):
-            yield fingerprints[done], list(row)
-            done += 1
+            yield cache.Entry(*under_way.popleft(), row[-1]), list(row)
 
 
 def _network_key(engine: "Engine", layer: str, half: bool) -> str | None:

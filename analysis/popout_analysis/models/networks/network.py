@@ -1,6 +1,7 @@
 """A neural network as a model of vision."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -165,3 +166,14 @@ class Network(Model):
         """
         with self._explained("run"):
             yield from self._engine.run(pictures, layers or self.layers)
+
+
+def distances_together(
+    networks: Sequence[Network], stimuli: StimulusSet, pairs: Pairs, metric: Metric = "euclidean"
+) -> list[Distances]:
+    """Each network's distances, with all of them in memory at once and taking turns.
+
+    A GPU outruns the decoding, so this way the later networks use time that it would spend waiting.
+    """
+    with ThreadPoolExecutor(max(1, len(networks))) as threads:
+        return list(threads.map(lambda n: n.distances(stimuli, pairs, metric), networks))

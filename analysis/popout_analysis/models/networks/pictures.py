@@ -1,67 +1,88 @@
 """A stimulus set's images as networks take them, decoded once however many networks there are."""
 
-import hashlib
-from collections.abc import Iterable, Iterator
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from weakref import WeakKeyDictionary
 
-import numpy as np
-from numpy.typing import NDArray
-
-from popout_stimuli import images
+from popout_analysis.models import decoding
+from popout_analysis.models.decoding import Picture
+from popout_stimuli.images import Colour
 from popout_stimuli.sets import StimulusSet
 
-_KEPT_BYTES = 512 << 20  # 3,500 images at 224 px; any beyond those are decoded again.
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A square image. Equal `fingerprint`s mean equal pixels, even from different files."""
-
-    pixels: NDArray[np.uint8]
-    fingerprint: bytes
+KEPT_BYTES = 450 << 20  # 3,100 images at 224 px; any beyond those are decoded again.
+_AHEAD_BYTES = 128 << 20
+PROCESSES_FROM_IMAGES, PROCESSES_FROM_CORES = 1000, 8
+_THREADS = min(os.cpu_count() or 1, 16)
 
 
 @dataclass
 class _Kept:
-    pictures: dict[tuple[str, int], Picture] = field(default_factory=dict)
+    pictures: dict[tuple[str, int], Future[Picture]] = field(default_factory=dict)
     size_bytes: int = 0
-    keys: dict[str, str] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 _kept: WeakKeyDictionary[StimulusSet, _Kept] = WeakKeyDictionary()
 
 
-def pictures(stimuli: StimulusSet, names: Iterable[str], size_px: int) -> Iterator[Picture]:
+def pictures(stimuli: StimulusSet, names: Sequence[str], size_px: int) -> Iterator[Picture]:
     """The items' pictures in order, decoded by threads that work ahead of the caller."""
     kept = _kept.setdefault(stimuli, _Kept())
+    processes, finding_background = decoding.Processes(), threading.Lock()
+    many = len(names) >= PROCESSES_FROM_IMAGES and _THREADS >= PROCESSES_FROM_CORES
+    picture_of = processes.picture if many else decoding.picture
+    background: Colour | None = None
 
     def decode(name: str) -> Picture:
-        pixels = stimuli.square(name, size_px)
-        return Picture(pixels, hashlib.sha256(pixels.data).digest())
+        nonlocal background
+        while not (found := picture_of(stimuli.read(name), name, size_px, background)):
+            with finding_background:  # That decodes the whole set, so it waits until it is needed.
+                background = stimuli.background
+        return found
 
-    found = [(name, kept.pictures.get((name, size_px))) for name in names]
-    fresh = stimuli.map(decode, [name for name, picture in found if picture is None])
-    for name, picture in found:
-        if picture is None:
-            picture = next(fresh)
-            if kept.size_bytes < _KEPT_BYTES:
-                kept.pictures[name, size_px] = picture
-                kept.size_bytes += picture.pixels.nbytes
-        yield picture
+    threads = ThreadPoolExecutor(_THREADS)
+
+    def start(name: str) -> Future[Picture]:
+        with kept.lock:
+            future = kept.pictures.get((name, size_px))
+            if future is None:
+                future = threads.submit(decode, name)
+                if kept.size_bytes < KEPT_BYTES:
+                    kept.pictures[name, size_px] = future
+                    kept.size_bytes += 3 * size_px**2
+        return future
+
+    try:
+        started = map(start, names)
+        ahead = deque(islice(started, max(_THREADS, _AHEAD_BYTES // (3 * size_px**2))))
+        for name in names:
+            ahead.extend(islice(started, 1))
+            try:
+                picture = ahead.popleft().result()
+            except CancelledError:  # The network that asked for it first has stopped.
+                picture = decode(name)
+            yield picture
+    finally:
+        threads.shutdown(cancel_futures=True)
+        processes.close()
 
 
-def picture_keys(stimuli: StimulusSet) -> dict[str, str]:
-    """For each item, what decides its picture: its file, and the background if that shows."""
+def digests(stimuli: StimulusSet) -> dict[str, str]:
+    """The digest of each item's file."""
     kept = _kept.setdefault(stimuli, _Kept())
 
-    def identify(name: str) -> tuple[str, bool]:
-        data = stimuli.read(name)
-        shows = images.shows_background(images.open_header(data, name))
-        return hashlib.sha256(data).hexdigest(), shows
+    def digest(names: Sequence[str]) -> list[tuple[str, str]]:
+        return [(name, stimuli.digest(name)) for name in names]
 
-    kept.keys = kept.keys or {
-        name: digest + (images.colour_hex(stimuli.background) if shows else "")
-        for name, (digest, shows) in zip(stimuli.names, stimuli.map(identify), strict=True)
-    }
-    return kept.keys
+    with kept.lock, ThreadPoolExecutor(_THREADS) as threads:
+        if not kept.digests:
+            # A share for each thread, as one file is less work than handing it over.
+            shares = (stimuli.names[start::_THREADS] for start in range(_THREADS))
+            kept.digests = dict(chain.from_iterable(threads.map(digest, shares)))
+    return kept.digests

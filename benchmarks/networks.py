@@ -1,0 +1,200 @@
+"""From PNG files to networks' distances: Popout against the usual PyTorch loops.
+
+    python -m benchmarks.networks [--images N] [--model ARCHITECTURE:CHECKPOINT]... [--sweep GROUPS]
+
+It runs offline, with random weights unless models are named. Loading the weights is not timed, on
+either side. With a GPU the default is the paper's 2,801 images; without one, 100.
+"""
+
+import argparse
+import os
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors.torch
+import timm
+import torch
+from PIL import Image, ImageDraw
+from torchvision import transforms
+
+from popout_analysis.models.interface import Pairs
+from popout_analysis.models.metrics import pair_distances
+from popout_analysis.models.networks import Network, distances_together
+from popout_analysis.models.networks.engine import default_device
+from popout_analysis.models.networks.loading import named
+from popout_analysis.stats.arrays import Floats
+from popout_stimuli.sets import StimulusSet
+
+T = TypeVar("T")
+ARCHITECTURES = ("vgg16.tv_in1k", "resnet50.tv_in1k", "vit_base_patch16_224")
+PAPER_IMAGES, PAPER_PAIRS, PAPER_EXPERIMENTS = 2801, 26_675, 32
+
+
+def draw_image(path: Path) -> None:
+    """A textured object on black, 512 px square, decided by the file's number."""
+    rng = np.random.default_rng(int(path.stem))
+    grain = int(rng.integers(4, 64))
+    colours = rng.uniform(0, 255, 3) + rng.normal(0, rng.uniform(20, 80), (grain, grain, 3))
+    texture = Image.fromarray(colours.clip(0, 255).astype(np.uint8)).resize((512, 512))
+    corners = 256 + rng.uniform(90, 250, 12) * np.exp(2j * np.pi * np.arange(12) / 12)
+    outline = Image.new("1", texture.size)
+    ImageDraw.Draw(outline).polygon([(z.real, 256 + z.imag) for z in corners], fill=1)
+    Image.composite(texture, Image.new("RGB", texture.size), outline).save(path)
+
+
+def draw_pairs(images: int, experiments: int) -> Pairs:
+    """The paper's number of pairs for each image, each pair within one experiment."""
+    rng = np.random.default_rng(0)
+    groups = np.array_split(rng.permutation(images), experiments)
+    size = PAPER_PAIRS * images // PAPER_IMAGES // experiments + 1
+    chosen = []
+    for group in groups:
+        first = np.arange(size) % len(group)
+        chosen.append(group[np.column_stack([first, first - rng.integers(1, len(group), size)])])
+    return np.concatenate(chosen)
+
+
+def random_checkpoint(architecture: str, folder: Path) -> str:
+    """The name of a model with that architecture and random weights."""
+    torch.manual_seed(0)
+    path = folder / f"{architecture}.safetensors"
+    safetensors.torch.save_file(timm.create_model(architecture).state_dict(), path)
+    return f"{architecture}:{path}"
+
+
+class Peer(torch.utils.data.Dataset[torch.Tensor]):
+    """The usual way, as in thingsvision: torchvision's transforms, a DataLoader, float32."""
+
+    def __init__(self, name: str, files: Sequence[Path]) -> None:
+        backbone = named(name)
+        self.files = files
+        self.module: Any = backbone.module.eval().to(default_device())
+        resize = transforms.Resize((backbone.size_px, backbone.size_px))
+        normalise = transforms.Normalize(backbone.mean, backbone.std)
+        self.transform = transforms.Compose([resize, transforms.ToTensor(), normalise])
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.transform(Image.open(self.files[index]).convert("RGB"))
+
+    @torch.inference_mode()
+    def distances(self, pairs: Pairs, workers: int) -> Floats:
+        """The penultimate layer's distances."""
+        cuda = default_device() == "cuda"
+        features = []
+        for images in torch.utils.data.DataLoader(
+            self, 64 if cuda else 16, num_workers=workers, pin_memory=cuda
+        ):
+            maps = self.module.forward_features(images.to(default_device(), non_blocking=cuda))
+            features.append(self.module.forward_head(maps, pre_logits=True))
+        return pair_distances(torch.cat(features).cpu().numpy(), pairs, "euclidean")
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    """The value of `work`, and the seconds it took."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def popout(networks: Sequence[Network], files: Sequence[Path], pairs: Pairs) -> list[Floats]:
+    """Each network's penultimate distances, starting from the files."""
+    stimuli = StimulusSet.from_files({file.name: file for file in files})
+    return [found.layers[found.headline] for found in distances_together(networks, stimuli, pairs)]
+
+
+def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Path) -> bool:
+    """Print the times and the agreement; return whether the results agree."""
+    pairs = draw_pairs(count, max(1, PAPER_EXPERIMENTS * count // PAPER_IMAGES))
+    more_pairs = np.concatenate([pairs, [(0, new) for new in range(count, len(files))]])
+    networks = [Network(name, all_layers=False) for name in models]
+    peers = [Peer(name, files[:count]) for name in models]
+    workers = min(12, os.cpu_count() or 1)
+
+    # On a GPU, the first pass chooses the kernels. The features that it caches are set aside.
+    os.environ["POPOUT_CACHE_DIR"] = str(folder / "warm-up")
+    print(
+        "Networks:", ", ".join(network.provenance["source"].split(",")[0] for network in networks)
+    )
+    if default_device() != "cpu":
+        popout(networks, files[:count], pairs)
+        for peer in peers:
+            peer.distances(pairs, workers)
+    os.environ["POPOUT_CACHE_DIR"] = str(folder / "cache")
+
+    found, ours_s = timed(lambda: popout(networks, files[:count], pairs))
+    precisions = [network.provenance["precision"] for network in networks]
+    _, again_s = timed(lambda: popout(networks, files, more_pairs))
+    _, loader_s = timed(lambda: [peer.distances(pairs, workers) for peer in peers])
+    _, serial_s = timed(lambda: [peer.distances(pairs, 0) for peer in peers])
+    print(f"{'':<44}{'seconds':>9}{'ratio':>8}")
+    print(f"{'Popout, with an empty cache':<44}{ours_s:9.2f}")
+    print(f"{'A serial loader':<44}{serial_s:9.2f}{serial_s / ours_s:7.1f}x")
+    print(f"{f'A DataLoader with {workers} workers':<44}{loader_s:9.2f}{loader_s / ours_s:7.1f}x")
+    print(
+        f"{'Popout, after adding 1% more images':<44}{again_s:9.2f}{serial_s / again_s:7.1f}x the "
+        f"serial loader, {loader_s / again_s:.1f}x the DataLoader, {ours_s / again_s:.1f}x itself"
+    )
+
+    agree = True
+    torch.backends.cudnn.allow_tf32 = False  # The reference is true float32.
+    for name, precision, ours, peer in zip(models, precisions, found, peers, strict=True):
+        exact = peer.distances(pairs, workers)
+        people = exact + np.random.default_rng(0).normal(0, exact.std(), len(exact))
+        moved = np.abs(ours / exact - 1).max()
+        r_moved = abs(np.corrcoef(ours, people)[0, 1] - np.corrcoef(exact, people)[0, 1])
+        print(
+            f"{name.partition(':')[0]} in {precision}: distances within {moved:.3%} of float32's, "
+            f"r with simulated people within {r_moved:.6f}"
+        )
+        agree &= bool(moved < 0.01 and r_moved < 0.001)
+    return agree
+
+
+def sweep(model: str, files: Sequence[Path], experiments: int) -> None:
+    """Print the time and memory that every main layer takes, beside the penultimate one alone."""
+    os.environ["POPOUT_CACHE_MB"] = "0"
+    pairs = draw_pairs(len(files), experiments)
+    for label, all_layers in (("The penultimate layer", False), ("Every main layer", True)):
+        network = Network(model, all_layers=all_layers)
+        count = len(network.layers) if all_layers else 1
+        _, seconds = timed(partial(popout, [network], files, pairs))
+        usage = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak_gb = usage * (1 if sys.platform == "darwin" else 1024) / 1e9
+        print(f"{label} ({count}): {seconds:.1f} s, at most {peak_gb:.2f} GB resident")
+
+
+def main() -> None:
+    """Run the comparison, or the sweep."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=int, default=100 if default_device() == "cpu" else 2801)
+    parser.add_argument("--model", action="append", help="instead of the three with random weights")
+    parser.add_argument(
+        "--sweep", type=int, metavar="GROUPS", help="VGG-16 on so many groups of pairs"
+    )
+    chosen = parser.parse_args()
+    print(f"{chosen.images:,} images on {default_device()}, with {os.cpu_count()} processor cores")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        files = [folder / f"{n}.png" for n in range(chosen.images + max(1, chosen.images // 100))]
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(draw_image, files))
+        architectures = ARCHITECTURES[: 1 if chosen.sweep else None]
+        models = chosen.model or [random_checkpoint(each, folder) for each in architectures]
+        if chosen.sweep:
+            sweep(models[0], files[: chosen.images], chosen.sweep)
+        elif not compare(models, files, chosen.images, folder):
+            sys.exit("The distances differ from float32's.")
+
+
+if __name__ == "__main__":
+    main()
