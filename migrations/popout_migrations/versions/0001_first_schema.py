@@ -175,6 +175,38 @@ def upgrade() -> None:
         op.f("ix_studies_stimulus_set_id"), "studies", ["stimulus_set_id"], unique=False
     )
     op.create_table(
+        "imports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Enum(
+                "writing",
+                "preview",
+                "stored",
+                "duplicate",
+                "discarded",
+                name="importstate",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("files", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("trials", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("people", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("compared_with", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("preview", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_imports_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_imports_study_id"), "imports", ["study_id"], unique=False)
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -279,6 +311,20 @@ def upgrade() -> None:
             "study_id", "kind", "number", name=op.f("uq_sessions_study_id_kind_number")
         ),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "import_chunks",
+        sa.Column("import_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_import_chunks_import_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("import_id", "kind", "number", name=op.f("pk_import_chunks")),
     )
     op.create_table(
         "job_files",
