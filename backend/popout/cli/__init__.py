@@ -12,6 +12,10 @@ from popout_stimuli.errors import PopoutError
 COMMANDS = {
     "analyze": ("analyze:app", "Analyse trials from files. Needs no server."),
     "stimuli": ("stimuli:app", "Draw or render a stimulus set."),
+    "predictor": ("predictor:app", "Predict search for images that nobody has tested."),
+    "study": ("studies:app", "Create a study from a settings file."),
+    "token": ("accounts:token_app", "Create an API token."),
+    "account": ("accounts:app", "Invite a colleague, or reset a password."),
     "models": ("models:app", "List the models that analyses can run."),
 }
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
@@ -12,8 +13,10 @@ from sqlalchemy.orm import Mapped, Session
 
 from popout.errors import NotFoundError
 from popout.stimulus_sets.tables import StoredImage, StoredItem, StoredSet
+from popout.storage.base import now
 from popout.storage.database import Storage
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.ground import Box
 from popout_stimuli.images import colour_hex, parse_colour
 from popout_stimuli.sets import StimulusSet
 
@@ -34,7 +37,7 @@ def save_set(
     """
     _check_names(stimuli.names)
     background = stimuli.background
-    bounding_box = list(stimuli.bounding_box)  # decodes, and so checks, every image
+    box = list(stimuli.bounding_box)  # decodes, and so checks, every image
     _save_images(db, stimuli)
     table = None if stimuli.items is None else stimuli.items.set_index("item")
     stored = StoredSet(
@@ -42,7 +45,7 @@ def save_set(
         owner_id=owner_id,
         source=source,
         background=colour_hex(background),
-        bounding_box=bounding_box,
+        bounding_box=box,
         columns=[] if table is None else list(table.columns),
         item_count=len(stimuli),
     )
@@ -70,9 +73,13 @@ def load_set(storage: Storage, stimulus_set_id: int) -> StimulusSet:
             parse_colour(stored.background),
             f'the stimulus set "{stored.name}"',
         )
-    left, top, right, bottom = stored.bounding_box
-    stimuli.bounding_box = left, top, right, bottom
+    stimuli.bounding_box = bounding_box(stored)
     return stimuli
+
+
+def bounding_box(stored: StoredSet) -> Box:
+    left, top, right, bottom = stored.bounding_box
+    return left, top, right, bottom
 
 
 def item_table(db: Session, stored: StoredSet) -> pd.DataFrame:
@@ -86,6 +93,11 @@ def item_table(db: Session, stored: StoredSet) -> pd.DataFrame:
 
 def read_image(db: Session, digest: str) -> bytes:
     return db.scalars(sa.select(StoredImage.content).where(StoredImage.digest == digest)).one()
+
+
+def delete_unused_images(db: Session, among: sa.ColumnElement[bool]) -> None:
+    in_use = sa.exists().where(StoredItem.digest == StoredImage.digest)
+    db.execute(sa.delete(StoredImage).where(among, ~in_use))
 
 
 def _fetch(storage: Storage, digest: str) -> bytes:
@@ -110,6 +122,9 @@ def _check_names(names: tuple[str, ...]) -> None:
 
 
 def _save_images(db: Session, stimuli: StimulusSet) -> None:
+    # Whatever an interrupted upload left behind.
+    delete_unused_images(db, StoredImage.created_at < now() - timedelta(days=1))
+    db.commit()
     insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
     for chunk in _chunks(stimuli):
         rows = [{"digest": digest, "content": chunk[digest]} for digest in sorted(chunk)]

@@ -1,0 +1,81 @@
+"""`popout token` and `popout account`: access for whoever holds the database, with no browser."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from sqlalchemy.orm import Session
+
+from popout.accounts import invitations, service
+from popout.accounts.schemas import InvitationIn, TokenIn
+from popout.settings import Settings, load_settings
+from popout.storage.migrate import open_storage
+from popout.web.schemas import validated
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(help="The folder of the SQLite database.", show_default="popout-data"),
+]
+PublicUrl = Annotated[
+    str | None,
+    typer.Option(help="The server's address, for the link.", show_default="http://127.0.0.1:8000"),
+]
+
+token_app = typer.Typer()
+app = typer.Typer()
+
+
+@contextmanager
+def transaction(settings: Settings) -> Iterator[Session]:
+    with closing(open_storage(settings)) as storage, storage.transaction() as db:
+        yield db
+
+
+def server_url(settings: Settings) -> str:
+    return settings.public_url or "http://127.0.0.1:8000"
+
+
+@token_app.command("create")
+def create_token(
+    data_dir: DataDir = None,
+    name: Annotated[str, typer.Option(help="What it is for.")] = "Made on the command line",
+    email: Annotated[
+        str | None, typer.Option(help="Give it this account's rights instead.")
+    ] = None,
+    expires_in_days: Annotated[int | None, typer.Option(help="By default it never does.")] = None,
+) -> None:
+    """Print an administrator's API token, to send as `Authorization: Bearer TOKEN`."""
+    wanted = validated(TokenIn, {"name": name, "expires_in_days": expires_in_days})
+    with transaction(load_settings(data_dir=data_dir)) as db:
+        account = service.account_by_email(db, email) if email else service.command_line_account(db)
+        created = service.create_token(db, account, wanted)
+    typer.echo(created.token)
+
+
+@app.command()
+def invite(
+    email: str,
+    admin: Annotated[bool, typer.Option("--admin", help="Make them an administrator.")] = False,
+    data_dir: DataDir = None,
+    public_url: PublicUrl = None,
+) -> None:
+    """Print a one-time link at which a colleague creates their account."""
+    wanted = validated(InvitationIn, {"email": email, "is_admin": admin})
+    settings = load_settings(data_dir=data_dir, public_url=public_url)
+    with transaction(settings) as db:
+        invited = invitations.invite(
+            db, service.command_line_account(db), wanted, server_url(settings)
+        )
+    typer.echo(invited.link)
+
+
+@app.command()
+def reset_password(email: str, data_dir: DataDir = None, public_url: PublicUrl = None) -> None:
+    """Print a one-time link at which the account's holder chooses a new password."""
+    settings = load_settings(data_dir=data_dir, public_url=public_url)
+    with transaction(settings) as db:
+        by, account = service.command_line_account(db), service.account_by_email(db, email)
+        reset = service.reset_link(db, by, account, server_url(settings))
+    typer.echo(reset.link)

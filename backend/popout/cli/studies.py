@@ -1,0 +1,62 @@
+"""`popout study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from popout.accounts.service import account_by_email, command_line_account
+from popout.cli.accounts import DataDir, PublicUrl, server_url, transaction
+from popout.settings import load_settings
+from popout.stimulus_sets.store import save_set
+from popout.studies.design import describe_design
+from popout.studies.service import participant_link
+from popout.studies.settings_file import SettingsFile, create_from_file, read_settings
+from popout.studies.tables import Status
+from popout_stimuli import tables
+from popout_stimuli.images import parse_colour
+from popout_stimuli.sets import StimulusSet
+
+app = typer.Typer()
+
+
+@app.command()
+def create(
+    file: Annotated[Path, typer.Argument(help="A settings file, in YAML or JSON.")],
+    images: Annotated[
+        Path | None, typer.Option(help="A folder of images, in place of the file's `images`.")
+    ] = None,
+    owner: Annotated[str | None, typer.Option(help="The email of the study's owner.")] = None,
+    data_dir: DataDir = None,
+    public_url: PublicUrl = None,
+) -> None:
+    """Create a study and print its link. It is open at once, unless the file gives a `status`."""
+    settings = load_settings(data_dir=data_dir, public_url=public_url)
+    wanted = read_settings(tables.load(file))
+    stimuli = _stimuli(wanted, file.parent, images)
+    with transaction(settings) as db:
+        account = account_by_email(db, owner) if owner else command_line_account(db)
+        if stimuli is not None:
+            stored = save_set(
+                db, stimuli, name=wanted.name, owner_id=account.id, source="Read from a folder."
+            )
+            wanted.stimulus_set_id = stored.id
+        if wanted.stimulus_set_id and "status" not in wanted.model_fields_set:
+            wanted.status = Status.OPEN
+        study = create_from_file(db, account, wanted, str(file))
+        lines = [f'Study {study.id}, "{study.name}". Status: {study.status}.']
+        if study.status is Status.OPEN:
+            design = describe_design(db, study)
+            lines += [f"{design.trials:,} trials, about {design.minutes:.0f} min.", *design.notes]
+    typer.echo("\n".join(lines), err=True)
+    typer.echo(participant_link(study, server_url(settings)))
+
+
+def _stimuli(wanted: SettingsFile, beside: Path, folder: Path | None) -> StimulusSet | None:
+    if folder is None and wanted.images is None:
+        return None
+    return StimulusSet.from_folder(
+        folder or beside / Path(wanted.images or "").expanduser(),
+        items=tables.read_items(beside / Path(wanted.items).expanduser()) if wanted.items else None,
+        background=parse_colour(wanted.background) if wanted.background else None,
+    )

@@ -1,0 +1,50 @@
+"""A set is its uploader's. The members of any study that uses it may see it and use it too."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import Depends
+from sqlalchemy.orm import Session
+
+from popout.accounts.access import CurrentAccount
+from popout.accounts.tables import Account
+from popout.errors import ForbiddenError, NotFoundError
+from popout.stimulus_sets.tables import StoredSet
+from popout.studies.access import visible_to
+from popout.studies.tables import Study
+from popout.web.dependencies import Database, Id
+
+
+def visible_sets(account: Account) -> sa.Select[StoredSet]:
+    if account.is_admin:
+        return sa.select(StoredSet)
+    in_use = StoredSet.id.in_(sa.select(Study.stimulus_set_id).where(visible_to(account)))
+    return sa.select(StoredSet).where((StoredSet.owner_id == account.id) | in_use)
+
+
+def find_set(db: Session, account: Account, stimulus_set_id: int) -> StoredSet:
+    if stored := db.scalar(visible_sets(account).where(StoredSet.id == stimulus_set_id)):
+        return stored
+    raise NotFoundError(
+        f"There is no stimulus set {stimulus_set_id}, or it is not shared with you."
+    )
+
+
+def owns(account: Account, stored: StoredSet) -> bool:
+    return account.is_admin or stored.owner_id == account.id
+
+
+def _readable(stimulus_set_id: Id, account: CurrentAccount, db: Database) -> StoredSet:
+    return find_set(db, account, stimulus_set_id)
+
+
+ReadableSet = Annotated[StoredSet, Depends(_readable)]
+
+
+def _owned(stored: ReadableSet, account: CurrentAccount) -> StoredSet:
+    if not owns(account, stored):
+        raise ForbiddenError("Only the set's uploader or an administrator may change it.")
+    return stored
+
+
+OwnedSet = Annotated[StoredSet, Depends(_owned)]

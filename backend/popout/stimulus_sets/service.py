@@ -1,0 +1,77 @@
+"""Making, browsing and deleting stimulus sets."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from PIL import Image, ImageOps
+from sqlalchemy.orm import Session
+from starlette.datastructures import UploadFile
+
+from popout.accounts import audit
+from popout.accounts.tables import Account
+from popout.errors import ConflictError, NotFoundError
+from popout.stimulus_sets import store
+from popout.stimulus_sets.schemas import ItemOut, TwoPartIn, UploadOptions
+from popout.stimulus_sets.tables import StoredImage, StoredItem, StoredSet
+from popout.stimulus_sets.uploads import read_upload
+from popout.storage.database import lock
+from popout.studies.tables import Study
+from popout.web.paging import Page, PageRequest
+from popout_stimuli import ground, images
+from popout_stimuli.two_part import two_part_set
+
+THUMBNAIL_PX = 192
+
+
+def upload_set(
+    db: Session,
+    account: Account,
+    options: UploadOptions,
+    files: Sequence[UploadFile],
+    item_table: UploadFile | None,
+) -> StoredSet:
+    stimuli, source = read_upload(files, item_table, options.background)
+    return store.save_set(db, stimuli, name=options.name, owner_id=account.id, source=source)
+
+
+def generate_two_part(db: Session, account: Account, wanted: TwoPartIn) -> StoredSet:
+    source = f"Drawn by Popout: {wanted.options.orientation} objects with a part at either end."
+    stimuli = two_part_set(wanted.options)
+    return store.save_set(db, stimuli, name=wanted.name, owner_id=account.id, source=source)
+
+
+def delete_set(db: Session, account: Account, stored: StoredSet) -> None:
+    lock(db, stored)
+    if db.scalar(sa.select(Study.id).where(Study.stimulus_set_id == stored.id).limit(1)):
+        raise ConflictError(f'A study uses "{stored.name}", so it cannot be deleted.')
+    own_items = sa.delete(StoredItem).where(StoredItem.stimulus_set_id == stored.id)
+    digests = sorted(set(db.scalars(own_items.returning(StoredItem.digest))))
+    for start in range(0, len(digests), 1000):
+        store.delete_unused_images(db, StoredImage.digest.in_(digests[start : start + 1000]))
+    db.delete(stored)
+    audit.record(db, account, "stimulus_set.delete", name=stored.name, items=stored.item_count)
+
+
+def items(db: Session, stored: StoredSet, paging: PageRequest, search: str = "") -> Page[ItemOut]:
+    query = sa.select(StoredItem).where(StoredItem.stimulus_set_id == stored.id)
+    if search:
+        query = query.where(StoredItem.name.icontains(search, autoescape=True))
+    return paging.fetch(db, query, StoredItem.id, ItemOut.model_validate)
+
+
+def picture(db: Session, stored: StoredSet, item_id: int) -> Image.Image:
+    """The item as the loader reads it. An uploaded file itself is never sent to a browser."""
+    item = db.get(StoredItem, item_id)
+    if item is None or item.stimulus_set_id != stored.id:
+        raise NotFoundError(f'There is no item {item_id} in "{stored.name}".')
+    image = images.decode(store.read_image(db, item.digest), item.name)
+    return images.flatten(image, images.parse_colour(stored.background))
+
+
+def thumbnail(db: Session, stored: StoredSet, item_id: int) -> Image.Image:
+    """The set's common bounding box, with a thin margin, so that relative sizes are kept."""
+    background = images.parse_colour(stored.background)
+    cropped = ground.crop(picture(db, stored, item_id), store.bounding_box(stored), background)
+    margin = THUMBNAIL_PX // 16
+    square = images.square(cropped, THUMBNAIL_PX - 2 * margin, background)
+    return ImageOps.expand(square, margin, background)

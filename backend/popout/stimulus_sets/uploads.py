@@ -1,0 +1,171 @@
+"""From uploaded files and zip archives to a stimulus set. Nothing is unpacked onto the disk."""
+
+import re
+import threading
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from os.path import commonprefix
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from starlette.datastructures import UploadFile
+
+from popout_stimuli import tables
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.images import parse_colour
+from popout_stimuli.sets import StimulusSet, is_image_name
+
+MB = 2**20
+MAX_FILE_BYTES = 128 * MB
+MAX_UNPACKED_BYTES = 4096 * MB
+MAX_ENTRIES = 120_000
+_UNUSABLE_PICTURES = frozenset({".svg", ".svgz", ".eps", ".psd", ".heic", ".heif", ".avif"})
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
+
+Reader = Callable[[], bytes]
+
+
+class _File(NamedTuple):
+    name: str
+    size: int
+    read: Reader
+
+
+def unpack(uploads: Sequence[UploadFile]) -> dict[str, Reader]:
+    """A reader for each uploaded file, and for each file in a zip, by its relative path.
+
+    Hidden files are left out, and so is any folder that holds everything else in its archive.
+    """
+    files: dict[str, Reader] = {}
+    total = 0
+    for upload in uploads:
+        for file in _files_in(upload):
+            total += file.size
+            if file.size > MAX_FILE_BYTES:
+                raise LimitError(
+                    f"{file.name} is over the limit of {MAX_FILE_BYTES // MB} MB a file."
+                )
+            if total > MAX_UNPACKED_BYTES:
+                raise LimitError(
+                    f"The files unpack to over the limit of {MAX_UNPACKED_BYTES // MB} MB."
+                )
+            if file.name in files:
+                raise InputError(
+                    f'Two files are called "{file.name}". Put them in folders, in a zip.'
+                )
+            files[file.name] = file.read
+    return dict(sorted(files.items()))
+
+
+def read_upload(
+    uploads: Sequence[UploadFile], item_table: UploadFile | None, background: str | None
+) -> tuple[StimulusSet, str]:
+    """The set, and a line that says how it was made and what was left out."""
+    files = unpack(uploads)
+    for name in files:
+        if PurePosixPath(name).suffix.lower() in _UNUSABLE_PICTURES:
+            raise InputError(f"{name} is in a format that Popout does not accept. Save it as PNG.")
+    images = {name: read for name, read in files.items() if is_image_name(name)}
+    found = [name for name in files if _is_item_table(name)]
+    table = None
+    if item_table is not None:
+        table = named_bytes(item_table)
+    elif len(found) > 1:
+        raise InputError(f"Both {found[0]} and {found[1]} look like the item table. Keep one.")
+    elif found:
+        name = found[0]
+        table = tables.NamedBytes(name, files.pop(name)())
+    stimuli = StimulusSet.from_files(
+        images,
+        items=tables.read_items(table) if table else None,
+        background=parse_colour(background) if background else None,
+        place="the upload",
+    )
+    source = "Uploaded."
+    if (unlisted := len(images) - len(stimuli)) > 0:
+        source += f" Images left out, since the item table does not list them: {unlisted}."
+    if others := [name for name in files if name not in images]:
+        source += (
+            f" Files left out, since they are not images: {len(others)}, such as {others[0]!r}."
+        )
+    return stimuli, source
+
+
+def named_bytes(upload: UploadFile) -> tables.NamedBytes:
+    """An uploaded table or settings file."""
+    if (upload.size or 0) > MAX_FILE_BYTES:
+        raise LimitError(
+            f"{upload.filename} is over the limit of {MAX_FILE_BYTES // MB} MB a file."
+        )
+    return tables.NamedBytes(upload.filename or "the file", upload.file.read())
+
+
+def _is_item_table(name: str) -> bool:
+    path = PurePosixPath(name.lower())
+    return path.stem == "items" and path.suffix in tables.SUFFIXES
+
+
+def _files_in(upload: UploadFile) -> Iterator[_File]:
+    name = upload.filename or ""
+    if name.lower().endswith(".zip"):
+        yield from _archived(upload, name)
+    elif parts := _visible_parts(name):
+        yield _File(
+            "/".join(parts), upload.size or 0, partial(_read_whole, upload, threading.Lock())
+        )
+
+
+def _read_whole(upload: UploadFile, turn: threading.Lock) -> bytes:
+    with turn:
+        upload.file.seek(0)
+        return upload.file.read()
+
+
+def _archived(upload: UploadFile, name: str) -> Iterator[_File]:
+    try:
+        archive = zipfile.ZipFile(upload.file)
+    except _ZIP_FAULTS as error:
+        raise InputError(f"{name} is corrupt, or is not a zip archive.") from error
+    if len(archive.filelist) > MAX_ENTRIES:
+        raise LimitError(f"{name} has more than {MAX_ENTRIES:,} entries, which is the limit.")
+    named = [
+        (_visible_parts(_spelling(each)), each) for each in archive.filelist if not each.is_dir()
+    ]
+    entries = [(parts, entry) for parts, entry in named if parts]
+    shared = len(commonprefix([parts[:-1] for parts, _ in entries]))
+    for parts, entry in entries:
+        # Python cannot bound what the other methods expand to.
+        if entry.flag_bits & 1 or entry.compress_type not in (
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        ):
+            raise InputError(f"{name} is encrypted or unusually compressed. Make an ordinary zip.")
+        yield _File("/".join(parts[shared:]), entry.file_size, partial(_read_entry, archive, entry))
+
+
+def _spelling(entry: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 without saying so."""
+    try:
+        return (
+            entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
+        )
+    except UnicodeError:
+        return entry.filename
+
+
+def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    try:
+        with archive.open(entry) as file:
+            return file.read(entry.file_size + 1)  # never more than the size that was checked
+    except _ZIP_FAULTS as error:
+        raise InputError(f"{entry.filename} is corrupt in the zip archive: {error}.") from error
+
+
+def _visible_parts(name: str) -> tuple[str, ...]:
+    """The folders and name of a file, or nothing if it is a hidden one."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]:/", str(path)):
+        raise InputError(f"The path {name!r} points outside the upload.")
+    return () if any(part.startswith((".", "__MACOSX")) for part in path.parts) else path.parts

@@ -1,0 +1,72 @@
+"""A study's settings: combining changes with them, and what they come to on its stimuli."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from popout.errors import FieldError
+from popout.paradigms.interface import Paradigm
+from popout.paradigms.registry import PARADIGMS, get_paradigm
+from popout.paradigms.settings import ParadigmSettings
+from popout.sessions.designs import design_of
+from popout.studies.schemas import DesignOut, ParadigmOut, PresetOut
+from popout.studies.tables import Study
+from popout.web.schemas import validated
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def describe_paradigms() -> list[ParadigmOut]:
+    return [
+        ParadigmOut(
+            name=paradigm.name,
+            title=paradigm.title,
+            description=paradigm.description,
+            presets={
+                name: PresetOut(
+                    title=preset.title, settings=preset.settings.model_dump(mode="json")
+                )
+                for name, preset in paradigm.presets.items()
+            },
+            settings_schema=paradigm.settings_model.model_json_schema(),
+        )
+        for paradigm in PARADIGMS.values()
+    ]
+
+
+def preset_settings(paradigm: Paradigm, preset: str) -> ParadigmSettings:
+    if preset not in paradigm.presets:
+        raise FieldError({"preset": f"Choose from {', '.join(paradigm.presets)}, not {preset!r}"})
+    return paradigm.presets[preset].settings
+
+
+def settings_of(study: Study) -> ParadigmSettings:
+    return get_paradigm(study.paradigm).settings_model.model_validate(study.settings)
+
+
+def changed(base: Model, changes: Mapping[str, Any], *prefix: str) -> Model:
+    """The settings with only the named ones replaced, at any depth, and all checked together."""
+    return validated(type(base), _merged(base, changes), *prefix)
+
+
+def _merged(base: BaseModel, changes: Mapping[str, Any]) -> dict[str, Any]:
+    values = dict(base)
+    for name, value in changes.items():
+        group = values.get(name)
+        is_group = isinstance(group, BaseModel) and isinstance(value, Mapping)
+        values[name] = _merged(values[name], value) if is_group else value
+    return values
+
+
+def describe_design(db: Session, study: Study) -> DesignOut:
+    design = design_of(db, study)
+    return DesignOut(
+        unit=design.unit_name,
+        units=len(design.units),
+        trials=design.trials,
+        minutes=design.minutes,
+        shares=design.shares,
+        notes=design.notes,
+    )

@@ -1,0 +1,122 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AliasPath, Field
+
+from popout.accounts.schemas import Email
+from popout.recruiting.settings import RecruitingSettings
+from popout.studies.tables import Role, Status
+from popout.web.dependencies import MAX_ID
+from popout.web.schemas import In, Name, Out, Prose, RowId
+
+StudyName = Annotated[
+    Name, Field(description="Participants see this too.", examples=["Letter search"])
+]
+Description = Annotated[
+    Prose,
+    Field(description="Notes for the study's members.", json_schema_extra={"format": "textarea"}),
+]
+_SETTINGS_EXAMPLE = {"pairs": {"choose": "sample", "sample_size": 100}, "trials_per_pair": 4}
+
+
+class About(In):
+    name: StudyName
+    description: Description = ""
+
+
+class StudyIn(About):
+    paradigm: Name = Field(examples=["search"])
+    preset: Name = "paper"
+    """The paradigm's preset that gives every setting not named in `settings`."""
+    settings: dict[str, Any] = Field(default={}, examples=[_SETTINGS_EXAMPLE])
+    """All that defines the data. `GET /paradigms` gives each paradigm's schema."""
+    recruiting: RecruitingSettings = RecruitingSettings()
+    stimulus_set_id: RowId | None = Field(default=None, examples=[1])
+    """A study with no stimulus set can hold only imported trials."""
+    seed: int | None = Field(default=None, ge=0, le=MAX_ID)
+    """Fixes the sample of pairs or images, and every session's plan. Random if left out."""
+    status: Status = Status.DRAFT
+    """`open` lets participants in at once."""
+
+
+class StudyChange(In):
+    """Only what is named changes, within `settings` and `recruiting` too."""
+
+    name: StudyName | None = None
+    description: Description | None = None
+    settings: dict[str, Any] | None = Field(default=None, examples=[_SETTINGS_EXAMPLE])
+    recruiting: dict[str, Any] | None = Field(default=None, examples=[{"max_participants": 40}])
+    stimulus_set_id: RowId | None = None
+    status: Status | None = None
+
+
+class StudySummary(Out):
+    id: int = Field(examples=[1])
+    name: str = Field(examples=["Letter search"])
+    description: str = Field(examples=[""])
+    paradigm: str = Field(examples=["search"])
+    status: Status
+    stimulus_set_id: int | None = Field(examples=[1])
+    created_at: datetime
+
+
+class StudyOut(StudySummary):
+    role: Role
+    """Yours."""
+    frozen: bool
+    """Whether a real session exists, which fixes `settings` and the stimulus set."""
+    seed: int = Field(examples=[20201])
+    settings: dict[str, Any] = Field(examples=[_SETTINGS_EXAMPLE])
+    recruiting: RecruitingSettings | None
+    """Null for an analyst, since it holds completion codes."""
+    link: str | None = Field(examples=["https://popout.example.org/s/5f1c9a7e03b2d846"])
+    """Where participants take part. Null for an analyst."""
+
+
+class DesignOut(Out):
+    """What the settings come to on the study's stimulus set."""
+
+    unit: str = Field(examples=["pair"])
+    """What the study measures: pairs in search, and images in recognition."""
+    units: int = Field(examples=[325])
+    trials: int = Field(examples=[660])
+    """In the longest session, without repeats."""
+    minutes: float = Field(examples=[34.5])
+    """Expected length of a session."""
+    shares: int = Field(examples=[1])
+    """How many participants it takes to cover every unit once."""
+    notes: list[str] = Field(examples=[[]])
+
+
+class PresetOut(Out):
+    title: str = Field(examples=["Pramod & Arun (2020)"])
+    settings: dict[str, Any] = Field(examples=[_SETTINGS_EXAMPLE])
+
+
+class ParadigmOut(Out):
+    name: str = Field(examples=["search"])
+    title: str = Field(examples=["Oddball search"])
+    description: str
+    presets: dict[str, PresetOut]
+    settings_schema: dict[str, Any]
+    """JSON Schema of a study's `settings`."""
+
+
+class MemberIn(In):
+    email: Email = Field(description="Of someone who already has an account.")
+    role: Role = Field(
+        default=Role.ANALYST, description="Giving a member another role replaces the old."
+    )
+
+
+class MemberOut(Out):
+    account_id: int = Field(examples=[2])
+    name: str = Field(validation_alias=AliasPath("account", "name"), examples=["Colleague"])
+    email: str = Field(
+        validation_alias=AliasPath("account", "email"), examples=["colleague@example.org"]
+    )
+    role: Role
+
+
+class MethodsOut(Out):
+    text: str = Field(examples=["Twelve participants completed an oddball visual search task. …"])

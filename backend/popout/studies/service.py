@@ -1,0 +1,173 @@
+"""A study's life: created as a draft, opened, frozen by its first real session, archived."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+from sqlalchemy.orm import Session, defer
+
+from popout.accounts import audit
+from popout.accounts.tables import Account
+from popout.errors import ConflictError
+from popout.paradigms.registry import get_paradigm
+from popout.recruiting.settings import RecruitingSettings
+from popout.sessions.designs import design_of
+from popout.sessions.queries import has_real_sessions
+from popout.stimulus_sets.access import find_set
+from popout.storage.database import lock
+from popout.studies.access import visible_to
+from popout.studies.design import changed, preset_settings, settings_of
+from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
+from popout.studies.tables import Member, Role, Status, Study
+
+NEXT_STATUSES = {
+    Status.DRAFT: (Status.OPEN, Status.ARCHIVED),
+    Status.OPEN: (Status.PAUSED, Status.CLOSED),
+    Status.PAUSED: (Status.OPEN, Status.CLOSED),
+    Status.CLOSED: (Status.OPEN, Status.ARCHIVED),
+    Status.ARCHIVED: (Status.CLOSED,),
+}
+
+
+def find_studies(
+    account: Account, search: str = "", status: Status | None = None, paradigm: str | None = None
+) -> sa.Select[Study]:
+    """Archived studies are listed only when they are asked for."""
+    query = sa.select(Study).options(defer(Study.settings), defer(Study.recruiting))
+    return query.where(
+        visible_to(account),
+        Study.name.icontains(search, autoescape=True),
+        Study.status == status if status else Study.status != Status.ARCHIVED,
+        Study.paradigm == paradigm if paradigm else sa.true(),
+    )
+
+
+def participant_link(study: Study, base_url: str) -> str:
+    return f"{base_url}/s/{study.code}"
+
+
+def describe_study(db: Session, study: Study, role: Role, base_url: str) -> StudyOut:
+    recruits = role.includes(Role.EDITOR)
+    return StudyOut(
+        **dict(StudySummary.model_validate(study)),
+        role=role,
+        frozen=has_real_sessions(db, study.id),
+        seed=study.seed,
+        settings=study.settings,
+        recruiting=RecruitingSettings.model_validate(study.recruiting) if recruits else None,
+        link=participant_link(study, base_url) if recruits else None,
+    )
+
+
+def create_study(db: Session, account: Account, wanted: StudyIn) -> Study:
+    """A draft's settings need not suit its stimuli yet. They must before it opens."""
+    preset = preset_settings(get_paradigm(wanted.paradigm), wanted.preset)
+    set_id = wanted.stimulus_set_id
+    study = Study(
+        name=wanted.name,
+        description=wanted.description,
+        paradigm=wanted.paradigm,
+        settings=changed(preset, wanted.settings, "settings").model_dump(mode="json"),
+        recruiting=wanted.recruiting.model_dump(mode="json"),
+        stimulus_set=find_set(db, account, set_id) if set_id else None,
+        seed=wanted.seed,
+    )
+    db.add(study)
+    db.flush()
+    db.add(Member(study_id=study.id, account_id=account.id, role=Role.OWNER))
+    audit.record(db, account, "study.create", study.id, name=study.name)
+    set_status(db, account, study, wanted.status)
+    return study
+
+
+def definition(study: Study) -> StudyIn:
+    """What it takes to create the study again, with the same pairs or images."""
+    return StudyIn(
+        name=study.name,
+        description=study.description,
+        paradigm=study.paradigm,
+        settings=study.settings,
+        recruiting=RecruitingSettings.model_validate(study.recruiting),
+        stimulus_set_id=study.stimulus_set_id,
+        seed=study.seed,
+    )
+
+
+def duplicate_study(db: Session, account: Account, study: Study) -> Study:
+    """A draft with a link of its own, and none of the original's members or data."""
+    copy = definition(study).model_copy(update={"name": f"{study.name[:193]} (copy)"})
+    return create_study(db, account, copy)
+
+
+def change_study(db: Session, account: Account, study: Study, change: StudyChange) -> Study:
+    # A session that starts now takes the same lock, so it sees these changes or prevents them.
+    lock(db, study)
+    if study.status is Status.ARCHIVED and change.model_fields_set - {"status"}:
+        raise ConflictError("An archived study cannot be changed. Restore it first.")
+    study.name = change.name or study.name
+    if change.description is not None:
+        study.description = change.description
+    if change.recruiting is not None:
+        recruiting = RecruitingSettings.model_validate(study.recruiting)
+        _store(
+            db, account, study, "recruiting", changed(recruiting, change.recruiting, "recruiting")
+        )
+    keeps_set = "stimulus_set_id" not in change.model_fields_set
+    set_id = study.stimulus_set_id if keeps_set else change.stimulus_set_id
+    _redefine(db, account, study, change.settings or {}, set_id)
+    set_status(db, account, study, change.status or study.status)
+    db.flush()
+    return study
+
+
+def set_status(db: Session, account: Account, study: Study, status: Status) -> None:
+    if status is study.status:
+        return
+    if status not in NEXT_STATUSES[study.status]:
+        allowed = " or ".join(NEXT_STATUSES[study.status])
+        raise ConflictError(
+            f"The study's status is {study.status}, so it can become only {allowed}."
+        )
+    if status is Status.OPEN:
+        design_of(db, study)
+    study.status = status
+    audit.record(db, account, "study.status", study.id, status=status)
+
+
+def delete_study(db: Session, account: Account, study: Study) -> None:
+    """Erases its sessions, trials and results too. Archiving first guards against a slip."""
+    lock(db, study)
+    if study.status is not Status.ARCHIVED:
+        raise ConflictError("Only an archived study can be deleted. Archive it first.")
+    audit.record(db, account, "study.delete", study.id, name=study.name)
+    db.delete(study)
+
+
+def _redefine(
+    db: Session, account: Account, study: Study, changes: Mapping[str, Any], set_id: int | None
+) -> None:
+    """Change what defines the data, which is allowed only until there is some."""
+    before = settings_of(study)
+    after = changed(before, changes, "settings")
+    if after == before and set_id == study.stimulus_set_id:
+        return
+    if has_real_sessions(db, study.id):
+        raise ConflictError(
+            "Someone has taken part, so the settings and stimuli are frozen. "
+            "Duplicate the study to run it differently."
+        )
+    if set_id != study.stimulus_set_id:
+        study.stimulus_set = find_set(db, account, set_id) if set_id else None
+        study.stimulus_set_id = set_id
+        audit.record(db, account, "study.stimuli", study.id, stimulus_set_id=set_id)
+    _store(db, account, study, "settings", after)
+    if study.status in (Status.OPEN, Status.PAUSED) or (study.stimulus_set and after != before):
+        design_of(db, study)
+
+
+def _store(db: Session, account: Account, study: Study, column: str, settings: BaseModel) -> None:
+    before, after = getattr(study, column), settings.model_dump(mode="json")
+    if differing := [name for name in after if after[name] != before.get(name)]:
+        setattr(study, column, after)
+        audit.record(db, account, f"study.{column}", study.id, changed=differing)
