@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["Floats", "Material", "Solid", "Surface", "from_srgb", "to_srgb"]
+__all__ = ["Faces", "Floats", "Material", "Solid", "Surface", "from_srgb", "to_srgb"]
 
+Faces = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
 
@@ -48,7 +49,7 @@ class Surface:
     """
 
     vertices: Floats
-    faces: NDArray[np.integer[Any]]
+    faces: Faces
     material: Material
     normals: Floats | None = None
     uv: Floats | None = None

@@ -10,10 +10,12 @@ from popout_stimuli.errors import InputError
 from popout_stimuli.meshes.reading import READERS, read_mesh
 from popout_stimuli.names import NameIndex
 from popout_stimuli.pose import upright
+from popout_stimuli.sets import is_hidden
 from popout_stimuli.solids import Solid
 
 MANIFEST = "manifest.csv"
 _COLUMNS = ("object", "front", "up", "yaw", "pitch")
+_OTHER_FORMATS = (".3ds", ".blend", ".dae", ".fbx", ".off", ".usdz")
 
 
 def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
@@ -24,10 +26,10 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     solids = {}
-    for path in sorted(folder.rglob("*")):
+    # The first level is listed apart, since `**` does not enter a category that is a link.
+    for path in sorted([*folder.glob("*"), *folder.glob("*/**/*")]):
         file = PurePosixPath(path.relative_to(folder).as_posix())
-        hidden = any(part.startswith((".", "__MACOSX")) for part in file.parts)
-        if file.suffix.lower() not in READERS or hidden or path.is_dir():
+        if is_hidden(str(file)) or not _is_mesh(path):
             continue
         if len(file.parts) == 1:
             raise InputError(f"{path} has no category. Move it to {folder}/<category>/{file}.")
@@ -41,6 +43,13 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
     if manifest is not None:
         solids |= _faced(solids, manifest, f"{folder}/")
     return list(solids.values())
+
+
+def _is_mesh(path: Path) -> bool:
+    """A model in another format counts, so as to be reported, unless its export is beside it."""
+    if path.suffix.lower() in _OTHER_FORMATS:
+        return not any(path.with_suffix(suffix).exists() for suffix in READERS)
+    return path.suffix.lower() in READERS and not path.is_dir()
 
 
 def _faced(solids: dict[str, Solid], manifest: Path, place: str) -> dict[str, Solid]:

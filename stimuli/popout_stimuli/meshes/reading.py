@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 from trimesh.exchange.obj import load_obj, parse_mtl
 from trimesh.exchange.ply import load_ply
 from trimesh.exchange.stl import load_stl
@@ -18,12 +20,15 @@ from popout_stimuli.solids import Floats, Material, Surface, from_srgb
 
 # Darker than white and lighter than the default ground, so that it stands out from both.
 _UNPAINTED = Material(colour=(0.7, 0.7, 0.7, 1))
+_MAP_KEYS = ("texture", "map_d")
 # What exporters put between `map_Kd` and the file's name: "-s 2 2 1", "-clamp on", "-imfchan m".
 _MAP_OPTION = re.compile(r"-([a-z]+)((?: (?:-?[\d.]+|on|off|[rgbmlz])(?= ))+) ")
 
 
 def read_mesh(path: Path) -> list[Surface]:
     """The file's triangles and materials, or an `InputError` that names it and the cause."""
+    if path.suffix.lower() not in READERS:
+        raise InputError(f"{path}: this format is not read. Export it as GLB, OBJ, PLY or STL.")
     try:
         surfaces = [s for s in READERS[path.suffix.lower()](Assets(path)) if len(s.faces)]
         _check(surfaces)
@@ -65,7 +70,11 @@ def _read_obj(assets: Assets) -> list[Surface]:
         specs |= parse_mtl(re.sub(r"(?im)^[ \t]*map_kd\b", "texture", library))
     names = "".join(f"newmtl {name}\n" for name in specs)
     loaded = load_obj(io.StringIO(f"mtllib names\n{text}"), resolver={"names": names.encode()})
-    textured = sum("texture" in spec or "map_d" in spec for spec in specs.values())
+    files = [_map_line(spec[key])[0] for spec in specs.values() for key in _MAP_KEYS if key in spec]
+    maps = {
+        name: assets.texture(assets.read(name), f'its texture "{name}"', among=len(files))
+        for name in dict.fromkeys(files)
+    }
     surfaces = []
     for part in loaded.get("geometry", {}).values():
         spec = specs.get(part["visual"].material.name) if part["visual"] else None
@@ -75,7 +84,7 @@ def _read_obj(assets: Assets) -> list[Surface]:
         uv, (_, mapping) = part["visual"].uv, _map_line(spec.get("texture", []))
         if uv is not None:
             uv = uv * _pair(mapping.get("s", []), 1) + _pair(mapping.get("o", []), 0)
-        surfaces.append(_surface(part, _obj_material(spec, assets, textured), uv))
+        surfaces.append(_surface(part, _obj_material(spec, maps), uv))
     return surfaces
 
 
@@ -92,18 +101,14 @@ def _pair(words: list[str], default: float) -> list[float]:
     return [*map(float, words), default, default][:2]
 
 
-def _obj_material(spec: dict[str, Any], assets: Assets, textured: int) -> Material:
+def _obj_material(spec: dict[str, Any], maps: dict[str, NDArray[np.uint8]]) -> Material:
     """As in Blender, a texture replaces `Kd`, which is often black or grey beside one."""
-    maps = {}
-    for key in {"texture", "map_d"} & spec.keys():
-        name, _ = _map_line(spec[key])
-        maps[key] = assets.texture(assets.read(name), f'its texture "{name}"', textured)
-    texture = maps.get("texture")
+    texture, cutout = (maps.get(_map_line(spec.get(key, []))[0]) for key in _MAP_KEYS)
     colour = from_srgb(np.resize(spec.get("kd", 0.85) if texture is None else 1, 3))
-    if (cutout := maps.get("map_d")) is not None:
-        texture = np.full_like(cutout, 255) if texture is None else texture
-        rows, columns = (np.arange(n) * m // n for n, m in zip(texture.shape[:2], cutout.shape))  # noqa: B905
-        texture[..., 3] = cutout[..., 3 if cutout[..., 3].min() < 255 else 0][rows][:, columns]
+    if cutout is not None:
+        texture = np.full_like(cutout, 255) if texture is None else texture.copy()
+        alpha = Image.fromarray(cutout[..., 3 if cutout[..., 3].min() < 255 else 0])
+        texture[..., 3] = alpha.resize((texture.shape[1], texture.shape[0]))
     opacity = float(spec["d"][-1]) if "d" in spec else 1 - float(spec.get("tr", [0])[-1])
     return Material(colour=(*colour.tolist(), opacity), texture=texture)
 
@@ -112,15 +117,22 @@ def _read_ply(assets: Assets) -> list[Surface]:
     header = assets.mesh_bytes.partition(b"end_header")[0].decode(errors="replace")
     for kind, count in re.findall(r"element\s+(\w+)\s+(\d+)", header):
         check_triangles(int(count) // (1 if kind == "face" else 3))
-    part = load_ply(io.BytesIO(assets.mesh_bytes), skip_materials=True)
+    part = load_ply(io.BytesIO(assets.mesh_bytes), skip_materials=True, fix_texture=False)
     if part.get("faces") is None:
         return []
-    named = re.search(r"(?i)comment TextureFile\s+(.*\S)", header)
-    uv = getattr(part.get("visual"), "uv", None)
-    if named is None or uv is None:
+    names = re.findall(r"(?i)comment TextureFile[ \t]+(.*\S)", header)
+    if not names or "visual" not in part:
         return [_surface(part, None, None)]
-    texture = assets.texture(assets.read(named[1]), f'its texture "{named[1]}"', 1)
-    return [_surface(part, Material(texture=texture), uv)]
+    if len(names) > 1:
+        raise InputError("it is a PLY with several textures. Export it as GLB or OBJ")
+    # trimesh splits vertices along the texture's seams, but not their normals and colours.
+    split = load_ply(io.BytesIO(assets.mesh_bytes), skip_materials=True, fix_texture=True)
+    source = np.zeros(len(split["vertices"]), dtype=int)
+    source[split["faces"]] = part["faces"]
+    for key in ("vertex_normals", "vertex_colors"):
+        split[key] = None if part.get(key) is None else part[key][source]
+    texture = assets.texture(assets.read(names[0]), f'its texture "{names[0]}"', 1)
+    return [_surface(split, Material(texture=texture), split["visual"].uv)]
 
 
 def _read_stl(assets: Assets) -> list[Surface]:
@@ -132,15 +144,13 @@ def _read_stl(assets: Assets) -> list[Surface]:
 
 def _surface(part: dict[str, Any], material: Material | None, uv: Floats | None) -> Surface:
     """A surface from trimesh's description of a mesh. These formats hold colours as sRGB."""
-    vertices, polygons = np.asarray(part["vertices"], dtype=float), part["faces"]
+    vertices, faces = np.asarray(part["vertices"], dtype=float), triangulate_quads(part["faces"])
     normals, colours = part.get("vertex_normals"), part.get("vertex_colors")
     if colours is None and part.get("face_colors") is not None and uv is None:
         # Each face gets vertices of its own, so that neighbours' colours do not blend.
-        sides = [len(polygon) for polygon in polygons]
-        corners = np.concatenate(list(polygons))
+        corners = faces.ravel()
         vertices, normals = vertices[corners], None if normals is None else normals[corners]
-        colours = np.repeat(part["face_colors"], sides, axis=0)
-        polygons = np.split(np.arange(len(corners)), np.cumsum(sides)[:-1])
+        faces, colours = np.arange(faces.size).reshape(-1, 3), part["face_colors"].repeat(3, axis=0)
     if colours is not None:
         given = colours / (255 if colours.dtype.kind in "iu" or colours.max() > 1 else 1)
         alpha = given[:, 3] if given.shape[1] > 3 and given[:, 3].any() else np.ones(len(given))
@@ -149,7 +159,7 @@ def _surface(part: dict[str, Any], material: Material | None, uv: Floats | None)
             material = Material(colour=(1, 1, 1, material.colour[3] if material else 1))
     return Surface(
         vertices=vertices,
-        faces=triangulate_quads(polygons),
+        faces=faces,
         material=material or _UNPAINTED,
         normals=normals,
         uv=None if uv is None else uv[:, :2] * (1, -1) + (0, 1),

@@ -14,7 +14,7 @@ from popout_stimuli.solids import Floats, Surface
 # Given the skin's points and a smooth noise of unit variance there, how much paint each takes.
 Marking = Callable[[Floats, Floats], Floats]
 
-_CELLS = 150  # along the body's longest side
+CELLS = 150  # along the body's longest side
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Clay(Kit):
         )
         self._parts.append((points, faces, colours))
         for origin, outwards, radius, iris in self._eyes:
-            ray = origin + np.arange(0, _CELLS / 2, 0.1)[:, None] * cell * outwards
+            ray = origin + np.arange(0, CELLS / 2, 0.1)[:, None] * cell * outwards
             depth = ndimage.map_coordinates(field, ((ray - corner) / cell).T, order=1, cval=1)
             centre = ray[np.argmax(depth > 0)] - 0.45 * radius * outwards
             self.ball(BLACK, centre - 0.3 * radius * outwards, radius * 1.2)
@@ -127,7 +127,7 @@ class Clay(Kit):
         """Distance to the skin on a grid, the grid's lowest corner, and its spacing."""
         low = np.min([lump.low for lump in self._lumps], axis=0)
         high = np.max([lump.high for lump in self._lumps], axis=0)
-        cell = float((high - low).max() / _CELLS)
+        cell = float((high - low).max() / CELLS)
         margin = max(lump.melt for lump in self._lumps) + 3 * cell
         corner = low - margin
         field = np.ones(np.ceil((high + margin - corner) / cell).astype(int) + 1, dtype=np.float32)

@@ -77,9 +77,9 @@ def boat(v: Variant) -> Kit:
         return np.vstack([edge[:1], edge, edge[::-1] * (-1, 1, 1), edge[:1] * (-1, 1, 1)])
 
     kit.loft("#8c2420", np.array([level(-0.3, 0), level(-0.15, 0.5), level(0.15, 0.78)]))
-    topsides = WHITE if kind == "cruiser" else colour
+    topsides, stripe = (WHITE, colour) if v.index in (1, 4) else (colour, WHITE)
     kit.loft(topsides, np.array([level(0.15, 0.78), level(0.5, 0.92), level(0.85, 0.98)]))
-    kit.loft(colour if kind == "cruiser" else WHITE, np.array([level(0.85, 0.98), level(1.05, 1)]))
+    kit.loft(stripe, np.array([level(0.85, 0.98), level(1.05, 1)]))
     kit.loft("#c49a62", np.array([level(0.92, 0.98), level(0.92, 0)]))
     rail = level(1.05, 0.98)[1:-1]
     kit.tube(STEEL, 0.01, *np.add(rail, (0, 0.14, 0)))
@@ -87,7 +87,7 @@ def boat(v: Variant) -> Kit:
         kit.tube(STEEL, 0.008, foot, foot + np.array([0, 0.14, 0]))
     if kind == "sail":
         _deckhouse(kit, 0.5, -0.1, beam, 0.22, 1.4)
-        _sails(kit, v.between(3.3, 4), v.pick(WHITE, "#efe4c8", colour))
+        _sails(kit, v.between(3.3, 4), v.pick(WHITE, colour, colour))
     elif kind == "liner":
         for deck in range(3):
             _deckhouse(

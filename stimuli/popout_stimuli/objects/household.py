@@ -1,5 +1,7 @@
 """Bottles, chairs, knives and ovens."""
 
+from itertools import product
+
 import numpy as np
 
 from popout_stimuli.objects.kit import BLACK, SIDES, STEEL, WHITE, Kit, circle, pigment, smooth
@@ -123,38 +125,58 @@ def knife(v: Variant) -> Kit:
 
 
 def oven(v: Variant) -> Kit:
-    """Gas and electric cookers, with one or two doors."""
+    """Cookers and worktop ovens, with a roast behind the window or the open door."""
     kit = Kit()
     enamel = v.word(
-        f"{WHITE} {STEEL} #242427 #ece0c2 #a81e20 #b4b9c0 #e2c25a #27466e #dfe2e4 #8fbfae #45474c"
+        f"{WHITE} {STEEL} #242427 #ece0c2 #a81e20 #b4b9c0 #e2c25a #27466e #b5683a #8fbfae #45474c"
     )
-    w, height, doors = v.between(0.29, 0.36), v.between(0.8, 0.9), v.pick(1, 1, 2)
-    w *= 1.4 if doors == 2 else 1
-    kit.box(enamel, (0, height / 2, 0), (2 * w, height, 0.6), 0.05)
-    kit.box(BLACK, (0, height / 2 - 0.07, 0.297), (2 * w - 0.02, height - 0.16, 0.01))
-    kit.box(enamel, (0, 0.085, 0.305), (2 * w - 0.01, 0.13, 0.03), 0.5)
-    for x in (np.arange(doors) * 2 + 1 - doors) * w / doors:
-        half, y = w / doors, height / 2 + 0.005
-        kit.box(enamel, (x, y, 0.305), (2 * half - 0.015, height - 0.32, 0.035), 0.5)
-        kit.box("#121316", (x, y - 0.03, 0.32), (1.55 * half, height - 0.52, 0.012), 0.9)
-        for shelf in (-0.09, 0.02):
-            kit.box("#6a6258", (x, y + shelf, 0.326), (1.35 * half, 0.006, 0.003))
-        bar = [(-0.8, 0.32), (-0.76, 0.37), (0.76, 0.37), (0.8, 0.32)]
-        kit.tube(STEEL, 0.012, *((x + out * half, height - 0.205, z) for out, z in bar))
-    kit.box("#0d1a14", (0, height - 0.07, 0.3), (0.13, 0.05, 0.012))
-    kit.box("#4be08a", (0, height - 0.07, 0.305), (0.06, 0.016, 0.006))
+    cooker = v.index % 3 != 1
+    w = v.between(0.3, 0.38)
+    # The cavity's floor and ceiling. Above it are the controls, and a cooker has a drawer below.
+    floor = 0.2 if cooker else 0.04
+    ceiling = floor + (v.between(0.44, 0.52) if cooker else v.between(0.34, 0.4))
+    top, middle, tall = ceiling + 0.11, (floor + ceiling) / 2, ceiling - floor
+    kit.box(enamel, (0, floor / 2, 0), (2 * w, floor, 0.6))
+    kit.box(enamel, (0, ceiling + 0.055, 0), (2 * w, 0.11, 0.6))
+    kit.box(enamel, (0, top / 2, -0.28), (2 * w - 0.002, top - 0.002, 0.042))
+    kit.box("#2a2622", (0, middle, -0.2), (2 * w - 0.05, tall, 0.02))
+    kit.box("#3a342e", (0, floor, 0), (2 * w - 0.05, 0.01, 0.58))
     knobs = STEEL if pigment(enamel).mean() < 0.3 else BLACK
-    for x in np.linspace(0.4, 0.82, 1 + doors) * w:
+    for side in SIDES:
+        kit.box(enamel, (side * (w - 0.015), top / 2, 0), (0.032, top - 0.002, 0.598))
+        kit.box("#3a342e", (side * (w - 0.035), middle, 0), (0.01, tall, 0.58))
+        for x in side * w * np.linspace(0.78, 0.25, 3)[: 1 + 2 * cooker]:
+            kit.tube(knobs, 0.024, (x, top - 0.055, 0.3), (x, top - 0.055, 0.335))
+    with kit.at((0, floor, 0.31), pitch=v.pick(0, 0, 85, 0, 70)):
         for side in SIDES:
-            kit.tube(knobs, 0.023, (side * x, height - 0.07, 0.3), (side * x, height - 0.07, 0.335))
-    if v.index % 2 == 0:
-        kit.box(enamel, (0, height + 0.06, -0.275), (2 * w, 0.16, 0.05), 0.5)
-    kit.box(v.pick(enamel, "#2c2d31", STEEL), (0, height, 0), (2 * w - 0.02, 0.016, 0.58), 0.8)
-    for x in np.linspace(0.16 - w, w - 0.16, 1 + doors):
-        for z in (-0.12, 0.15):
-            with kit.at((x, height + 0.016, z), pitch=90):
+            kit.box(enamel, (side * (w - 0.035), tall / 2, 0), (0.07, tall, 0.03), 0.5)
+            kit.box(enamel, (0, tall / 2 + side * (tall / 2 - 0.04), 0), (2 * w, 0.07, 0.032), 0.5)
+        bar = [(-0.8, 0), (-0.76, 0.06), (0.76, 0.06), (0.8, 0)]
+        kit.tube(STEEL, 0.013, *((out * w, tall - 0.04, z) for out, z in bar))
+    with kit.at((0, middle - 0.02, 0.14)):
+        _roast(kit, w - 0.04)
+    if cooker:
+        kit.box(knobs, (0, 0.13, 0.305), (w, 0.018, 0.03), 0.9)
+        kit.box(v.pick(enamel, "#2c2d31"), (0, top, 0), (2 * w - 0.02, 0.016, 0.58), 0.8)
+        for x, z in product((-w / 2, w / 2), (-0.12, 0.15)):
+            with kit.at((x, top + 0.016, z), pitch=90):
                 _burner(kit, gas=v.index % 4 != 0)
+        if v.index % 2 == 0:
+            kit.box(enamel, (0, top + 0.06, -0.275), (2 * w, 0.16, 0.05), 0.5)
     return kit
+
+
+def _roast(kit: Kit, half_width: float) -> None:
+    """A chicken on a spit, over a wire shelf."""
+    kit.tube(STEEL, 0.006, (-half_width, 0, 0), (half_width, 0, 0))
+    kit.ball("#c9782a", (0, 0, 0), (0.15, 0.09, 0.1))
+    for side in SIDES:
+        kit.ball("#a8561c", (0.07, -0.005, side * 0.085), (0.08, 0.05, 0.04))
+        kit.ball("#96481a", (-0.07, 0.005, side * 0.09), (0.05, 0.028, 0.022))
+        kit.tube("#e6c89a", 0.012, (0.12, 0, side * 0.08), (0.2, 0.03, side * 0.05))
+    kit.tube(STEEL, 0.005, (-half_width, -0.11, 0.14), (half_width, -0.11, 0.14))
+    for x in np.linspace(-half_width, half_width, 14):
+        kit.tube(STEEL, 0.003, (x, -0.11, -0.32), (x, -0.11, 0.14))
 
 
 def _burner(kit: Kit, gas: bool) -> None:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from PIL import Image
 from scipy.interpolate import PchipInterpolator
 from scipy.spatial import ConvexHull
 
 from popout_stimuli.images import parse_colour
 from popout_stimuli.pose import turn
-from popout_stimuli.solids import Floats, Material, Surface, from_srgb
+from popout_stimuli.solids import Faces, Floats, Material, Surface, from_srgb
 
 Point = Sequence[float]
 Rows = Sequence[Sequence[float]] | Floats
@@ -43,7 +42,7 @@ class Kit:
 
     def __init__(self, roughness: float = 0.4) -> None:
         self._material = Material(roughness=roughness)
-        self._parts: list[tuple[Floats, NDArray[np.integer[Any]], Floats]] = []
+        self._parts: list[tuple[Floats, Faces, Floats]] = []
         self._decals: list[Surface] = []
         self._frame: Floats = np.eye(3)
         self._origin: Floats = np.zeros(3)

@@ -114,7 +114,7 @@ def dog(v: Variant) -> Clay:
                 25 * (p[:, 1] - 0.85 * height + 0.04 * noise) * (p[:, 2] < z - 0.14 + 0.03 * noise)
             ),
         )
-    with clay.at(head, yaw=v.between(-35, -5), pitch=6, scale=1.12):
+    with clay.at(head, yaw=v.between(-35, -5), pitch=6, scale=1.25):
         _dog_head(clay, face, muzzle, snout=v.between(0.19, 0.24), panting=v.index % 3 != 1)
         if pricked:
             _ears(clay, ears, "#a8806c", (0.07, 0.08, -0.03), 0.055, 0.135)

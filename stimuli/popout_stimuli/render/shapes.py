@@ -5,13 +5,14 @@ from typing import Any
 import mitsuba as mi
 import numpy as np
 
-from popout_stimuli.solids import Floats, Material, Surface, from_srgb
+from popout_stimuli.solids import Faces, Floats, Material, Surface, from_srgb
 
 Plugin = dict[str, Any]
 
 _LINEAR = from_srgb(np.arange(256) / 255).astype(np.float32)
 # Sharper highlights would show each of the studio's lamps as a spark.
 _MIN_ROUGHNESS = 0.35
+_MIN_FACING = 0.05
 
 
 class Shapes:
@@ -19,6 +20,12 @@ class Shapes:
 
     def __init__(self) -> None:
         self._bsdfs: dict[tuple[Material, bool, bool, bool], Any] = {}
+        self._smooth: list[_SmoothMesh] = []
+
+    def face(self, viewer: Floats) -> None:
+        """Prepare the meshes to be seen from this point."""
+        for mesh in self._smooth:
+            mesh.face(viewer)
 
     def mesh(self, surface: Surface, vertices: Floats) -> Any:
         """The surface, with these vertices in place of its own."""
@@ -51,6 +58,7 @@ class Shapes:
             values["vertex_texcoords"] = _flat(surface.uv)
         if normals is not None:
             values["vertex_normals"] = _flat(normals)
+            self._smooth.append(_SmoothMesh(values, vertices, surface.faces, normals))
         values.update()
         if painted is not None:
             mesh.add_attribute("vertex_rgb", 3, _flat(painted[:, :3]))
@@ -81,6 +89,29 @@ class Shapes:
         for layer in opacities:
             bsdf = {"type": "mask", "opacity": layer, "bsdf": bsdf}
         return bsdf
+
+
+class _SmoothMesh:
+    """Near an outline, a smoothed normal can point away from a viewer who still sees its face.
+
+    Mitsuba would take that for the back and draw it black, so such normals are bent forwards.
+    """
+
+    def __init__(self, values: Any, vertices: Floats, faces: Faces, normals: Floats) -> None:
+        self._values, self._vertices, self._faces, self._normals = values, vertices, faces, normals
+        a, b, c = vertices[faces.T]
+        self._outwards = np.cross(b - a, c - a)
+        self._outwards[np.vecdot(self._outwards, normals[faces.T].sum(axis=0)) < 0] *= -1
+        self._offsets = np.vecdot(self._outwards, a)
+
+    def face(self, viewer: Floats) -> None:
+        seen = np.zeros(len(self._vertices), dtype=bool)
+        seen[self._faces[self._outwards @ viewer > self._offsets]] = True
+        towards = viewer - self._vertices
+        towards /= np.linalg.norm(towards, axis=1, keepdims=True)
+        shortfall = seen * np.maximum(_MIN_FACING - np.vecdot(self._normals, towards), 0)
+        self._values["vertex_normals"] = _flat(self._normals + shortfall[:, None] * towards)
+        self._values.update()
 
 
 def _opacity(alpha: Floats, material: Material) -> Floats:

@@ -38,12 +38,12 @@ class Studio:
         radius = np.linalg.norm(points - centre, axis=1).max()
         self._points = (points - centre) / radius
 
-        shapes = Shapes()
+        self._shapes = Shapes()
         scene: dict[str, object] = {"type": "scene"}
         self._see_through = np.empty((0, 3))
         for index, surface in enumerate(surfaces):
             vertices = (surface.vertices - centre) / radius
-            scene[f"surface_{index}"] = mesh = shapes.mesh(surface, vertices)
+            scene[f"surface_{index}"] = mesh = self._shapes.mesh(surface, vertices)
             if mi.has_flag(mesh.bsdf().flags(), mi.BSDFFlags.Null):
                 self._see_through = np.vstack([self._see_through, vertices[surface.faces.ravel()]])
         self._lamps = [
@@ -70,6 +70,7 @@ class Studio:
                 rotation.T @ turn(1, right_deg) @ turn(0, -above_deg)
             )
             values.update()
+        self._shapes.face(rotation[2] * _DISTANCE)
         picture = np.zeros((size_px, size_px, 4), dtype=np.float32)
         samples = len(_LAMPS) * samples_per_lamp
         self._expose(picture, rotation, self._points, samples)
