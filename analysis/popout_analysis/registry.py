@@ -3,10 +3,12 @@
 from typing import Any
 
 from popout_analysis.analysis import Analysis
+from popout_analysis.predictor.analysis import ANALYSIS as PREDICTOR
 from popout_analysis.recognition import ANALYSIS as RECOGNITION
+from popout_analysis.search.analysis import ANALYSIS as SEARCH
 from popout_stimuli.errors import InputError
 
-_ALL: tuple[Analysis[Any], ...] = (RECOGNITION,)
+_ALL: tuple[Analysis[Any], ...] = (SEARCH, RECOGNITION, PREDICTOR)
 ANALYSES = {analysis.name: analysis for analysis in _ALL}
 
 

@@ -1,7 +1,7 @@
 """From search trials to a dissimilarity for each pair, and the reliability of them all."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from popout_analysis.search import outliers
 from popout_analysis.search.groups import find_groups, normalised
 from popout_analysis.search.options import MeasureOptions
-from popout_analysis.search.reliability import Reliability, split_half
+from popout_analysis.search.reliability import Reliability, random_halves, split_half
 from popout_analysis.search.trials import Tally, Trials, count_trials
 from popout_analysis.stats.arrays import Floats, Ints, ratio
 from popout_analysis.stats.inference import Estimate, group_estimates
@@ -70,6 +70,14 @@ class Measurement:
             splits=self.options.splits,
             filtered=self.filtered,
         )
+
+    def halves(self) -> tuple[Floats, Floats]:
+        """The dissimilarities of the two halves of one seeded split, each filtered on its own."""
+        first = random_halves(self.groups, np.random.default_rng(self.options.seed), 1)[0]
+        trials = self.unfiltered
+        rows = first[trials.cell_participant[trials.cell]]
+        one, other = (replace(self, unfiltered=trials.only(half)) for half in (rows, ~rows))
+        return one.dissimilarity, other.dissimilarity
 
     @property
     def axis_label(self) -> str:

@@ -35,9 +35,12 @@ class ModelOptions(MeasureOptions):
     models: tuple[str, ...] = option(
         (),
         "A model to compare with people: a timm name, vgg16, resnet50, a classical model, "
-        "or the group classical.",
+        "the group classical, or ensemble.",
         flag="--model",
         max_length=100,
     )
     metric: Metric = option("euclidean", "The distance between two images' features.")
+    layers: Literal["all", "penultimate"] = option(
+        "all", "A network's main layers, or only the penultimate one, which is faster and cached."
+    )
     resamples: int = option(1000, "Bootstrap resamples for the intervals.", ge=50, le=10_000)

@@ -1,0 +1,228 @@
+"""The search analysis: dissimilarities, their reliability and asymmetry, and models of them."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from popout_analysis.analysis import Analysis, Dataset, Steps
+from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.search import asymmetry, figures, model_figures
+from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
+from popout_analysis.search.measurement import Measurement, measure
+from popout_analysis.search.options import ModelOptions
+from popout_analysis.search.overview import interval_text, joined, overview
+from popout_analysis.search.predictions import DIRECT, ModelRuns, run_models
+from popout_analysis.search.reliability import odd_even_r
+from popout_analysis.search.resampling import measured_items, too_few_items
+from popout_analysis.stats.arrays import known_mean, number
+from popout_analysis.stats.inference import ALPHA
+from popout_stimuli.options import option
+from popout_stimuli.sets import StimulusSet
+
+PAIR_COLUMNS = ("item_a", "item_b")
+_TITLE = "Visual search"
+_MODEL_HEADLINES = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(ModelOptions):
+    """Options of the search analysis."""
+
+    spearman: bool = option(False, "Also give each layer's rank correlation, with an interval.")
+
+
+def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
+    steps.progress(0, "Measuring dissimilarities")
+    measured = measure(dataset.trials, options)
+    people = (
+        overview(dataset, measured),
+        _dissimilarities(measured, dataset.stimuli),
+        _reliability(measured),
+        _asymmetry(measured, dataset.stimuli),
+    )
+    runs = run_models(dataset, measured, options, steps)
+    steps.progress(0.8, "Comparing")
+    return joined(
+        _TITLE,
+        *people,
+        _models(measured, runs, options),
+        runs.notes(),
+        _counts(people[0], measured),
+    )
+
+
+def _dissimilarities(measured: Measurement, stimuli: StimulusSet | None) -> Result:
+    table, plots = measured.table(), {}
+    if len(table):
+        plots["pairs"] = Plot(
+            title="Every pair's dissimilarity",
+            caption="With 95% intervals over participants.",
+            draw=partial(figures.ranked_pairs, table, measured.axis_label, stimuli),
+        )
+    if 2 < measured_items(measured) <= figures.MATRIX_ITEMS:
+        plots["matrix"] = Plot(
+            title="Dissimilarity matrix",
+            caption="A blank cell is a pair that was not measured.",
+            draw=partial(figures.matrix, measured, stimuli),
+            size_in=(7.0, 6.0),
+        )
+    meaning = "1 / mean search time of correct trials, in 1/s" if measured.trials.timed else "Means"
+    caption = f"{meaning}, with 95% intervals over participants."
+    return Result(
+        title="",
+        summary={"mean_dissimilarity": number(known_mean(measured.dissimilarity))},
+        tables={
+            "pairs": Table(title="Pairs", frame=table, caption=caption, item_columns=PAIR_COLUMNS)
+        },
+        figures=plots,
+    )
+
+
+def _reliability(measured: Measurement) -> Result:
+    timed = measured.trials.timed
+    odd_even = odd_even_r(measured.trials, measured.groups) if timed else None
+    warnings = []
+    if odd_even is None:
+        cause = "two participants who share three pairs" if timed else "search times"
+        warnings.append(f"There is no odd_even_rt_r: it needs {cause}.")
+    elif measured.filtered:
+        warnings.append(
+            "odd_even_rt_r is inflated: as in the published figures, outliers were dropped before "
+            "the participants were split. The noise ceiling drops them within each half."
+        )
+    plots = {}
+    if measured.reliability.split_half_r is not None:
+        plots["reliability"] = Plot(
+            title="Reliability",
+            caption="Left: one of the random splits of the participants. Right: the reliability "
+            "that other numbers of participants would give, by the Spearman-Brown formula.",
+            draw=partial(figures.halves, measured),
+            size_in=(6.4, 3.1),
+        )
+    summary = {"odd_even_rt_r": odd_even, "odd_even_inflated": measured.filtered}
+    return Result(
+        title="", summary={"reliability": summary}, figures=plots, warnings=tuple(warnings)
+    )
+
+
+def _asymmetry(measured: Measurement, stimuli: StimulusSet | None) -> Result:
+    """Always on the unfiltered times: trimming each direction on its own makes false positives."""
+    trials = measured.unfiltered
+    if not trials.timed:
+        none = "Asymmetry is not tested: it needs search times."
+        return Result(title="", summary={"asymmetry": _found(None)}, warnings=(none,))
+    table = asymmetry.asymmetries(trials)
+    found = _found(table, "") | {"test": asymmetry.DEFAULT_TEST}
+    found["paper"] = _found(table, "paper_") | {"test": asymmetry.PAPER_TEST}
+    reasons = table["untested"][table["untested"] != ""].value_counts()
+    plot = Plot(
+        title="Search asymmetry",
+        caption="How much longer one item of a pair takes to find than the other.",
+        draw=partial(figures.asymmetry, table, 1 / measured.dissimilarity, stimuli),
+    )
+    headline = Headline(
+        label="Asymmetric pairs",
+        value=f"{found['significant']:,}",
+        detail=f"of {found['tested']:,} tested, under Bonferroni",
+    )
+    listed = Table(
+        title="Asymmetry",
+        frame=table.sort_values("p", kind="stable", ignore_index=True),
+        caption="effect_s is how much longer item_a takes to find than item_b. The test is a "
+        f"{asymmetry.DEFAULT_TEST}. Columns that begin paper_ are {asymmetry.PAPER_TEST}; it gives "
+        "false positives where people have asymmetries of their own. Both use every correct trial.",
+        item_columns=PAIR_COLUMNS,
+    )
+    return Result(
+        title="",
+        summary={"asymmetry": found},
+        headlines=(headline,) if found["tested"] else (),
+        tables={"asymmetry": listed},
+        figures={"asymmetry": plot} if found["tested"] else {},
+        warnings=tuple(
+            f"Asymmetry is not tested in {count:,} of the {len(table):,} pairs: {reason}."
+            for reason, count in reasons.items()
+        ),
+    )
+
+
+def _found(table: pd.DataFrame | None, prefix: str = "") -> dict[str, object]:
+    columns = {"significant": "p_bonferroni", "significant_fdr": "p_fdr", "uncorrected": "p"}
+    if table is None:
+        return dict.fromkeys(["tested", *columns], 0)
+    counts = {name: int((table[prefix + p] < ALPHA).sum()) for name, p in columns.items()}
+    return {"tested": int(table[prefix + "p"].count()), **counts}
+
+
+def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> Result:
+    if not runs.predictions:
+        return Result(title="", summary={"models": []})
+    comparison = compare(measured, runs.predictions, options.resamples)
+    table = comparison.table(measured.reliability.corrected_r)
+    if options.spearman:
+        table = table.assign(**rank_correlations(measured, runs.predictions, options.resamples))
+    leaders = table[table["headline"]].dropna(subset="r")
+    plots = model_figures.layer_curves(table, measured.reliability)
+    if len(leaders) > (1 if plots else 0):
+        plots["models"] = model_figures.leaderboard(leaders, measured.reliability, "Models")
+    distances = {f"{p.model} {p.layer}": p.values[0] for p in runs.predictions if p.fit == DIRECT}
+    by_pair = measured.pair_names().assign(dissimilarity=measured.dissimilarity)
+    tables = {
+        "models": Table(title="Models", frame=table, caption=FORMULA),
+        "distances": Table(
+            title="Model distances",
+            frame=pd.concat([by_pair, pd.DataFrame(distances)], axis="columns"),
+            item_columns=PAIR_COLUMNS,
+        ),
+    }
+    return Result(
+        title="",
+        summary={"models": table.to_dict("records")},
+        headlines=model_headlines(leaders),
+        tables=tables,
+        figures=plots,
+        warnings=comparison.warnings + too_few_items(measured),
+    )
+
+
+def model_headlines(rows: pd.DataFrame) -> tuple[Headline, ...]:
+    """The best few rows of a comparison's table."""
+    lines = []
+    for row in rows.nlargest(_MODEL_HEADLINES, "r").to_dict("records"):
+        kind = row["layer"] if row["fit"] == DIRECT else f"{row['fit']}, held out by {row['split']}"
+        share = "" if np.isnan(row["explained"]) else f"; explains {row['explained']:.0%}"
+        detail = kind.removeprefix(f"{row['model']}, ") + share
+        lines.append(
+            Headline(
+                label=row["model"],
+                value=f"r = {row['r']:.2f}",
+                detail=detail + interval_text((row["r_low"], row["r_high"])),
+            )
+        )
+    return tuple(lines)
+
+
+def _counts(counted: Result, measured: Measurement) -> Result:
+    left_out = pd.DataFrame(counted.summary["left_out"].items(), columns=["reason", "trials"])
+    tables = {
+        "left_out": Table(title="Trials left out", frame=left_out),
+        "unmeasured": Table(
+            title="Pairs with no trial that counts",
+            frame=measured.tally.unmeasured,
+            item_columns=PAIR_COLUMNS,
+        ),
+    }
+    return Result(title="", summary={}, tables={k: t for k, t in tables.items() if len(t.frame)})
+
+
+ANALYSIS = Analysis(
+    name="search",
+    title=_TITLE,
+    description="Dissimilarities from search times, their reliability and asymmetries, and how "
+    "well models' distances match them.",
+    paradigm="search",
+    options=SearchOptions,
+    run=run,
+)

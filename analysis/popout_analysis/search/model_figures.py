@@ -1,0 +1,90 @@
+"""Figures of models against the noise ceiling. Each takes rows of a comparison's table."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from popout_analysis.plotting import BLUE, GREY, PALETTE, RED
+from popout_analysis.result import Plot
+from popout_analysis.search.predictions import DIRECT
+from popout_analysis.search.reliability import Reliability
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_CEILING = (
+    "Lines are 95% intervals over participants and images. The dashed line is the r that the true "
+    "dissimilarities would reach, the root of the corrected reliability."
+)
+
+
+def leaderboard(rows: pd.DataFrame, reliability: Reliability, title: str) -> Plot:
+    """A line for each model, with a mark for each way of fitting it. `rows` have an r."""
+    height_in = 1.3 + rows["model"].nunique() * (0.14 + 0.07 * _kinds(rows).nunique())
+    draw = partial(_leaderboard, rows, reliability)
+    return Plot(title=title, caption=_CEILING, draw=draw, size_in=(6.4, max(height_in, 2)))
+
+
+def layer_curves(table: pd.DataFrame, reliability: Reliability) -> dict[str, Plot]:
+    """The figure of r by layer, if any model has more than one."""
+    direct = table[table["fit"] == DIRECT]
+    deep = [rows for _, rows in direct.groupby("model", sort=False) if len(rows) > 1]
+    if not deep:
+        return {}
+    plot = Plot(
+        title="Layer by layer",
+        caption=f"{_CEILING} The ring marks the penultimate layer, which is a network's headline.",
+        draw=partial(_layers, deep, reliability),
+        size_in=(6.4, 3.0 * math.ceil(len(deep) / 2)),
+    )
+    return {"layers": plot}
+
+
+def _kinds(rows: pd.DataFrame) -> "pd.Series[str]":
+    """A model that exists only as a fit, such as comb2, shares one colour with the others."""
+    return rows["fit"].mask(rows["fit"] == rows["model"], "combined")
+
+
+def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure") -> None:
+    axes = figure.add_subplot()
+    order = rows.groupby("model")["r"].max().sort_values().index
+    kinds = list(rows.groupby(_kinds(rows), sort=False))
+    for number, (kind, marks) in enumerate(kinds):
+        y = order.get_indexer(pd.Index(marks["model"])) - (number - (len(kinds) - 1) / 2) * 0.2
+        axes.hlines(y, marks["r_low"], marks["r_high"], PALETTE[number], linewidth=1)
+        axes.plot(marks["r"], y, "osD^v"[number], ms=4, color=PALETTE[number], label=str(kind))
+    _ceiling(axes, rows["ceiling"].iloc[0], reliability, vertical=True)
+    axes.set_yticks(range(len(order)), order)
+    axes.set(xlabel="r with people's dissimilarities", ylim=(-0.7, len(order) - 0.3))
+    axes.set_xlim(min(0, axes.get_xlim()[0]), 1)
+    axes.grid(axis="x", color="#e8e8e8")
+    axes.set_axisbelow(True)
+    figure.legend(loc="outside upper center", ncols=5)
+
+
+def _layers(models: list[pd.DataFrame], reliability: Reliability, figure: "Figure") -> None:
+    columns = min(len(models), 2)
+    floor = min(0, pd.concat(models)[["r", "r_low"]].fillna(0).to_numpy().min())
+    for number, rows in enumerate(models):
+        axes = figure.add_subplot(math.ceil(len(models) / columns), columns, number + 1)
+        x, headline = np.arange(len(rows)), rows["headline"].to_numpy()
+        axes.vlines(x, rows["r_low"], rows["r_high"], BLUE, linewidth=1)
+        axes.plot(x, rows["r"], "o-", ms=4)
+        axes.plot(x[headline], rows["r"][headline], "o", ms=9, mfc="none", color=RED)
+        _ceiling(axes, rows["ceiling"].iloc[0], reliability, vertical=False)
+        axes.set_xticks(x, rows["layer"], rotation=45, ha="right", rotation_mode="anchor")
+        axes.set(ylabel="r with people's dissimilarities", ylim=(floor, 1))
+        axes.set_title(rows["model"].iloc[0], fontsize=9)
+
+
+def _ceiling(axes: "Axes", ceiling: float, reliability: Reliability, *, vertical: bool) -> None:
+    if np.isnan(ceiling):
+        return
+    line, band = (axes.axvline, axes.axvspan) if vertical else (axes.axhline, axes.axhspan)
+    line(math.sqrt(ceiling), color=GREY, linestyle="--", linewidth=1, label="ceiling")
+    if ceiling == reliability.corrected_r and reliability.corrected_interval:
+        band(*np.sqrt(reliability.corrected_interval), color=GREY, alpha=0.15, linewidth=0)

@@ -1,0 +1,113 @@
+"""What every analysis of search trials says first: the counts, the ceiling and their caveats."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from popout_analysis.analysis import Dataset
+from popout_analysis.result import Headline, Result
+from popout_analysis.search.measurement import Measurement
+from popout_analysis.search.resampling import measured_items
+
+
+def overview(dataset: Dataset, measured: Measurement) -> Result:
+    """The first part of a result."""
+    reliability, trials = measured.reliability, measured.trials
+    left_out = Counter(dataset.left_out) + Counter(measured.left_out)
+    counts = {
+        "participants": len(trials.participants),
+        "items": measured_items(measured),
+        "pairs": len(measured.pairs),
+        "trials": len(trials.value),
+    }
+    ceiling = reliability.corrected_r
+    headlines = (
+        Headline(label="Participants", value=f"{counts['participants']:,}"),
+        Headline(label="Pairs", value=f"{counts['pairs']:,}", detail=f"{counts['items']:,} items"),
+        Headline(
+            label="Trials used" if trials.timed else "Values used",
+            value=f"{counts['trials']:,}",
+            detail=f"{left_out.total():,} left out",
+        ),
+        Headline(
+            label="Noise ceiling",
+            value="none" if ceiling is None else f"{ceiling:.2f}",
+            detail=reliability.reason
+            or f"split-half r {reliability.split_half_r:.2f}, corrected"
+            + interval_text(reliability.corrected_interval),
+        ),
+    )
+    summary = {
+        **counts,
+        "left_out": dict(left_out),
+        "reliability": {
+            "split_half_r": reliability.split_half_r,
+            "split_half_interval": reliability.split_half_interval,
+            "corrected_r": ceiling,
+            "corrected_interval": reliability.corrected_interval,
+            "pairs": reliability.pairs,
+            "groups": len(np.unique(measured.groups)),
+        },
+    }
+    return Result(
+        title="", summary=summary, headlines=headlines, warnings=_caveats(dataset, measured)
+    )
+
+
+def interval_text(interval: Any) -> str:
+    """An interval to follow a figure in a headline, or nothing if there is none."""
+    if interval is None or np.isnan(interval[0]):
+        return ""
+    return f"; 95% interval {interval[0]:.2f} to {interval[1]:.2f}"
+
+
+def joined(title: str, *parts: Result) -> Result:
+    """One result from its parts. A section of the summary that several parts have is merged."""
+    summary: dict[str, Any] = {}
+    for part in parts:
+        for key, value in part.summary.items():
+            summary[key] = {**summary[key], **value} if key in summary else value
+    return Result(
+        title=title,
+        summary=summary,
+        headlines=tuple(line for part in parts for line in part.headlines),
+        tables={name: table for part in parts for name, table in part.tables.items()},
+        figures={name: plot for part in parts for name, plot in part.figures.items()},
+        warnings=tuple(warning for part in parts for warning in part.warnings),
+        errors=tuple(error for part in parts for error in part.errors),
+        provenance={key: value for part in parts for key, value in part.provenance.items()},
+    )
+
+
+def _caveats(dataset: Dataset, measured: Measurement) -> tuple[str, ...]:
+    reliability, options, pairs = measured.reliability, measured.options, len(measured.pairs)
+    groups, unmeasured = len(np.unique(measured.groups)), len(measured.tally.unmeasured)
+    simulated = dataset.trials.get("simulated")
+    caveats = {
+        "No trial counts, so there are no dissimilarities.": not pairs,
+        f"There is no noise ceiling, and so no explained variance: {reliability.reason}.": (
+            reliability.reason
+        ),
+        "The ceiling has no interval: leaving one participant out leaves too few pairs.": (
+            reliability.split_half_r is not None and reliability.split_half_interval is None
+        ),
+        f"The ceiling rests on the {reliability.pairs:,} of {pairs:,} pairs that were measured in "
+        "both halves of an average split. The others are noisier than it suggests.": (
+            0 < reliability.pairs < 0.95 * pairs
+        ),
+        f"The participants fall into {groups} groups that saw different pairs, so differences in "
+        "their speed are part of the dissimilarities. The option normalise removes them.": (
+            groups > 1 and options.normalise == "none"
+        ),
+        f"{unmeasured:,} pairs have no dissimilarity, since none of their trials counts.": (
+            unmeasured
+        ),
+        "The outlier rule is for search times, and was not applied to these dissimilarities.": (
+            options.outliers != "none" and not measured.filtered
+        ),
+        "Simulated and real participants are pooled.": (
+            simulated is not None and simulated.any() and not simulated.all()
+        ),
+    }
+    return tuple(text for text, applies in caveats.items() if applies)
