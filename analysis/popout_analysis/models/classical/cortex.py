@@ -1,0 +1,66 @@
+"""Hand-wired networks modelled on the visual cortex."""
+
+from functools import cache
+
+import numpy as np
+import scipy
+
+from popout_analysis.models.classical.filters import gabor_responses, locally_normalised, pooled
+from popout_analysis.models.classical.view import Array, View
+
+# HMAX's bands: the sizes of their S1 filters, and the side of the square that C1 pools over.
+_BANDS_PX = (((7, 9), 4), ((11, 13, 15), 6), ((17, 19, 21), 10), ((23, 25, 27, 29), 12))
+_SPECTRUM_PX = 180
+
+
+def v1(view: View) -> Array:
+    """Simple cells: normalised input, rectified Gabor filters, and divisive normalisation."""
+    image = locally_normalised(view.contrast, sigma_px=2, floor=0.1)
+    responses = gabor_responses(image, (3, 6, 12, 24), 8)
+    # The even filter's on and off cells, which keep the sign of the contrast.
+    rates = pooled(np.maximum(np.stack([responses.real, -responses.real]), 0), 14)
+    energy = np.square(rates).sum(axis=(0, 1, 2))
+    normalised: Array = rates / (0.05 + np.sqrt(scipy.ndimage.uniform_filter(energy, 3)))
+    return normalised
+
+
+def hmax(view: View) -> Array:
+    """C2: each of 256 arrangements of four orientations at its best position and size."""
+    shape = (_SPECTRUM_PX, _SPECTRUM_PX)
+    spectrum = scipy.fft.rfft2(view.contrast, shape)
+    squares = np.square(view.contrast)
+    best = []
+    for sizes, pool in _BANDS_PX:
+        s1 = np.max([_s1(spectrum, squares, size) for size in sizes], axis=0)
+        step = pool // 2  # Neighbouring C1 cells overlap by half.
+        c1 = scipy.ndimage.maximum_filter(s1, pool, axes=(1, 2))[:, ::step, ::step]
+        miss = np.square(1 - c1)
+        # S2 is Gaussian about 1 in a 2 x 2 square of adjacent C1 cells, so misses add.
+        upper = (miss[:, None, :-2, :-2] + miss[None, :, :-2, 2:]).reshape(16, -1)
+        lower = (miss[:, None, 2:, :-2] + miss[None, :, 2:, 2:]).reshape(16, -1)
+        best.append((upper[:, None] + lower[None]).min(axis=2))
+    c2: Array = np.exp(-np.min(best, axis=0) / 2)
+    return c2
+
+
+def _s1(spectrum: np.ndarray, squares: Array, size: int) -> Array:
+    """The absolute cosine between each patch and a bar at four orientations."""
+    within = slice(size // 2, size // 2 + len(squares))
+    dot = scipy.fft.irfft2(spectrum * _bar_spectra(size))[:, within, within]
+    energy = scipy.ndimage.uniform_filter(squares, size, mode="constant") * size**2
+    cosine: Array = np.abs(dot) / np.sqrt(np.abs(energy) + 0.01)
+    return cosine
+
+
+@cache
+def _bar_spectra(size: int) -> np.ndarray:
+    """Second derivatives of a Gaussian, with zero mean and unit length."""
+    y, x = (np.indices((size, size)) - size // 2) / (size / 4)
+    angles = np.arange(4)[:, None, None] * np.pi / 4
+    across = x * np.cos(angles) + y * np.sin(angles)
+    inside = x**2 + y**2 <= 4
+    bars = (across**2 - 1) * np.exp(-(x**2 + y**2) / 2) * inside
+    bars -= inside * bars.sum(axis=(1, 2), keepdims=True) / inside.sum()
+    bars /= np.linalg.norm(bars, axis=(1, 2), keepdims=True)
+    spectra: np.ndarray = scipy.fft.rfft2(bars.astype(np.float32), (_SPECTRUM_PX, _SPECTRUM_PX))
+    return spectra
