@@ -1,0 +1,152 @@
+"""The analysis that fits a predictor to a study, and scores it on images that it never saw."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from popout_analysis.analysis import Analysis, Dataset, Steps, StepValue
+from popout_analysis.evaluation.splits import REPEATS, HeldOut, Split, by_image
+from popout_analysis.models.interface import ModelError
+from popout_analysis.predictor import figure
+from popout_analysis.predictor.appearance import observe
+from popout_analysis.predictor.model import FILE_NAME, Predictor
+from popout_analysis.predictor.regression import Regression, cross_validate
+from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.search.measurement import Measurement, measure
+from popout_analysis.search.options import MeasureOptions
+from popout_analysis.search.reliability import explained
+from popout_analysis.stats.arrays import Floats, group_mean, number
+from popout_stimuli.errors import InputError
+from popout_stimuli.sets import StimulusSet
+
+MIN_PAIRS = 10
+_TITLE = "Predictor of search"
+
+
+def run(dataset: Dataset, options: MeasureOptions, steps: Steps) -> Result:
+    """The fitted predictor is the result's file `predictor.safetensors`."""
+    if dataset.stimuli is None and not dataset.errors:
+        raise InputError("A predictor is fitted to the study's images. Give them with --images.")
+    measured = measure(dataset.trials, options)
+    summary = {
+        "participants": measured.reliability.participants,
+        "items": len(measured.items),
+        "pairs": len(measured.pairs),
+        "left_out": {**dataset.left_out, **measured.left_out},
+        "corrected_r": measured.reliability.corrected_r,
+        **dict.fromkeys(("r", "explained", "rmse")),
+    }
+    unfitted = Result(title=_TITLE, summary=summary)
+    if dataset.stimuli is None:
+        return unfitted
+    if len(measured.pairs) < MIN_PAIRS:
+        few = f"A predictor needs {MIN_PAIRS} measured pairs, and there are {len(measured.pairs)}."
+        return replace(unfitted, warnings=(few,))
+    stimuli = dataset.stimuli.select(measured.items)
+    simulated = "simulated" in dataset.trials and bool(dataset.trials["simulated"].any())
+    try:
+        fitted = steps.run("predictor", partial(_fit, stimuli, measured, simulated, steps))
+    except ModelError as error:
+        return replace(unfitted, errors=(str(error),))
+    return _reported(summary, measured, fitted)
+
+
+def _fit(stimuli: StimulusSet, measured: Measurement, simulated: bool, steps: Steps) -> StepValue:
+    def report(split: Split) -> None:
+        steps.progress(0.5 + 0.45 * int(split.name) / REPEATS, "Testing on unseen images")
+
+    steps.progress(0.05, "Measuring the images")
+    appearance, observed = observe(stimuli, measured.pairs), measured.dissimilarity
+    rng = np.random.default_rng(measured.options.seed)
+    splits = by_image(measured.pairs, appearance.identities, rng)
+    held_out = cross_validate(appearance, observed, splits, report)
+    predictor = Predictor(
+        regression=Regression.fit(appearance, observed),
+        networks=appearance.network_digests,
+        timed=measured.trials.timed,
+        simulated=simulated,
+        r=number(held_out.r),
+        rmse=number(held_out.rmse),
+    )
+    return {
+        "file": np.frombuffer(predictor.to_bytes(), np.uint8),
+        "r_by_split": held_out.r_by_split,
+        "predicted": _mean_predictions(held_out),
+        "networks": {name: dict(facts) for name, facts in appearance.weights.items()},
+    }
+
+
+def _mean_predictions(held_out: HeldOut) -> Floats:
+    """Each pair's mean prediction over the splits that tested it. For showing, not for scoring."""
+    rows = np.concatenate([np.empty(0, np.intp), *(split.test for split in held_out.splits)])
+    return group_mean(rows, np.concatenate([[], *held_out.predictions]), len(held_out.observed))
+
+
+def _reported(summary: dict[str, Any], measured: Measurement, fitted: StepValue) -> Result:
+    file = fitted["file"].tobytes()
+    predictor, ceiling = Predictor.from_bytes(file), measured.reliability.corrected_r
+    r, rmse = predictor.r, predictor.rmse
+    result = Result(
+        title=_TITLE,
+        summary=summary,
+        files={FILE_NAME: file},
+        provenance={"models": fitted["networks"]},
+    )
+    if r is None:
+        untested = (
+            "The predictor is fitted but untested: holding out 30% of the images leaves too few "
+            "pairs, or none that vary."
+        )
+        return replace(result, warnings=(untested,))
+    share = None if ceiling is None else number(explained(r, ceiling))
+    r_by_split = fitted["r_by_split"]
+    headlines = [
+        Headline(label="r on unseen images", value=f"{r:.2f}", detail=f"{len(r_by_split)} splits"),
+        Headline(label="RMSE", value=f"{rmse:.3f}", detail=measured.axis_label),
+    ]
+    if share is not None:
+        formula = f"r² / r_c, where the ceiling r_c is {ceiling:.2f}"
+        headlines.append(Headline(label="Explained", value=f"{share:.0%}", detail=formula))
+    no_ceiling = f"There is no noise ceiling, so no `explained`: {measured.reliability.reason}."
+    pairs = measured.pair_names().assign(
+        dissimilarity=measured.dissimilarity, predicted=fitted["predicted"]
+    )
+    return replace(
+        result,
+        summary=summary | {"r": r, "explained": share, "rmse": rmse, "r_by_split": r_by_split},
+        headlines=tuple(headlines),
+        warnings=(no_ceiling,) if share is None else (),
+        tables={"predictions": _table(pairs)},
+        figures={
+            "predictions": Plot(
+                title="Predictions for unseen images",
+                caption="Left: each pair's mean prediction over the splits that held out both its "
+                "images; the line is equality. Right: r in each split. The ceiling is the r that "
+                "the true dissimilarities would reach, the root of the corrected reliability.",
+                draw=partial(figure.draw, pairs, r_by_split, ceiling, measured.axis_label),
+            )
+        },
+    )
+
+
+def _table(pairs: pd.DataFrame) -> Table:
+    return Table(
+        title="Observed and predicted dissimilarity",
+        frame=pairs,
+        caption="A pair has no prediction if no split held out both its images.",
+        item_columns=("item_a", "item_b"),
+    )
+
+
+ANALYSIS = Analysis(
+    name="predictor",
+    title=_TITLE,
+    description="Fit a model that predicts search for new images, and test it on unseen ones.",
+    paradigm="search",
+    options=MeasureOptions,
+    run=run,
+    uses_models=lambda options: True,
+)

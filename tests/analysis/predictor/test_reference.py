@@ -1,0 +1,25 @@
+"""The whole recipe, networks and all, on real search times."""
+
+import numpy as np
+import pytest
+
+from popout_analysis import datasets
+from popout_analysis.evaluation.splits import by_image
+from popout_analysis.predictor.appearance import observe
+from popout_analysis.predictor.regression import cross_validate
+from popout_analysis.search.measurement import measure
+from popout_analysis.search.reliability import explained
+
+
+@pytest.mark.timeout(600)
+def test_it_explains_most_of_search_among_unseen_letters_and_none_when_shuffled(reference_data):
+    folder = reference_data / "search/letters"
+    dataset = datasets.load([folder / "trials.csv"], "search", images=folder / "images")
+    measured = measure(dataset.trials)
+    appearance = observe(dataset.stimuli.select(measured.items), measured.pairs)
+    rng = np.random.default_rng(0)
+    splits = by_image(measured.pairs, appearance.identities, rng, repeats=10)
+    real = cross_validate(appearance, measured.dissimilarity, splits)
+    shuffled = cross_validate(appearance, rng.permutation(measured.dissimilarity), splits)
+    assert explained(real.r, measured.reliability.corrected_r) > 0.75
+    assert abs(shuffled.r) < 0.1
