@@ -3,7 +3,10 @@ import os
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.backend.fixtures import *  # noqa: F403
 from tests.browser import chromium
+from tests.browser.lab import Lab
+from tests.browser.participant import Participant
 
 
 def require(found, name):
@@ -45,3 +48,14 @@ def page(context):
     )
     yield context.new_page()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("lab")) as running:
+        yield running
+
+
+@pytest.fixture
+def person(page):
+    return Participant(page)

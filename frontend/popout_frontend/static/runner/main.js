@@ -22,7 +22,7 @@ const stop = new AbortController();
 /** @type {(() => Promise<void>) | null} */
 let vacate = null;
 
-network.onCut = (cut) => {
+network.onCut = (/** @type {boolean} */ cut) => {
   byId("offline").hidden = !cut;
 };
 addEventListener("hashchange", () => location.reload());

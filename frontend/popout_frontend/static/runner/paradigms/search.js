@@ -97,7 +97,7 @@ export function createTask({ seed, settings }, screens, onAnswer) {
         const image = cell === targetCell ? odd : common;
         return image ? [{ image, x: x * pxPerDeg, y: y * pxPerDeg }] : [];
       });
-      const width = 2 * Math.ceil(0.03 * pxPerDeg);
+      const width = 2 * Math.ceil(0.02 * pxPerDeg);
       const height = Math.round(settings.array_deg * pxPerDeg);
       const marks = [...items, { x: 0, y: 0, width, height, colour: "#f00" }];
       const answer = targetCell % settings.columns < settings.columns / 2 ? "left" : "right";
