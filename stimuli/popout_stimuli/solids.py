@@ -15,7 +15,7 @@ Floats = NDArray[np.floating[Any]]
 
 def from_srgb(values: ArrayLike) -> Floats:
     """Linear light from sRGB values, both from 0 to 1."""
-    coded = np.clip(values, 0, 1)
+    coded: Floats = np.clip(values, 0, 1)
     return np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
 
 

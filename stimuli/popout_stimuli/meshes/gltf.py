@@ -40,7 +40,7 @@ def read_gltf(assets: Assets) -> list[Surface]:
         for entry in header.get("buffers", [])
     ]
     # The last entry stands for primitives that name no material.
-    specs = [*header.get("materials", []), {}]
+    specs: list[Json] = [*header.get("materials", []), {}]
     materials = _materials(specs, header, buffers, assets)
     scene = _geometry(header, specs, buffers)
     surfaces = []
@@ -129,7 +129,8 @@ def _materials(
 
     materials = []
     for spec in specs:
-        base, texture, sampler = _base(spec), None, {}
+        base, texture = _base(spec), None
+        sampler: Json = {}
         if "baseColorTexture" in base:
             entry = header["textures"][base["baseColorTexture"]["index"]]
             texture = pixels(entry.get("extensions", {}).get("EXT_texture_webp", entry)["source"])

@@ -108,7 +108,7 @@ def _obj_material(spec: dict[str, Any], maps: dict[str, NDArray[np.uint8]]) -> M
     if cutout is not None:
         texture = np.full_like(cutout, 255) if texture is None else texture.copy()
         alpha = Image.fromarray(cutout[..., 3 if cutout[..., 3].min() < 255 else 0])
-        texture[..., 3] = alpha.resize((texture.shape[1], texture.shape[0]))
+        texture[..., 3] = np.asarray(alpha.resize((texture.shape[1], texture.shape[0])))
     opacity = float(spec["d"][-1]) if "d" in spec else 1 - float(spec.get("tr", [0])[-1])
     return Material(colour=(*colour.tolist(), opacity), texture=texture)
 

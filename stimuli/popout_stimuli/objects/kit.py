@@ -64,7 +64,7 @@ class Kit:
         self._frame, self._origin = outer
 
     def _placed(self, points: ArrayLike) -> Floats:
-        return np.asarray(points, dtype=float) @ self._frame.T + self._origin
+        return np.asarray(np.asarray(points) @ self._frame.T + self._origin)
 
     def loft(self, colour: str, rings: Floats) -> None:
         """A smooth skin over closed rings of points. A repeated ring makes a crease."""
@@ -159,7 +159,7 @@ class Kit:
         painted = Surface(
             vertices=vertices,
             faces=faces,
-            normals=normals,
+            normals=normals.astype(float),
             colours=colours,
             material=self._material,
         )

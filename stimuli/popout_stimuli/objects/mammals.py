@@ -186,7 +186,7 @@ def cat(v: Variant) -> Clay:
             across = np.where(
                 (p[:, 1] < 0.3) | (p[:, 2] > z), p[:, 1], p[:, 2] - 0.6 * sitting * p[:, 1]
             )
-            return np.clip(1.5 * np.sin(85 * across + 1.1 * noise), 0, 0.85)
+            return np.asarray(1.5 * np.sin(85 * across + 1.1 * noise)).clip(0, 0.85)
 
         clay.mark(stripes, 0.07, tabby)
     with clay.at(head, yaw=v.between(-50, -25), scale=1.15):

@@ -160,8 +160,8 @@ def bicycle(v: Variant) -> Kit:
         "road": seat,
         "town": (0, 0.12, 0.39 - reach),
     }
-    for a, b in ((crank, seat), (crank, crown), (joint[style], head), (head, crown)):
-        kit.tube(paint, 0.012 + 0.4 * tyre, a, b)
+    for ends in ((crank, seat), (crank, crown), (joint[style], head), (head, crown)):
+        kit.tube(paint, 0.012 + 0.4 * tyre, *ends)
     saddle, stem = (
         (0, height + 0.14, 0.24 - reach),
         (0, 0.72 if style == "town" else 0.62, reach - 0.2),

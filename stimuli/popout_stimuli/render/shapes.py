@@ -61,9 +61,9 @@ class Shapes:
             self._smooth.append(_SmoothMesh(values, vertices, surface.faces, normals))
         values.update()
         if painted is not None:
-            mesh.add_attribute("vertex_rgb", 3, _flat(painted[:, :3]))
+            mesh.add_attribute("vertex_rgb", 3, painted[:, :3].ravel().tolist())
             for index, channel in enumerate("rgba"):
-                mesh.add_attribute(f"vertex_{channel}", 1, _flat(painted[:, index]))
+                mesh.add_attribute(f"vertex_{channel}", 1, painted[:, index].tolist())
         return mesh
 
     def _bsdf(self, material: Material, textured: bool, painted: bool, faded: bool) -> Plugin:
