@@ -79,6 +79,8 @@ def _matrix_items(sheet: Sheet) -> tuple[list[str], list[str]] | None:
     if len(labels) < 3 or not len(sheet.table) or len(sheet.table) > len(labels) * 10_000:
         return None
     rows = as_text(sheet.table[labels[0]])
+    if not rows.isin(labels[1:]).all() and len({one.lower() for one in labels}) == len(labels):
+        rows = rows.str.lower().map({one.lower(): one for one in labels[1:]})
     if rows.isin(labels[1:]).all() and rows.nunique() >= max(len(labels) - 2, 2):
         return list(rows), labels[1:]
     if len(sheet.table) == len(labels):

@@ -19,7 +19,7 @@ COLUMNS: Aliases = {
     "item": ("image", "imagename", "image_name", "stimulus"),
     "category": ("true_category",),
     "response": ("object_response",),
-    **dict.fromkeys(("condition", "kind", "object", "axis", "angle", *FLAGS), ()),
+    **dict.fromkeys(("condition", "kind", "object", "axis", "angle", *FLAGS, "excluded"), ()),
     **times.TIME_COLUMNS,
 }
 
@@ -34,7 +34,7 @@ _SHOWN_NAME = re.compile(r"\d+_([^_]+)_([^_]+)_(?:.*?_)?((?:n\d{8}_)?[^_]+)")
 
 
 def holds_trials(sheet: Sheet) -> bool:
-    """Whether a table met in a folder is meant as recognition trials, even if one column is missing."""
+    """Whether a table met in a folder is meant as such trials, even if one column is missing."""
     return sum(map(sheet.has, ("observer", "item", "category", "response"))) >= 3
 
 
@@ -88,9 +88,17 @@ def settle(table: TrialTable, model_observers: Sequence[str]) -> TrialTable:
                 f'{table.where.get(name, table.files[0])}: {owner} "{name}" has the {fact} '
                 f'"{first}", but elsewhere "{second}". It must have one {fact}, or two names.'
             )
+    return dataclasses.replace(table, frame=frame)
+
+
+def check_responses(table: TrialTable) -> TrialTable:
+    """Refuse responses that can never be right, such as keys, and warn of stray ones."""
+    frame = table.frame
     answers = frame["response"]
+    if len(frame) > 1 and (answers == "").all():
+        raise InputError(f"{table.files[0]}: no trial has a response. Is that the right column?")
     strange = sorted(set(answers.cat.categories) - {"", *frame["category"].cat.categories})
-    if answers.isin(strange).all():
+    if strange and answers.isin(["", *strange]).all():
         raise InputError(
             f'{table.files[0]}: responses such as "{strange[0]}" name no category, such as '
             f'"{frame["category"].iloc[0]}". Write both columns in the same words.'
@@ -99,7 +107,7 @@ def settle(table: TrialTable, model_observers: Sequence[str]) -> TrialTable:
         f"{answers.isin(strange).sum():,} responses name no item's category, and count as wrong: "
         f"{', '.join(strange[:8])}.",
     )
-    return dataclasses.replace(table, frame=frame, warnings=table.warnings + notes * bool(strange))
+    return dataclasses.replace(table, warnings=table.warnings + notes * bool(strange))
 
 
 def _kinds(sheet: Sheet, observer: pd.Categorical) -> pd.Categorical:
@@ -151,12 +159,20 @@ def _spelled_alike(frame: pd.DataFrame) -> tuple[pd.Categorical, pd.Categorical]
 
 def _conditions(frame: pd.DataFrame) -> pd.Categorical:
     """A condition belongs to the item, so a trial that gives none takes its item's."""
-    condition = frame["condition"]
+    usual = {_level(name): name for name in reversed(frame["condition"].value_counts().index)}
+    written = pd.Categorical(frame["condition"])
+    condition = pd.Series(renamed(written, (usual[_level(name)] for name in written.categories)))
     blank = condition.isin([c for c in condition.cat.categories if c in ("", "NA", "NaN", "n/a")])
-    known = frame.loc[~blank, ["item", "condition"]].drop_duplicates()
-    known = known.drop_duplicates("item", keep=False)
+    known = pd.DataFrame({"item": frame["item"].array, "condition": condition})[~blank]
+    known = known.drop_duplicates().drop_duplicates("item", keep=False)
     by_item = np.full(len(frame["item"].cat.categories), -1)
     by_item[known["item"].cat.codes] = known["condition"].cat.codes
     own = by_item[frame["item"].cat.codes]
     codes = np.where(blank & (own >= 0), own, condition.cat.codes)
     return pd.Categorical.from_codes(codes, condition.cat.categories).remove_unused_categories()
+
+
+def _level(condition: str) -> str:
+    """What 0,5 in one file has in common with 0.50 in another."""
+    number = re.fullmatch(r"([-−]?)(\d+)(?:[.,](\d*?)0*)?", condition)
+    return f"{'-' * len(number[1])}{number[2]}.{number[3] or ''}" if number else condition

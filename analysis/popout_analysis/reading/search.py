@@ -17,7 +17,7 @@ COLUMNS: Aliases = {
     "experiment": (),
     "dissimilarity": ("distance",),
     "similarity": (),
-    **dict.fromkeys(FLAGS, ()),
+    **dict.fromkeys((*FLAGS, "excluded"), ()),
 }
 
 
@@ -32,6 +32,11 @@ def read(sheet: Sheet) -> TrialTable:
     """The trials, or ready-made dissimilarities, of one table."""
     if ready_made.is_ready_made(sheet):
         return ready_made.read(sheet)
+    if not any(map(sheet.has, COLUMNS)) and "(column 1)" in sheet.table:
+        raise InputError(
+            f"{sheet.name} is no table of trials, nor a square matrix, whose first column and "
+            "header must name the same items."
+        )
     sheet.require("target")
     sheet.require("distractor")
     column = times.time_column(sheet) or sheet.require("rt_s")

@@ -1,7 +1,6 @@
 """One table on its way to trials: finding its columns, and reading each as a type."""
 
 import difflib
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePath
@@ -82,7 +81,7 @@ class Sheet:
         return label
 
     def apply_filters(self) -> None:
-        """Drop the rows that the user's filter does not keep."""
+        """Drop the rows that the user's filter does not keep, and those marked `excluded`."""
         for (column, wanted), values in self.options.filters().items():
             cells = as_text(self.table[self._own(column) or self._no_column(column, "")])
             matches = cells.str.lower().isin([value.lower() for value in values]).to_numpy()
@@ -90,6 +89,8 @@ class Sheet:
                 seen = ", ".join(f'"{value[:40]}"' for value in cells.unique()[:10])
                 self.warnings.append(f'{self.name}: {column} is never "{values[0]}", only {seen}.')
             self.leave_out(matches != wanted, "not kept by the row filter")
+        if self.has("excluded"):
+            self.leave_out(self.truth("excluded") == 1, "excluded participant")
 
     def leave_out(self, rows: Mask, reason: str, *, warn: bool = False) -> None:
         """Drop rows, and count them under a reason."""
@@ -101,7 +102,7 @@ class Sheet:
             self.table = self.table[~rows]
 
     def leave_out_screens(self, *stimulus_columns: str) -> None:
-        """jsPsych and PsychoPy write a row for every screen; those with no stimulus are no trials."""
+        """jsPsych and PsychoPy write a row for every screen; one with no stimulus is no trial."""
         if self.tool in ("jsPsych", "PsychoPy"):
             blank = [self.text(column, blank=True) == "" for column in stimulus_columns]
             self.leave_out(np.logical_and.reduce(blank), "not a trial")
@@ -111,7 +112,7 @@ class Sheet:
         if blank and not self.has(column) and column not in self._mapping:
             return constant("", len(self.table))
         codes, values = pd.factorize(self.table[self.require(column)], use_na_sentinel=False)
-        names = [unicodedata.normalize("NFC", one) for one in as_text(pd.Series(values))]
+        names = list(as_text(pd.Series(values)).str.normalize("NFC").str.replace("\xa0", " "))
         text = _recoded(codes, names)
         if "\0" in "".join(names):
             self.refuse(text.isin([one for one in names if "\0" in one]), column, "holds a NUL.")

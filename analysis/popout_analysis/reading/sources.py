@@ -61,8 +61,16 @@ def read_trials(
         reasons = [f"{count:,} rows: {reason}." for reason, count in table.left_out.items()]
         raise InputError(" ".join([f"{table.files[0]} has no trials.", *reasons, *table.warnings]))
     if paradigm == "recognition":
-        table = recognition.settle(table, options.model_observers)
+        table = recognition.check_responses(recognition.settle(table, options.model_observers))
     return dataclasses.replace(table, warnings=table.warnings + tuple(_near_names(table.frame)))
+
+
+def combine(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Frames that were read at different times, as if their files had been read together."""
+    table = join([TrialTable(frame=frame, files=("The trials",)) for frame in frames])
+    if "observer" in table.frame and len(frames) > 1:
+        table = recognition.settle(table, ())
+    return table.frame
 
 
 def columns_of(paradigm: str) -> Aliases:

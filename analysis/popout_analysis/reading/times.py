@@ -1,4 +1,4 @@
-"""Response times. The unit comes from the column's name, the format or the user, never the values."""
+"""Response times. Their unit comes from a name, the format or the user, never the values."""
 
 import numpy as np
 from numpy.typing import NDArray

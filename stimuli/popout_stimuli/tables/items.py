@@ -35,7 +35,25 @@ def read_items(source: Source | pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise InputError(f"{name} has a header but no items.")
     _check_names(name, table["item"])
-    return table[["item", *table.columns.drop("item")]].reset_index(drop=True)
+    facts = {key: _one_spelling(table[key]) for key in table.columns.drop("item")}
+    return pd.DataFrame({"item": table["item"], **facts}).reset_index(drop=True)
+
+
+def _one_spelling(values: "pd.Series[str]") -> "pd.Series[str]":
+    """Numbers with a plain sign and point, and the names of groups in their commonest case.
+
+    Other values keep their case, as do single letters and bigrams: it may be what is studied.
+    """
+    values = values.str.normalize("NFC").str.replace("\xa0", " ")
+    signed = values.str.replace("−", "-")
+    if signed.str.fullmatch(r"(-?\d+([.,]\d+)?)?").all():
+        # 1,234 could be a thousand, unless another value shows what the comma is.
+        decimal = signed.str.fullmatch(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))").any()
+        return signed.str.replace(",", ".") if decimal else signed
+    if values.name not in ("category", "group", "set"):
+        return values
+    usual = {word.casefold(): word for word in reversed(values.value_counts().index)}
+    return values.map(lambda word: usual[word.casefold()] if len(word) > 2 else word)
 
 
 def _check_names(name: str, items: "pd.Series[str]") -> None:

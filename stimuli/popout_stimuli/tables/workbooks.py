@@ -15,6 +15,7 @@ from popout_stimuli.tables.sources import NamedBytes, check_bytes, check_shape
 
 # A sheet is laid out whole, up to its furthest cell, at about 100 bytes a cell.
 MAX_SHEET_CELLS = 20_000_000
+_OPEN_DOCUMENT = b"opendocument"
 
 
 def read_workbook(file: NamedBytes, expect: Collection[str], sheet: str | None) -> pd.DataFrame:
@@ -22,7 +23,9 @@ def read_workbook(file: NamedBytes, expect: Collection[str], sheet: str | None) 
     try:
         _check_size(file)
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-        chosen = book.get_sheet_by_name(_choose_sheet(file.name, book, expect, sheet))
+        title = _choose_sheet(file.name, book, expect, sheet)
+        merges = _OPEN_DOCUMENT not in file.data[:100]  # the library cannot read them there
+        chosen = book.get_sheet_by_name(title, load_merged_cells=merges)
         rows = chosen.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{file.name} cannot be read as a workbook: {error}.") from None
@@ -31,6 +34,10 @@ def read_workbook(file: NamedBytes, expect: Collection[str], sheet: str | None) 
     check_shape(file.name, len(rows), len(rows[0]))
     head = [list(map(cells.cell_text, row)) for row in rows[: cells.HEAD_ROWS]]
     at, _ = cells.find_header(head, expect)
+    for (top, left), (bottom, _) in chosen.merged_cell_ranges or ():
+        if top > at and left < len(rows[0]):  # a cell merged down the page is said of each row
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
     body = rows[at + 1 :]
     columns = [
         pa.array([cells.cell_text(row[number]) for row in body], pa.large_string())
@@ -46,10 +53,12 @@ def _choose_sheet(
         if sheet not in book.sheet_names:
             raise InputError(f'{name} has no sheet "{sheet}", only {", ".join(book.sheet_names)}.')
         return sheet
+    if len(book.sheet_names) == 1:
+        return book.sheet_names[0]
     merits = {}
     for title in book.sheet_names:
-        head = book.get_sheet_by_name(title).to_python(nrows=cells.HEAD_ROWS)
-        if head:
+        loaded = book.get_sheet_by_name(title, load_merged_cells=False)
+        if head := loaded.to_python(nrows=cells.HEAD_ROWS):
             rows = [list(map(cells.cell_text, row)) for row in head]
             merits[title] = cells.find_header(rows, expect)[1]
     if not merits:

@@ -1,0 +1,238 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+from popout_analysis.reading import ReadOptions, read_trials
+from popout_stimuli.errors import InputError
+from popout_stimuli.sets import StimulusSet
+from popout_stimuli.tables import NamedBytes
+
+HEADER = "participant,target,distractor,rt_s\n"
+TRIALS = HEADER + "007,a.png,b.png,0.5\nNA,b.png,a.png,1.25\n"
+
+
+def read(text, name="t.csv", **options):
+    return read_trials(NamedBytes(name, text.encode()), "search", ReadOptions(**options))
+
+
+def times(column, cells, **options):
+    rows = "".join(f"s;a;b;{cell}\n" for cell in cells)
+    return list(read(f"participant;target;distractor;{column}\n{rows}", **options).frame["rt_s"])
+
+
+def test_names_stay_as_written_and_each_item_knows_its_row():
+    table = read(TRIALS)
+    assert table.frame.to_numpy().tolist() == [
+        ["007", "a.png", "b.png", 0.5, True],
+        ["NA", "b.png", "a.png", 1.25, True],
+    ]
+    assert table.where == {"a.png": "t.csv, row 2", "b.png": "t.csv, row 2"}
+
+
+def test_a_data_frame_reads_like_its_file():
+    frame = pd.DataFrame(
+        {"Subject": [7, 8], "Target": [1.0, 2.0], "Distractor": [2, 1], "RT (ms)": [500, 1250]}
+    )
+    assert read_trials(frame, "search").digest == read(HEADER + "8,2,1,1.25\n7,1,2,.5").digest
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "options"),
+    [
+        ("rt_s", ["0,5", "1,234"], {}),
+        ("rt_s", ["5e-1", "1.234 s"], {}),
+        ("RT (ms)", ["500", "1234"], {}),
+        ("rt_ms", ["500.0", "1,234"], {}),
+        ("rt_ms", ["500,0", "1.234,0"], {}),
+        ("rt_ms", ["500", "1\xa0234"], {}),
+        ("rt_ms", ["500", "1,234"], {"decimal": "point"}),
+        ("rt_ms", ["500", "1.234"], {"decimal": "comma"}),
+        ("rt", ["500", "1234"], {"rt_unit": "ms"}),
+        ("latency", ["500", "1234"], {"columns": ["rt_ms=Latency"]}),
+    ],
+)
+def test_times_are_read_as_they_were_meant(column, cells, options):
+    assert times(column, cells, **options) == pytest.approx([0.5, 1.234])
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "options", "message"),
+    [
+        ("rt", ["500"], {}, "could be in seconds or in milliseconds"),
+        ("rt_s", ["0.5"], {"rt_unit": "ms"}, "both in seconds and in milliseconds"),
+        ("rt_s", ["850", "900"], {}, "median response takes 875 s"),
+        ("rt_ms", ["500", "1,234"], {}, 'row 3: rt_ms "1,234" could have a decimal mark'),
+        ("rt_ms", ["500", "1.234"], {}, 'row 3: rt_ms "1.234" could have a decimal mark'),
+        ("rt_s", ["0.5", "0,6"], {}, 'row 3: rt_s "0,6" is written unlike'),
+        ("rt_s", ["0.5", "-0.2"], {}, 'row 3: rt_s "-0.2" is negative'),
+        ("rt_s", ["0"], {}, 'row 2: rt_s "0" is zero'),
+        ("rt_s", ["inf"], {}, "not a finite number"),
+        ("rt_s", ["500 ms"], {}, 'row 2: rt_s "500 ms" is not a number'),
+        ("time", ["1"], {}, 'no column "rt_s". Its columns are: participant, target'),
+        ("rt_s", [], {}, "t.csv has no trials"),
+        ("rt_s", ["1"], {"columns": ["correct=hit"]}, 'no column "hit"'),
+        ("rt_s", ["1"], {"columns": ["hit=correct"]}, "no such column"),
+        ("rt_s", ["1"], {"keep": ["target=z"]}, 'target is never "z", only "a"'),
+    ],
+)
+def test_a_doubtful_time_is_never_guessed(column, cells, options, message):
+    with pytest.raises(InputError, match=message):
+        times(column, cells, **options)
+
+
+def test_time_outs_stay_and_rows_without_meaning_are_counted_out():
+    table = read(
+        "participant,target,distractor,rt_s,correct,excluded\n"
+        "s,a,b,1,TRUE,\ns,a,b,2,no,\ns,a,b,NA,0,\ns,a,b,,1,\ns,a,a,1,1,\nx,a,b,1,1,true\n"
+    )
+    assert list(table.frame["correct"]) == [True, False, False]
+    np.testing.assert_equal(table.frame["rt_s"].to_numpy(), [1, 2, np.nan])
+    assert table.left_out == {
+        "excluded participant": 1,
+        "the target is the distractor": 1,
+        "no response time": 1,
+    }
+    assert "t.csv, row 5: no response time; left out." in table.warnings
+
+
+def test_a_folder_gives_its_trials_once_and_passes_over_its_other_files(tmp_path):
+    files = {
+        "one.csv": TRIALS,
+        "copy of one.tsv": TRIALS.replace(",", "\t"),
+        "more/two.csv": HEADER + "s3,a.png,b.png,2\n",
+        "items.csv": "item,part\na.png,1\n",
+        "notes.txt": "Ran well\nthough, as ever, late\n",
+        "pairs.csv": "item_a,item_b,dissimilarity\na.png,b.png,1\n",
+        "._one.csv": "\0",
+    }
+    (tmp_path / "more").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    table = read_trials(tmp_path, "search")
+    assert sorted(table.frame["participant"]) == ["007", "NA", "s3"]
+    assert any("they count once" in line for line in table.warnings)
+    assert any("not read as trials: notes.txt, pairs.csv" in line for line in table.warnings)
+
+    (tmp_path / "three.csv").write_text("participant,target,rt_s\ns4,a.png,1\n")
+    with pytest.raises(InputError, match=r'three\.csv has no column "distractor"'):
+        read_trials(tmp_path, "search")
+
+
+def test_each_jatos_result_is_a_participant_and_its_times_are_milliseconds():
+    screen = {"trial_type": "instructions", "time_elapsed": 1, "rt": 9000}
+    trial = screen | {"trial_type": "search", "odd": "a", "rest": "b", "rt": 750}
+    result = json.dumps([screen, trial], separators=(",", ":"))
+    table = read(
+        f"Consent given.\n{result}\nConsent given.{result}",
+        "jatos.txt",
+        columns=["target=odd", "distractor=rest"],
+    )
+    assert table.frame[["participant", "rt_s"]].to_numpy().tolist() == [
+        ["jatos-001", 0.75],
+        ["jatos-002", 0.75],
+    ]
+    assert table.left_out == {"not a trial": 2}
+
+
+def test_real_jatos_results(reference_data):
+    options = ReadOptions(
+        columns=["target=target_position", "distractor=set_size"], keep=["trial_type=p5vs_yn"]
+    )
+    frame = read_trials(reference_data / "other-tools/jspsych_jatos.txt", "search", options).frame
+    assert (frame["participant"].nunique(), len(frame)) == (14, 264)
+    assert frame["rt_s"][0] == pytest.approx(8.739008)
+
+
+def test_real_psychopy_results(reference_data):
+    options = ReadOptions(
+        columns=["target=ImageFile", "distractor=colour", "rt=buttonBox_12.rt"],
+        keep=["trials.thisN!="],
+    )
+    frame = read_trials(reference_data / "other-tools/psychopy.csv", "search", options).frame
+    assert (len(frame), set(frame["participant"])) == (1600, {"06"})
+    assert frame["rt_s"].median() == pytest.approx(0.620, abs=5e-4)
+
+
+def test_the_laboratorys_matlab_file_equals_its_trials_and_images(reference_data):
+    folder = reference_data / "search/two-part"
+    table = read_trials(folder / "L2_natunat.mat", "search")
+    pd.testing.assert_frame_equal(table.frame, read_trials(folder, "search").frame, atol=1e-6)
+    published = StimulusSet.from_folder(folder / "images")
+    assert table.stimuli.names == published.names
+    np.testing.assert_equal(
+        *(np.asarray(one.picture("098.png")) for one in (table.stimuli, published))
+    )
+
+
+def l2(**fields):
+    file = io.BytesIO()
+    savemat(file, {"L2_str": {"img_pairs": [[1, 2]], **fields}}, do_compression=True)
+    return read_trials(NamedBytes("L2.mat", file.getvalue()), "search")
+
+
+def test_a_matlab_file_may_have_repeats_and_gaps():
+    table = l2(RT=np.array([[[[1, 2], [3, np.nan]]]]))
+    assert table.frame[["target", "rt_s"]].to_numpy().tolist() == [
+        ["001.png", 1],
+        ["001.png", 2],
+        ["002.png", 3],
+    ]
+
+
+def test_a_bad_matlab_file_is_refused():
+    with pytest.raises(InputError, match="RT is 1 x 2 x 3"):
+        l2(RT=np.ones((1, 2, 3)))
+    with pytest.raises(InputError, match=r"RT\(1,1,2\) is -1"):
+        l2(RT=np.array([[[1, -1]]]))
+    with pytest.raises(InputError, match="cannot be read as a MATLAB file"):
+        read("not MATLAB" * 20, "L2.mat")
+
+
+def values(table):
+    rows = table.frame[["participant", "target", "distractor", "dissimilarity"]].to_numpy()
+    return {(who, "".join(sorted(pair))): value for who, *pair, value in rows}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("item_a,item_b,dissimilarity\na,b,1\na,c,2\nb,c,3\n", {}),
+        ("item_a,item_b,similarity\na,a,7\na,b,6\na,c,5\nb,c,4\n", {}),
+        (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n", {}),
+        ("item,a,b,c\nc,2,3,0\nb,1\na\n", {}),
+        ("a,b,c\n0,1,2\n1,0,3\n2,3,0\n", {}),
+        (",a,b,c\na,7,6,5\nb,6,7,4\nc,5,4,7\n", {"similarity": True}),
+    ],
+)
+def test_ready_made_dissimilarities(text, options):
+    assert values(read(text, **options)) == {
+        ("group", "ab"): 1,
+        ("group", "ac"): 2,
+        ("group", "bc"): 3,
+    }
+
+
+def test_matrices_of_participants_come_stacked_or_in_files():
+    stacked = read("participant,item,a,b\nann,a,0,1\nann,b,1,0\nbob,a,0,2\nbob,b,2,0\n")
+    files = [
+        NamedBytes("ann.csv", b",a,b\na,0,1\nb,1,0"),
+        NamedBytes("bob.csv", b",a,b\na,0,2\nb,2,0"),
+    ]
+    assert (
+        values(stacked)
+        == values(read_trials(files, "search"))
+        == {("ann", "ab"): 1, ("bob", "ab"): 2}
+    )
+
+
+def test_similarities_are_not_taken_for_dissimilarities_nor_mixed_with_times():
+    matrix = ",a,b\na,1,0.2\nb,0.2,1\n"
+    with pytest.raises(InputError, match="look like similarities"):
+        read(matrix)
+    files = [NamedBytes("m.csv", matrix.encode()), NamedBytes("t.csv", TRIALS.encode())]
+    with pytest.raises(InputError, match="different scales"):
+        read_trials(files, "search", ReadOptions(similarity=True))
