@@ -78,11 +78,12 @@ class Result:
         document: dict[str, Any] = plain({**self.summary, **notes, "provenance": self.provenance})
         return document
 
-    def render(self) -> dict[str, bytes]:
-        """Every file of the result, by name."""
+    def render(self, *, tables: bool = True) -> dict[str, bytes]:
+        """Every file of the result, by name; without the CSV files if `tables` is false."""
         files = dict(self.files)
         files["summary.json"] = json.dumps(self.document(), indent=2, allow_nan=False).encode()
-        files |= {f"{name}.csv": csv_bytes(table.frame) for name, table in self.tables.items()}
+        if tables:
+            files |= {f"{name}.csv": csv_bytes(table.frame) for name, table in self.tables.items()}
         for name, plot in self.figures.items():
             files[f"{name}.svg"], files[f"{name}.pdf"] = plotting.svg_and_pdf(plot.figure())
         files["report.html"] = report.html(self, files).encode()

@@ -58,8 +58,7 @@ def run(analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps
     provenance = {
         "analysis": analysis.name,
         "options": {f.name: getattr(options, f.name) for f in dataclasses.fields(options)},
-        "trials_sha256": trials_digest(dataset.trials),
-        **_image_provenance(dataset.stimuli),
+        **input_provenance(dataset),
         **result.provenance,
         "versions": versions(),
     }
@@ -79,8 +78,12 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **found}
 
 
-def trials_digest(trials: pd.DataFrame) -> str:
-    """A hash of the trials, in their order."""
+def input_provenance(dataset: Dataset) -> dict[str, str]:
+    """Hashes of the trials and images, and the background."""
+    return {"trials_sha256": _trials_digest(dataset.trials), **_image_provenance(dataset.stimuli)}
+
+
+def _trials_digest(trials: pd.DataFrame) -> str:
     if trials.empty:
         return hashlib.sha256().hexdigest()
     rows = pd.util.hash_pandas_object(trials, index=False).to_numpy()

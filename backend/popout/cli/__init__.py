@@ -10,6 +10,9 @@ from popout_stimuli.errors import PopoutError
 
 # Each command: the function or Typer group that runs it, and its line in `popout --help`.
 COMMANDS = {
+    "demo": ("serve:demo", "Try both experiments, with simulated participants."),
+    "serve": ("serve:serve", "Run the web app and a worker."),
+    "worker": ("worker:worker", "Run analyses and renders for a server."),
     "analyze": ("analyze:app", "Analyse trials from files. Needs no server."),
     "stimuli": ("stimuli:app", "Draw or render a stimulus set."),
     "predictor": ("predictor:app", "Predict search for images that nobody has tested."),

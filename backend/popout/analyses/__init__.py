@@ -1,0 +1,1 @@
+"""Analyses of a study: asking for one, running it in the worker, and reading its result."""

@@ -1,0 +1,95 @@
+"""A result as it is stored, and reading it back a page at a time."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from sqlalchemy.orm import Session
+
+from popout.analyses.schemas import FigureOut, ResultOut, RowOrder, TableOut
+from popout.errors import ConflictError, NotFoundError
+from popout.jobs import service as jobs
+from popout.jobs.tables import FileRole, Job
+from popout.web.paging import Page, PageRequest
+from popout_analysis import plotting
+from popout_analysis.result import Result, plain
+from popout_stimuli.errors import InputError
+from popout_stimuli.images import encode_png
+
+
+def stored_form(result: Result) -> tuple[ResultOut, dict[str, bytes]]:
+    """The result's description, and its files. Tables are kept as Parquet, which keeps types."""
+    files = result.render(tables=False)
+    described = ResultOut(
+        title=result.title,
+        summary=result.document(),
+        headlines=list(result.headlines),
+        figures=[
+            FigureOut(name=name, title=plot.title, caption=plot.caption)
+            for name, plot in result.figures.items()
+        ],
+        tables=[
+            TableOut(
+                name=name,
+                title=table.title,
+                caption=table.caption,
+                rows=len(table.frame),
+                columns=list(map(str, table.frame.columns)),
+                item_columns=list(table.item_columns),
+            )
+            for name, table in result.tables.items()
+        ],
+        files=list(files),
+    )
+    for name, table in result.tables.items():
+        files[f"tables/{name}"] = table.frame.rename(columns=str).to_parquet(index=False)
+    if stimuli := result.stimuli:
+        pictures = stimuli.map(lambda item: encode_png(plotting.thumbnail(stimuli, item, 80)))
+        files |= {
+            f"thumbnails/{item}": png for item, png in zip(stimuli.names, pictures, strict=True)
+        }
+    return described, files
+
+
+def description(job: Job) -> ResultOut:
+    if job.outcome is None:
+        raise ConflictError(f"Analysis {job.id} has no result: it is {job.status}. {job.message}")
+    return ResultOut.model_validate(job.outcome)
+
+
+def read_file(db: Session, job: Job, name: str) -> bytes:
+    files = description(job).files
+    if name not in files:
+        raise NotFoundError(f"This result has no such file. It has {', '.join(files)}.")
+    return jobs.read_file(db, job.id, FileRole.OUTPUT, name)
+
+
+def find_table(job: Job, name: str) -> TableOut:
+    tables = {table.name: table for table in description(job).tables}
+    if name not in tables:
+        raise NotFoundError(f"This result has no such table. It has {', '.join(tables)}.")
+    return tables[name]
+
+
+def read_table(db: Session, job: Job, name: str) -> pd.DataFrame:
+    content = jobs.read_file(db, job.id, FileRole.OUTPUT, f"tables/{find_table(job, name).name}")
+    return pd.read_parquet(io.BytesIO(content))
+
+
+def page_of(frame: pd.DataFrame, order: RowOrder, paging: PageRequest) -> Page[dict[str, Any]]:
+    """A result never changes, so the cursor is simply the number of rows before the page."""
+    if order.sort is not None:
+        if order.sort not in frame:
+            raise InputError(f"sort must be one of the columns: {', '.join(frame.columns)}.")
+        frame = frame.sort_values(order.sort, ascending=not order.descending, kind="stable")
+    start = int(paging.cursor or 0)
+    end = start + paging.limit
+    rows = plain(frame.iloc[start:end].to_dict("records"))
+    return Page[Any](items=rows, next_cursor=str(end) if end < len(frame) else None)
+
+
+def thumbnails(db: Session, job: Job, items: Sequence[str]) -> dict[str, bytes]:
+    """The PNG of each of these items that has one."""
+    found = jobs.find_files(db, job.id, FileRole.OUTPUT, [f"thumbnails/{item}" for item in items])
+    return {name.removeprefix("thumbnails/"): png for name, png in found.items()}

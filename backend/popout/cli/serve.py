@@ -1,0 +1,73 @@
+"""`popout serve` and `popout demo`."""
+
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from popout import serving
+from popout.accounts.invitations import setup_link
+from popout.cli.accounts import DataDir
+from popout.logs import start_logging
+from popout.settings import load_settings
+from popout.storage.database import Storage
+from popout.storage.migrate import open_storage
+
+Port = Annotated[int, typer.Option(help="The port to listen on. 0 takes any that is free.")]
+
+
+def serve(
+    data_dir: DataDir = None,
+    port: Port = 8000,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines connect.")] = "127.0.0.1",
+    public_url: Annotated[
+        str | None, typer.Option(help="The address in people's browsers, behind a proxy.")
+    ] = None,
+    worker: Annotated[bool, typer.Option(help="Run a worker too.")] = True,
+) -> None:
+    """Bring the database up to date, then run the web app and a worker."""
+    start_logging()
+    settings = load_settings(data_dir=data_dir, public_url=public_url)
+    with serving.listen(host, port) as listener:
+        address = serving.address_of(settings, listener)
+        with closing(open_storage(settings)) as storage:
+            typer.echo(f"Popout is at {address}\n{_how_to_sign_in(storage, address)}")
+        with serving.worker_beside(settings) if worker else nullcontext():
+            serving.serve_web(settings, listener)
+
+
+def demo(
+    data_dir: Annotated[Path, typer.Option(help="Where the demo keeps its data.")] = Path(
+        "popout-demo"
+    ),
+    port: Port = 8000,
+) -> None:
+    """Run both experiments, with simulated participants and their analyses."""
+    from popout.demo import studies, watching  # `serve` has no use for the renderer
+
+    start_logging()
+    # Simulated studies have no place in a real installation, whatever the environment names.
+    elsewhere = {"database_url": None, "public_url": None}
+    settings = load_settings(data_dir=data_dir).model_copy(update=elsewhere)
+    with (
+        serving.listen("127.0.0.1", port) as listener,
+        closing(open_storage(settings)) as storage,
+        serving.worker_beside(settings),
+    ):
+        address = serving.address_of(settings, listener)
+        made = studies.prepare(storage, typer.echo)
+        typer.echo("\nTake part, in about two minutes each:")
+        for study in made:
+            typer.echo(f"  {study.name}\n    {address}/s/{study.code}")
+        typer.echo(f"\n{_how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
+        with watching.analysing_newcomers(storage, made, address, typer.echo):
+            serving.serve_web(settings, listener)
+
+
+def _how_to_sign_in(storage: Storage, address: str) -> str:
+    with storage.transaction() as db:
+        link = setup_link(db, address)
+    if link is None:
+        return f"Sign in at {address}/sign-in"
+    return f"To sign in, create the first administrator with this one-time link:\n  {link}"

@@ -1,0 +1,1 @@
+"""The demo: both experiments, with simulated participants, on stimuli that Popout draws."""

@@ -1,0 +1,1 @@
+"""Rendering meshes, or the built-in objects, into a stimulus set, as a job."""
