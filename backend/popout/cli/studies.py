@@ -7,10 +7,10 @@ import typer
 
 from popout.accounts.service import account_by_email, command_line_account
 from popout.cli.accounts import DataDir, PublicUrl, server_url, transaction
+from popout.recruiting.links import public_link
 from popout.settings import load_settings
 from popout.stimulus_sets.store import save_set
 from popout.studies.design import describe_design
-from popout.studies.service import participant_link
 from popout.studies.settings_file import SettingsFile, create_from_file, read_settings
 from popout.studies.tables import Status
 from popout_stimuli import tables
@@ -49,7 +49,9 @@ def create(
             design = describe_design(db, study)
             lines += [f"{design.trials:,} trials, about {design.minutes:.0f} min.", *design.notes]
     typer.echo("\n".join(lines), err=True)
-    typer.echo(participant_link(study, server_url(settings)))
+    typer.echo(
+        public_link(study, server_url(settings)) or "Make its single-use links on the dashboard."
+    )
 
 
 def _stimuli(wanted: SettingsFile, beside: Path, folder: Path | None) -> StimulusSet | None:

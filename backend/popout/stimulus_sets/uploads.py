@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -33,7 +33,9 @@ class _File(NamedTuple):
     read: Reader
 
 
-def unpack(uploads: Sequence[UploadFile]) -> dict[str, Reader]:
+def unpack(
+    uploads: Sequence[UploadFile], max_file_bytes: int = MAX_FILE_BYTES
+) -> dict[str, Reader]:
     """A reader for each uploaded file, and for each file in a zip, by its relative path.
 
     Hidden files are left out, and so is any folder that holds everything else in its archive.
@@ -43,9 +45,9 @@ def unpack(uploads: Sequence[UploadFile]) -> dict[str, Reader]:
     for upload in uploads:
         for file in _files_in(upload):
             total += file.size
-            if file.size > MAX_FILE_BYTES:
+            if file.size > max_file_bytes:
                 raise LimitError(
-                    f"{file.name} is over the limit of {MAX_FILE_BYTES // MB} MB a file."
+                    f"{file.name} is over the limit of {max_file_bytes // MB} MB a file."
                 )
             if total > MAX_UNPACKED_BYTES:
                 raise LimitError(
@@ -134,7 +136,8 @@ def _archived(upload: UploadFile, name: str) -> Iterator[_File]:
         (_visible_parts(_spelling(each)), each) for each in archive.filelist if not each.is_dir()
     ]
     entries = [(parts, entry) for parts, entry in named if parts]
-    shared = len(commonprefix([parts[:-1] for parts, _ in entries]))
+    levels = zip(*(parts[:-1] for parts, _ in entries), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     for parts, entry in entries:
         # Python cannot bound what the other methods expand to.
         if entry.flag_bits & 1 or entry.compress_type not in (

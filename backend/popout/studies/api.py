@@ -6,12 +6,13 @@ from popout.accounts import audit
 from popout.accounts.access import CurrentAccount
 from popout.accounts.schemas import AuditEntryOut
 from popout.stimulus_sets.uploads import named_bytes
-from popout.studies import design, members, service, settings_file
+from popout.studies import design, members, methods, service, settings_file
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
 from popout.studies.schemas import (
     DesignOut,
     MemberIn,
     MemberOut,
+    MethodsOut,
     ParadigmOut,
     StudyChange,
     StudyIn,
@@ -109,6 +110,12 @@ def download_settings_file(study: EditableStudy) -> Response:
 def get_design(study: ReadableStudy, db: Database) -> DesignOut:
     """Trials and expected duration, or a refusal that says why the study could not run."""
     return design.describe_design(db, study)
+
+
+@router.get("/studies/{study_id}/methods")
+def get_methods(study: ReadableStudy, db: Database) -> MethodsOut:
+    """A paragraph for a paper, from the study's settings and counts."""
+    return methods.describe_methods(db, study)
 
 
 @router.get("/studies/{study_id}/members")

@@ -48,15 +48,18 @@ def settings_of(study: Study) -> ParadigmSettings:
 
 def changed(base: Model, changes: Mapping[str, Any], *prefix: str) -> Model:
     """The settings with only the named ones replaced, at any depth, and all checked together."""
-    return validated(type(base), _merged(base, changes), *prefix)
+    return validated(type(base), merged(base, changes), *prefix)
 
 
-def _merged(base: BaseModel, changes: Mapping[str, Any]) -> dict[str, Any]:
-    values = dict(base)
+def merged(base: BaseModel, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Groups of settings are merged. Anything else, such as a list, is replaced whole."""
+    values = base.model_dump()
     for name, value in changes.items():
-        group = values.get(name)
-        is_group = isinstance(group, BaseModel) and isinstance(value, Mapping)
-        values[name] = _merged(values[name], value) if is_group else value
+        group = dict(base).get(name)
+        if isinstance(group, BaseModel) and isinstance(value, Mapping):
+            values[name] = merged(group, value)
+        else:
+            values[name] = value
     return values
 
 

@@ -70,7 +70,7 @@ class StudyOut(StudySummary):
     recruiting: RecruitingSettings | None
     """Null for an analyst, since it holds completion codes."""
     link: str | None = Field(examples=["https://popout.example.org/s/5f1c9a7e03b2d846"])
-    """Where participants take part. Null for an analyst."""
+    """Where participants take part. Null for an analyst, and where each person needs their own."""
 
 
 class DesignOut(Out):
@@ -118,5 +118,24 @@ class MemberOut(Out):
     role: Role
 
 
+class Counts(Out):
+    """Of real participants, except where it says otherwise. Previews are never counted."""
+
+    started: int = Field(examples=[14])
+    complete: int = Field(examples=[12])
+    unfinished: int = Field(examples=[0])
+    excluded: int = Field(examples=[1])
+    screened_out: int = Field(examples=[1])
+    withdrawn: int = Field(examples=[0])
+    trials: int = Field(examples=[8120])
+    """Unspoiled trials after practice, of the complete and unfinished sessions."""
+    correct: int = Field(examples=[7800])
+    spoiled: int = Field(examples=[9])
+    simulated_participants: int = Field(examples=[0])
+    imported_participants: int = Field(examples=[0])
+    imported_trials: int = Field(examples=[0])
+
+
 class MethodsOut(Out):
-    text: str = Field(examples=["Twelve participants completed an oddball visual search task. …"])
+    text: str = Field(examples=["14 participants began an oddball visual search task. …"])
+    counts: Counts

@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session, defer
 
 from popout.accounts import audit
 from popout.accounts.tables import Account
+from popout.analyses.service import erase_results
 from popout.errors import ConflictError
 from popout.paradigms.registry import get_paradigm
-from popout.recruiting.settings import RecruitingSettings
+from popout.recruiting.links import public_link, recruiting_of
 from popout.sessions.designs import design_of
 from popout.sessions.queries import has_real_sessions
 from popout.stimulus_sets.access import find_set
@@ -43,10 +44,6 @@ def find_studies(
     )
 
 
-def participant_link(study: Study, base_url: str) -> str:
-    return f"{base_url}/s/{study.code}"
-
-
 def describe_study(db: Session, study: Study, role: Role, base_url: str) -> StudyOut:
     recruits = role.includes(Role.EDITOR)
     return StudyOut(
@@ -55,8 +52,8 @@ def describe_study(db: Session, study: Study, role: Role, base_url: str) -> Stud
         frozen=has_real_sessions(db, study.id),
         seed=study.seed,
         settings=study.settings,
-        recruiting=RecruitingSettings.model_validate(study.recruiting) if recruits else None,
-        link=participant_link(study, base_url) if recruits else None,
+        recruiting=recruiting_of(study) if recruits else None,
+        link=public_link(study, base_url) if recruits else None,
     )
 
 
@@ -88,7 +85,7 @@ def definition(study: Study) -> StudyIn:
         description=study.description,
         paradigm=study.paradigm,
         settings=study.settings,
-        recruiting=RecruitingSettings.model_validate(study.recruiting),
+        recruiting=recruiting_of(study),
         stimulus_set_id=study.stimulus_set_id,
         seed=study.seed,
     )
@@ -109,7 +106,7 @@ def change_study(db: Session, account: Account, study: Study, change: StudyChang
     if change.description is not None:
         study.description = change.description
     if change.recruiting is not None:
-        recruiting = RecruitingSettings.model_validate(study.recruiting)
+        recruiting = recruiting_of(study)
         _store(
             db, account, study, "recruiting", changed(recruiting, change.recruiting, "recruiting")
         )
@@ -141,6 +138,7 @@ def delete_study(db: Session, account: Account, study: Study) -> None:
     if study.status is not Status.ARCHIVED:
         raise ConflictError("Only an archived study can be deleted. Archive it first.")
     audit.record(db, account, "study.delete", study.id, name=study.name)
+    erase_results(db, study.id)  # other studies' analyses may hold its trials
     db.delete(study)
 
 

@@ -2,6 +2,9 @@
 
 One definition, a pydantic model or an options record, gives the API's schema, the form's labels,
 help and limits, and the checks. `dashboard/forms.html` draws what `Form.fields` returns.
+
+A field's schema may add `"format": "textarea"`, or `"only_if": {"sibling": "choice"}` to be hidden
+and back at its default otherwise. A table is drawn as a file input, which the page reads itself.
 """
 
 import dataclasses
@@ -22,9 +25,11 @@ from popout_stimuli.errors import PopoutError
 T = TypeVar("T")
 Schema = Mapping[str, Any]
 Widget = Literal[
-    "input", "textarea", "checkbox", "select", "checkboxes", "lines", "group", "rows", "entries"
-]
+    "input", "textarea", "checkbox", "select", "checkboxes", "lines", "file",
+    "group", "rows", "entries",
+]  # fmt: skip
 
+_ALWAYS_SENT = ("input", "textarea", "select", "lines")
 _ENTRY: Schema = {
     "type": "object",
     "properties": {
@@ -69,7 +74,7 @@ class Form(Generic[T]):
 
     def _parts(self, name: str, schema: Schema) -> list[tuple[str, str, Schema]]:
         parts = schema.get("properties", {}).items()
-        named = [(key, f"{name}.{key}".lstrip("."), part) for key, part in parts]
+        named = [(key, _path(name, key), part) for key, part in parts]
         return [each for each in named if each[1] not in self._omit]
 
     def _field(self, name: str, schema: Schema, value: Any, *, required: bool) -> Field:
@@ -107,13 +112,7 @@ class Form(Generic[T]):
         text = texts[0] if texts else ""
         match _widget(schema):
             case "group":
-                # A checkbox that is off is not sent. Any other absent field keeps its default.
-                return {
-                    key: self._read(path, part, posted)
-                    for key, path, part in self._parts(name, schema)
-                    if path in posted
-                    or _widget(part) not in ("input", "textarea", "select", "lines")
-                }
+                return self._group(name, schema, posted)
             case "rows":
                 return self._rows(name, schema["items"], posted)
             case "entries":
@@ -131,6 +130,18 @@ class Form(Generic[T]):
                     None if schema.get("nullable") and not text.strip() else _chosen(text, schema)
                 )
 
+    def _group(self, name: str, schema: Schema, posted: FormData) -> dict[str, Any]:
+        values = {}
+        for key, path, part in self._parts(name, schema):
+            widget = _widget(part)
+            conditions = part.get("only_if", {}).items()
+            if any(posted.get(_path(name, other)) != choice for other, choice in conditions):
+                values[key] = part.get("default")
+            # A checkbox that is off is not sent. Any other absent field is left as it was.
+            elif widget != "file" and (path in posted or widget not in _ALWAYS_SENT):
+                values[key] = self._read(path, part, posted)
+        return values
+
     def _rows(self, name: str, schema: Schema, posted: FormData) -> list[dict[str, Any]]:
         """A row whose first field is empty is the spare one, or has been removed."""
         first = next(iter(schema["properties"]))
@@ -138,6 +149,10 @@ class Form(Generic[T]):
         while f"{name}.{len(rows)}.{first}" in posted:
             rows.append(self._read(f"{name}.{len(rows)}", schema, posted))
         return [row for row in rows if str(row[first] or "").strip()]
+
+
+def _path(group: str, key: str) -> str:
+    return f"{group}.{key}" if group else key
 
 
 def _simplified(schema: Schema, definitions: Schema) -> Schema:
@@ -164,6 +179,8 @@ def _widget(schema: Schema) -> Widget:
             return "entries"
         case {"items": {"properties": _}}:
             return "rows"
+        case {"items": {"type": "array"}}:
+            return "file"
         case {"items": {"enum": _}}:
             return "checkboxes"
         case {"type": "array"}:

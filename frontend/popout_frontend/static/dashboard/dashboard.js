@@ -37,6 +37,17 @@ function isInUse(part) {
   return part.querySelector(":focus-visible") !== null;
 }
 
+/** Show a setting only while the choice that it belongs to is made. */
+function showRelevantFields() {
+  for (const field of document.querySelectorAll("[data-only-if]")) {
+    const choice = document.getElementById(field.getAttribute("data-only-if") ?? "");
+    const isMade = choice instanceof HTMLSelectElement && choice.value === field.getAttribute("data-choice");
+    field.toggleAttribute("hidden", !isMade);
+  }
+}
+
+document.addEventListener("change", showRelevantFields);
+
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const question = form.dataset.confirm;
@@ -47,6 +58,7 @@ document.addEventListener("submit", (event) => {
 // Back restores a page as it was left.
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
+  showRelevantFields();
 });
 
 document.addEventListener("click", async ({ target }) => {
