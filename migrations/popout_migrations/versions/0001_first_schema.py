@@ -411,6 +411,7 @@ def upgrade() -> None:
         "session_records",
         sa.Column("session_id", sa.Integer(), nullable=False),
         sa.Column("plan", sa.LargeBinary(), nullable=False),
+        sa.Column("units", sa.LargeBinary(), nullable=False),
         sa.Column("consent_text", sa.Text(), nullable=True),
         sa.Column("answers", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
