@@ -14,6 +14,7 @@ from PIL import Image
 from popout.paradigms.plans import Slot, SlotTable
 from popout.paradigms.records import TrialRecord
 from popout.paradigms.settings import ParadigmSettings
+from popout_analysis.search.reliability import Reliability
 from popout_stimuli.sets import StimulusSet
 
 # A simulated person: given a slot and the attempt at it, their response and its time in ms.
@@ -69,6 +70,7 @@ class Design(ABC):
     names: tuple[str, ...]
     units: NDArray[np.int64]  # a row of indices into `names` for each unit
     unit_name: str
+    screens: tuple[str, ...]  # the runner's names for the phases of a trial
     trials: int  # in the longest session, without repeats
     minutes: float
     notes: list[str]  # where the set gives less than the settings ask for
@@ -80,6 +82,10 @@ class Design(ABC):
     trials_per_unit = 1
     max_attempts = 1
     practice_criterion = 0.0
+
+    def texts(self) -> dict[str, str]:
+        """Wording that comes from the stimulus set, by the names under which a study edits it."""
+        return {}
 
     @abstractmethod
     def plan(self, share: int, rng: np.random.Generator) -> SlotTable:
@@ -128,3 +134,4 @@ class Paradigm:
     presets: Mapping[str, Preset]
     design: Callable[[Any, Catalogue, int], Design]
     participant_column: str  # of the analysis frame
+    reliability: Callable[[pd.DataFrame], Reliability] | None = None  # of an analysis frame

@@ -72,7 +72,7 @@ class SlotTable:
         return self.rows[:, _UNIT]
 
     def in_phase(self, phase: Phase) -> NDArray[np.bool_]:
-        return np.equal(self.rows[:, _PHASE], PHASES.index(phase))
+        return np.asarray(self.rows[:, _PHASE] == PHASES.index(phase))
 
     def in_block(self, block: int) -> range:
         start, stop = np.searchsorted(self.rows[:, _BLOCK], [block, block + 1])

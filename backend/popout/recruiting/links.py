@@ -5,10 +5,17 @@ import secrets
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.accounts import audit
 from popout.accounts.credentials import digest
+from popout.accounts.tables import Account
+from popout.errors import ConflictError, NotFoundError
 from popout.recruiting.recruiters import LINK_QUERIES, RefusedError
+from popout.recruiting.schemas import NewLink
 from popout.recruiting.settings import RecruitingSettings
 from popout.recruiting.tables import LinkKey, Purpose
+from popout.sessions.designs import design_of
+from popout.sessions.queries import find_session
+from popout.sessions.tables import SessionStatus
 from popout.studies.tables import Study
 
 
@@ -30,13 +37,15 @@ def public_link(study: Study, base_url: str) -> str | None:
 
 def make_links(
     db: Session,
+    account: Account,
     study: Study,
     base_url: str,
     purpose: Purpose,
     count: int = 1,
     session_id: int | None = None,
-) -> dict[int, str]:
-    """New personal links, by number. Only digests are stored, so they cannot be shown again."""
+) -> list[NewLink]:
+    """Only digests are stored, so the links cannot be shown again."""
+    design_of(db, study)  # tell the experimenter now if nobody could take part
     keys = [secrets.token_urlsafe(18) for _ in range(count)]
     rows = [
         LinkKey(study_id=study.id, digest=digest(key), purpose=purpose, session_id=session_id)
@@ -44,8 +53,37 @@ def make_links(
     ]
     db.add_all(rows)
     db.flush()
+    if purpose != Purpose.PREVIEW:
+        audit.record(db, account, "links.create", study.id, purpose=purpose, count=count)
     page = page_url(study, base_url)
-    return {row.id: f"{page}#key={key}" for row, key in zip(rows, keys, strict=True)}
+    return [
+        NewLink(id=row.id, url=f"{page}#key={key}") for row, key in zip(rows, keys, strict=True)
+    ]
+
+
+def resume_link(
+    db: Session, account: Account, study: Study, base_url: str, session_id: int
+) -> NewLink:
+    """Whoever holds it can also withdraw, so it is only for a session that is still under way."""
+    session = find_session(db, study.id, session_id)
+    if session.status != SessionStatus.ACTIVE:
+        raise ConflictError(f"The session of {session.participant} is over.")
+    return make_links(db, account, study, base_url, Purpose.RESUME, session_id=session.id)[0]
+
+
+def revoke_link(db: Session, account: Account, study: Study, link_id: int) -> None:
+    link = db.get(LinkKey, link_id)
+    if link is None or link.study_id != study.id:
+        raise NotFoundError(f"This study has no link {link_id}.")
+    db.delete(link)
+    audit.record(db, account, "links.revoke", study.id, link_id=link_id)
+
+
+def count_single_use(db: Session, study: Study) -> tuple[int, int]:
+    """How many single-use links were made, and how many of them are used."""
+    counts = sa.select(sa.func.count(LinkKey.id), sa.func.count(LinkKey.session_id))
+    made, used = db.execute(counts.filter_by(study_id=study.id, purpose=Purpose.SINGLE_USE)).one()
+    return made, used
 
 
 def find_key(db: Session, study: Study, key: str) -> LinkKey:

@@ -12,7 +12,9 @@ PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete"
 
 # What to add to the study's link when giving it to a recruiter, who fills in the placeholders.
 LINK_QUERIES: dict[Entry, str] = {
-    "prolific": "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}",
+    "prolific": (
+        "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+    ),
     "sona": "?survey_code=%SURVEY_CODE%",
 }
 

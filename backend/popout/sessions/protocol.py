@@ -5,13 +5,13 @@ keys) travel in the link's fragment, `/s/{code}#key=...`, which browsers never s
 holds them. The routes, under `/api/v1`:
 
     GET  /participate/{code}             -> StudyInfo
-    POST /participate/{code}/sessions    StartRequest -> Started, or 409 with a `Refusal` as its code
+    POST /participate/{code}/sessions    StartRequest -> Started, or 409 with a `Refusal` code
     POST /participate/{code}/exit        TurnedAway -> Exit
 
 and, with `Authorization: Bearer <token>` (401 if unknown):
 
     POST /session/runs                   RunRequest -> Run, once for each page load
-    GET  /session/blocks/{index}/images  -> for each image: a little-endian uint32 length, then a PNG
+    GET  /session/blocks/{index}/images  -> each image: a little-endian uint32 length, then a PNG
     POST /session/trials                 {"trials": [TrialRecord, ...]} -> Receipt
     POST /session/close                  Closing -> Closed
     POST /session/withdraw               -> Exit

@@ -22,7 +22,7 @@ from popout_stimuli.sets import StimulusSet
 MAX_RUNS = 999
 
 
-def locked_session(db: Session, session_id: int) -> StudySession:
+def _locked_session(db: Session, session_id: int) -> StudySession:
     session = db.get_one(StudySession, session_id)
     lock(db, session)
     return session
@@ -30,7 +30,7 @@ def locked_session(db: Session, session_id: int) -> StudySession:
 
 def begin_run(db: Session, seat: Seat, stimuli: StimulusSet, request: RunRequest) -> Run:
     plan = describe_plan(seat, stimuli)
-    session = locked_session(db, seat.session_id)
+    session = _locked_session(db, seat.session_id)
     active = session.status == SessionStatus.ACTIVE
     if active:
         if session.runs >= MAX_RUNS:
@@ -76,7 +76,7 @@ def _history(db: Session, seat: Seat) -> list[PastTrial]:
             run=run, seq=seq, slot=slot, attempt=attempt, spoiled=True, correct=None
         )
         for run, seq, slot, attempt in _refusals(db, seat)
-        if None not in (run, seq, slot, attempt) and slot < len(seat.plan)
+        if None not in (run, seq, attempt) and slot in range(len(seat.plan))
     }
     columns = Trial.run, Trial.seq, Trial.slot, Trial.attempt, Trial.spoiled, Trial.correct
     for row in db.execute(sa.select(*columns, Trial.phase).filter_by(session_id=seat.session_id)):
@@ -96,7 +96,7 @@ def _refusals(
 
 def close(db: Session, seat: Seat, counts: dict[int, int]) -> Closed:
     """End the session if the server holds all that the page made, and the plan is done."""
-    session = locked_session(db, seat.session_id)
+    session = _locked_session(db, seat.session_id)
     missing = remaining = 0
     if session.status == SessionStatus.ACTIVE:
         tally = Tally(**session.tally)

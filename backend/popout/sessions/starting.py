@@ -138,6 +138,7 @@ def create_session(
         SessionRecord(
             session_id=session.id,
             plan=plan.to_bytes(),
+            units=plan.units.astype("<i4").tobytes(),
             consent_text=consent and consent.text,
             answers=answers or {},
         )

@@ -55,13 +55,15 @@ class StudySession(Base):
 
 
 class SessionRecord(Base):
-    """The parts of a session that are large and fixed, apart from the row that each trial updates."""
+    """What is large and fixed in a session, kept apart from the row that each trial updates."""
 
     __tablename__ = "session_records"
 
     session_id: Mapped[SessionKey]
     plan: Mapped[bytes]
     """A `SlotTable`. It is stored so that an upgrade cannot change a session under way."""
+    units: Mapped[bytes]
+    """Each slot's unit, as little-endian int32, so that coverage needs no plan unpacked."""
     consent_text: Mapped[str | None]
     answers: Mapped[dict[str, str]]
 

@@ -5,10 +5,12 @@ from sqlalchemy.orm import Session
 
 from popout.accounts import audit
 from popout.accounts.tables import Account
+from popout.analyses.service import erase_results
 from popout.recruiting.tables import Recruit
-from popout.sessions.running import locked_session
-from popout.sessions.tables import SessionRecord, SessionRun, SessionStatus, StudySession
+from popout.sessions.tables import Kind, SessionRecord, SessionRun, SessionStatus, StudySession
 from popout.storage.base import now
+from popout.storage.database import lock
+from popout.studies.tables import Study
 from popout.trials.tables import RefusedUpload, Trial
 
 
@@ -17,9 +19,14 @@ def withdraw(db: Session, session_id: int, by: Account | None = None) -> StudySe
 
     What stays is the record of consent, and the status that makes late uploads be discarded.
     """
-    session = locked_session(db, session_id)
+    session = db.get_one(StudySession, session_id)
+    lock(db, db.get_one(Study, session.study_id))  # always before its sessions, against deadlock
+    lock(db, session)
     if session.status == SessionStatus.WITHDRAWN:
         return session
+    if session.kind != Kind.PREVIEW and session.tally.get("trials"):
+        since = session.started_at if session.kind == Kind.REAL else None
+        erase_results(db, session.study_id, since)
     for table in (Trial, RefusedUpload, SessionRun):
         db.execute(sa.delete(table).filter_by(session_id=session.id))
     db.execute(sa.update(SessionRecord).filter_by(session_id=session.id).values(answers={}))

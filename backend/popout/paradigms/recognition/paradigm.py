@@ -21,6 +21,7 @@ from popout.paradigms.recognition.selection import (
 from popout.paradigms.recognition.settings import RecognitionSettings
 from popout.paradigms.records import Phase, TrialRecord
 from popout.paradigms.settings import DisplaySettings
+from popout_analysis.reading.table import constant
 from popout_stimuli import images
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.masks import noise_mask
@@ -38,6 +39,7 @@ class RecognitionDesign(Design):
 
     settings: RecognitionSettings
     unit_name = "image"
+    screens = ("fixation", "image", "mask")
 
     def __init__(self, settings: RecognitionSettings, catalogue: Catalogue, seed: int) -> None:
         rng = np.random.default_rng(seed)
@@ -88,6 +90,9 @@ class RecognitionDesign(Design):
             )
         return notes
 
+    def texts(self) -> dict[str, str]:
+        return {f"category.{name}": name for name in self.categories}
+
     def plan(self, share: int, rng: np.random.Generator) -> SlotTable:
         practice = self._blocks("practice", self._practice, rng)
         return SlotTable.of(practice + self._blocks("main", self._test, rng))
@@ -135,7 +140,8 @@ class RecognitionDesign(Design):
         frame = stored.rename(columns={"participant": "observer", "expected": "category"})
         place = pd.Index(self.names).get_indexer(stored["item"].cat.categories)
         rows = place[stored["item"].cat.codes]
-        frame = frame.drop(columns=["foil", "correct"]).assign(kind="human", condition="")
+        frame = frame.drop(columns=["foil", "correct"])
+        frame["kind"], frame["condition"] = constant("human", len(frame)), constant("", len(frame))
         for name in ("condition", "object", "axis", "angle"):
             if column := self._catalogue.column(name):
                 frame[name] = pd.Categorical(column)[rows]

@@ -1,4 +1,4 @@
-"""The settings of masked recognition. Defaults are Al-Tahan and others' unless they say otherwise."""
+"""The settings of masked recognition. Defaults are Al-Tahan and others' unless marked as ours."""
 
 from typing import Annotated, Self
 

@@ -16,6 +16,7 @@ from popout.paradigms.search import simulation
 from popout.paradigms.search.pairs import choose_pairs, share_out
 from popout.paradigms.search.settings import PairSettings, SearchSettings
 from popout.paradigms.settings import DisplaySettings
+from popout_analysis.search.measurement import reliability_so_far
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.images import colour_hex
 from popout_stimuli.sets import StimulusSet
@@ -33,6 +34,7 @@ class SearchDesign(Design):
 
     settings: SearchSettings
     unit_name = "pair"
+    screens = ("fixation", "array")
     chance = 0.5
 
     def __init__(self, settings: SearchSettings, catalogue: Catalogue, seed: int) -> None:
@@ -48,7 +50,7 @@ class SearchDesign(Design):
         if self.trials > MAX_SESSION_TRIALS:
             raise LimitError(
                 f"Each participant would get {self.trials:,} trials; the limit is "
-                f"{MAX_SESSION_TRIALS:,}. Choose fewer pairs, or set how many each participant gets."
+                f"{MAX_SESSION_TRIALS:,}. Choose fewer pairs, or share them out."
             )
         rt_ms = min(TYPICAL_RT_MS, settings.timeout_ms)
         trial_ms = (settings.fixation_ms + rt_ms + settings.intertrial_ms) * TYPICAL_REPEATS
@@ -148,4 +150,5 @@ SEARCH = Paradigm(
     },
     design=SearchDesign,
     participant_column="participant",
+    reliability=reliability_so_far,
 )

@@ -1,4 +1,4 @@
-"""The settings of oddball search. Defaults are Pramod & Arun's unless they say otherwise."""
+"""The settings of oddball search. Defaults are Pramod & Arun's unless marked as ours."""
 
 from typing import Annotated, Literal, Self
 
@@ -69,7 +69,7 @@ class PairSettings(SettingsGroup):
                 raise ValueError(f"{name} would be ignored: clear it, or set choose to {choice}")
         if self.per_participant is not None and self.anchors >= self.per_participant:
             raise ValueError(
-                f"{self.anchors} anchors leave no room in {self.per_participant} pairs a participant"
+                f"{self.anchors} anchors leave no room in {self.per_participant} pairs each"
             )
         return self
 

@@ -1,0 +1,129 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import StreamingResponse
+
+from popout.accounts import audit
+from popout.accounts.access import CurrentAccount
+from popout.errors import ForbiddenError
+from popout.exports.frames import TableFormat, documented, frame_response
+from popout.monitoring import listings, overview, sessions
+from popout.monitoring.schemas import (
+    Exclusion,
+    Overview,
+    ReliabilityOut,
+    SessionDetail,
+    SessionOut,
+    TrialOut,
+)
+from popout.paradigms.records import Phase
+from popout.sessions.queries import find_session, of_kind
+from popout.sessions.tables import Kind, StudySession
+from popout.sessions.withdrawal import withdraw
+from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
+from popout.studies.tables import Role
+from popout.trials.query import Participants
+from popout.web.dependencies import Database, Id
+from popout.web.paging import Page, Paging
+
+
+def _named_session(study: ReadableStudy, session_id: Id, db: Database) -> StudySession:
+    return find_session(db, study.id, session_id)
+
+
+NamedSession = Annotated[StudySession, Depends(_named_session)]
+Target = Annotated[float, Query(gt=0, le=0.999, description="The corrected r to aim for.")]
+
+router = APIRouter(prefix="/studies/{study_id}", tags=["sessions"])
+
+
+@router.get("/progress")
+def study_progress(study: ReadableStudy, db: Database, kind: Kind = Kind.REAL) -> Overview:
+    """Who is where, accuracy, timing quality, missing uploads and coverage."""
+    return overview.overview(db, study, kind)
+
+
+@router.get("/reliability")
+def study_reliability(
+    study: ReadableStudy, db: Database, participants: Participants = "real", target: Target = 0.9
+) -> ReliabilityOut:
+    """Split-half reliability so far. It reads every trial, and is kept until they change."""
+    return overview.reliability(db, study, participants, target)
+
+
+@router.get("/sessions")
+def list_sessions(
+    study: ReadableStudy, db: Database, paging: Paging, kind: Kind = Kind.REAL
+) -> Page[SessionOut]:
+    """The study's sessions, oldest first."""
+    query = overview.sessions_query(study, kind)
+    return paging.fetch(db, query, StudySession.id, sessions.describer(db, study))
+
+
+@router.get("/sessions/{session_id}")
+def get_session(
+    study: ReadableStudy, session: NamedSession, role: StudyRole, db: Database
+) -> SessionDetail:
+    """One session, with its consent, answers, page loads and refused uploads."""
+    return sessions.detail(db, study, session, role)
+
+
+@router.put("/sessions/{session_id}/exclusion", status_code=204)
+def exclude_participant(
+    _: EditableStudy, session: NamedSession, body: Exclusion, account: CurrentAccount, db: Database
+) -> None:
+    """Leave a participant out of analyses. Their trials are kept, and their place is freed."""
+    sessions.set_exclusion(db, account, session, body.reason)
+
+
+@router.delete("/sessions/{session_id}/exclusion", status_code=204)
+def include_participant(
+    _: EditableStudy, session: NamedSession, account: CurrentAccount, db: Database
+) -> None:
+    """Undo an exclusion."""
+    sessions.set_exclusion(db, account, session, None)
+
+
+@router.post("/sessions/{session_id}/withdrawal", status_code=204)
+def withdraw_participant(
+    _: OwnedStudy, session: NamedSession, account: CurrentAccount, db: Database
+) -> None:
+    """Erase a participant's data for good, as when they ask for it by letter."""
+    withdraw(db, session.id, account)
+
+
+@router.get("/sessions/{session_id}/trials")
+def list_session_trials(session: NamedSession, db: Database, paging: Paging) -> Page[TrialOut]:
+    """Every attempt in one session, in the order they were run."""
+    return listings.trial_page(db, paging, StudySession.id == session.id)
+
+
+@router.get("/trials")
+def list_trials(
+    study: ReadableStudy,
+    db: Database,
+    paging: Paging,
+    kind: Kind = Kind.REAL,
+    phase: Phase | None = None,
+    correct: bool | None = None,
+) -> Page[TrialOut]:
+    """Collected trials as they are stored. An export is the quick way to get them all."""
+    return listings.trial_page(db, paging, of_kind(study.id, kind), phase, correct)
+
+
+@router.get("/participants", **documented())
+def export_participants(
+    study: ReadableStudy,
+    role: StudyRole,
+    account: CurrentAccount,
+    db: Database,
+    kind: Kind = Kind.REAL,
+    recruiter_ids: bool = False,
+    table_format: Annotated[TableFormat, Query(alias="format")] = "csv",
+) -> StreamingResponse:
+    """A table of participants, with their answers. Only editors may ask for recruiters' IDs."""
+    if recruiter_ids and not role.includes(Role.EDITOR):
+        raise ForbiddenError("Analysts may not see recruiters' IDs.")
+    table = listings.participant_table(db, study, kind, recruiter_ids=recruiter_ids)
+    audit.record(db, account, "participants.export", study.id, recruiter_ids=recruiter_ids)
+    return frame_response(table, table_format, f"{study.name}-participants")

@@ -1,0 +1,99 @@
+"""A whole study's progress. Only reliability has to read the trials."""
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import fields
+
+import numpy as np
+import sqlalchemy as sa
+from cachetools import LRUCache, cached
+from sqlalchemy.orm import Session
+
+from popout.errors import ConflictError
+from popout.imports.stored import imported_count
+from popout.monitoring.schemas import Coverage, Overview, ReliabilityOut
+from popout.monitoring.sessions import describer, performance
+from popout.paradigms.registry import get_paradigm
+from popout.sessions.designs import design_of
+from popout.sessions.queries import of_kind
+from popout.sessions.tables import Kind, SessionRecord, StudySession
+from popout.studies.tables import Study
+from popout.trials import query
+from popout.trials.tally import USABLE, Tally, flagged
+from popout_analysis.search.reliability import Reliability
+
+
+def sessions_query(study: Study, kind: Kind) -> sa.Select[StudySession]:
+    return sa.select(StudySession).where(of_kind(study.id, kind), query.current(study))
+
+
+def count_kinds(db: Session, study: Study) -> dict[Kind, int]:
+    own = (StudySession.study_id == study.id) & query.current(study)
+    counts = sa.select(StudySession.kind, sa.func.count()).where(own).group_by(StudySession.kind)
+    return dict(db.execute(counts).all())
+
+
+def overview(db: Session, study: Study, kind: Kind) -> Overview:
+    sessions = db.scalars(sessions_query(study, kind)).all()
+    shown = list(map(describer(db, study), sessions))
+    counts = [field.name for field in fields(Tally) if field.type in (int, float)]
+    total = Tally(**{name: sum(one.tally.get(name, 0) for one in sessions) for name in counts})
+    return Overview(
+        **performance(total) | {"missing": sum(one.missing for one in shown)},
+        states=Counter(one.state for one in shown),
+        excluded=sum(one.excluded_reason is not None for one in shown),
+        likely_guessing=sum(one.likely_guessing and one.excluded_reason is None for one in shown),
+        imported_trials=imported_count(db, study.id),
+        coverage=_coverage(db, study, kind, sessions) if sessions else None,
+    )
+
+
+def _coverage(db: Session, study: Study, kind: Kind, sessions: Sequence[StudySession]) -> Coverage:
+    design = design_of(db, study)
+    slots = {one.id: one.slots for one in sessions if not query.reason_left_out(one)}
+    plans = sa.select(SessionRecord.session_id, SessionRecord.units).join(StudySession)
+    people = np.zeros(len(design.units), int)
+    for session_id, units in db.execute(plans.where(of_kind(study.id, kind))):
+        if session_id in slots:
+            # An index that comes twice adds only once, so this counts people and not trials.
+            people[np.frombuffer(units, "<i4")[flagged(slots[session_id], USABLE)]] += 1
+    levels, counts = np.unique(people, return_counts=True)
+    return Coverage(
+        unit=design.unit_name,
+        units=len(people),
+        quota=design.quota,
+        below_quota=int((people < design.quota).sum()) if design.quota else None,
+        units_by_participants=dict(zip(levels.tolist(), counts.tolist(), strict=True)),
+    )
+
+
+def reliability(
+    db: Session, study: Study, participants: query.Participants, target: float
+) -> ReliabilityOut:
+    found = _measured(db, study, participants)
+    needed = found.participants_needed(target)
+    return ReliabilityOut(
+        participants=found.participants,
+        split_half_r=found.split_half_r,
+        corrected_r=found.corrected_r,
+        corrected_interval=found.corrected_interval,
+        reason=found.reason,
+        target=target,
+        more_participants=None if needed is None else max(0, needed - found.participants),
+    )
+
+
+@cached(
+    LRUCache(256),
+    key=lambda db, study, who: (study.code, who, query.fingerprint(db, study.id, who)),
+    condition=threading.Condition(),
+)
+def _measured(db: Session, study: Study, participants: query.Participants) -> Reliability:
+    measure = get_paradigm(study.paradigm).reliability
+    if measure is None:
+        raise ConflictError(f"Reliability is not estimated for {study.paradigm} studies.")
+    frame = query.study_trials(db, study, participants).frame
+    return (
+        measure(frame) if len(frame) else Reliability(participants=0, reason="there are no trials")
+    )

@@ -1,0 +1,109 @@
+"""The Sessions tab."""
+
+from fastapi import APIRouter, Request, Response
+
+from popout.accounts.access import CurrentAccount
+from popout.monitoring import listings, overview, sessions
+from popout.monitoring.api import NamedSession, Target
+from popout.monitoring.schemas import Exclusion
+from popout.paradigms.registry import get_paradigm
+from popout.sessions.tables import Kind, StudySession
+from popout.sessions.withdrawal import withdraw
+from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
+from popout.trials.query import Participants
+from popout.web.dependencies import Database
+from popout.web.forms import Posted
+from popout.web.paging import Paging
+from popout.web.schemas import validated
+from popout.web.templates import redirect, render
+
+# Past this many trials, reliability would slow the page, and waits to be asked for.
+LIVE_RELIABILITY_TRIALS = 15_000
+USUAL_TARGET = 0.9
+
+router = APIRouter(prefix="/studies/{study_id}/sessions")
+
+
+@router.get("")
+def sessions_page(
+    study: ReadableStudy, request: Request, db: Database, paging: Paging, kind: Kind | None = None
+) -> Response:
+    kinds = overview.count_kinds(db, study)
+    kind = kind or (
+        Kind.SIMULATED if Kind.SIMULATED in kinds and Kind.REAL not in kinds else Kind.REAL
+    )
+    totals = overview.overview(db, study, kind)
+    query, describe = overview.sessions_query(study, kind), sessions.describer(db, study)
+    measurable = get_paradigm(study.paradigm).reliability is not None and kind != Kind.PREVIEW
+    live = measurable and totals.trials + totals.imported_trials <= LIVE_RELIABILITY_TRIALS
+    who: Participants = "simulated" if kind == Kind.SIMULATED else "real"
+    return render(
+        request,
+        "sessions/list.html",
+        study=study,
+        kind=kind,
+        kinds=kinds,
+        totals=totals,
+        page=paging.fetch(db, query, StudySession.id, describe, newest_first=True),
+        measurable=measurable,
+        participants=who,
+        reliability=overview.reliability(db, study, who, USUAL_TARGET) if live else None,
+    )
+
+
+@router.get("/reliability")
+def reliability_page(
+    study: ReadableStudy,
+    request: Request,
+    db: Database,
+    participants: Participants = "real",
+    target: Target = USUAL_TARGET,
+) -> Response:
+    found = overview.reliability(db, study, participants, target)
+    context = {"study": study, "participants": participants, "reliability": found}
+    return render(request, "sessions/reliability.html", **context)
+
+
+@router.get("/{session_id}")
+def session_page(
+    study: ReadableStudy,
+    session: NamedSession,
+    role: StudyRole,
+    request: Request,
+    db: Database,
+    paging: Paging,
+) -> Response:
+    return render(
+        request,
+        "sessions/one.html",
+        study=study,
+        session=sessions.detail(db, study, session, role),
+        page=listings.trial_page(db, paging, StudySession.id == session.id),
+    )
+
+
+@router.post("/{session_id}/exclude")
+def exclude_from_page(
+    posted: Posted, _: EditableStudy, session: NamedSession, account: CurrentAccount, db: Database
+) -> Response:
+    sessions.set_exclusion(db, account, session, validated(Exclusion, dict(posted)).reason)
+    return _back_to(session)
+
+
+@router.post("/{session_id}/include")
+def include_from_page(
+    _: EditableStudy, session: NamedSession, account: CurrentAccount, db: Database
+) -> Response:
+    sessions.set_exclusion(db, account, session, None)
+    return _back_to(session)
+
+
+@router.post("/{session_id}/withdraw")
+def withdraw_from_page(
+    _: OwnedStudy, session: NamedSession, account: CurrentAccount, db: Database
+) -> Response:
+    return _back_to(withdraw(db, session.id, account))
+
+
+def _back_to(session: StudySession) -> Response:
+    return redirect(f"/studies/{session.study_id}/sessions/{session.id}")

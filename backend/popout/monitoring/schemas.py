@@ -1,0 +1,133 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, Json
+
+from popout.sessions.tables import Kind
+from popout.web.schemas import In, Name, Out
+
+State = Literal["active", "abandoned", "complete", "screened_out", "withdrawn"]
+
+
+class Performance(Out):
+    trials: int = Field(examples=[672])
+    """Every attempt stored, practice included."""
+    accuracy: float | None = Field(examples=[0.96])
+    """Over unspoiled trials of the main phase. No answer counts as wrong."""
+    mean_rt_s: float | None = Field(examples=[1.21])
+    """Over those that were correct."""
+    unanswered: int
+    too_fast: int
+    spoiled: int
+    overlaps: int
+    dropped_frame_trials: int
+    missing: int
+    """Trials known to have been made that have not arrived."""
+    refused: int
+    """Uploads that were not valid trials. They are kept as they came, and not analysed."""
+
+
+class SessionOut(Performance):
+    id: int = Field(examples=[1])
+    participant: str = Field(examples=["P001-7c2e"])
+    kind: Kind
+    state: State
+    """An `abandoned` session has been silent too long to hold its place, and can still resume."""
+    share: int
+    started_at: datetime
+    last_seen_at: datetime
+    block: int
+    """That of the latest trial, from 0."""
+    done: int = Field(examples=[330])
+    planned: int = Field(examples=[660])
+    practice_accuracy: float | None
+    refresh_hz: float | None = Field(examples=[60.0])
+    likely_guessing: bool
+    excluded_reason: str | None
+
+
+class RunOut(Out):
+    run: int
+    started_at: datetime
+    environment: dict[str, Any]
+
+
+class RefusedOut(Out):
+    run: int | None
+    seq: int | None
+    reason: str
+    content: str
+    received_at: datetime
+
+
+class SessionDetail(SessionOut):
+    consent_version: str | None
+    """Agreed to at `started_at`."""
+    consent_text: str | None
+    answers: dict[str, str]
+    recruiter_id: str | None
+    """Always null for an analyst."""
+    runs: list[RunOut]
+    refused_uploads: list[RefusedOut]
+    """The first hundred."""
+
+
+class TrialOut(Out):
+    session_id: int = Field(examples=[1])
+    run: int = Field(examples=[1])
+    seq: int
+    slot: int
+    attempt: int = Field(examples=[1])
+    block: int
+    phase: str = Field(examples=["main"])
+    item: str = Field(examples=["Q.png"])
+    """The target, or the image."""
+    foil: str | None = Field(examples=["O.png"])
+    """The distractor."""
+    expected: str = Field(examples=["left"])
+    response: str | None = Field(examples=["left"])
+    correct: bool
+    rt_ms: float | None = Field(examples=[812.4])
+    spoiled: str = Field(examples=[""])
+    """The reasons, separated by spaces."""
+    too_fast: bool
+    overlap: bool
+    received_at: datetime
+    details: dict[str, Any] | Json[dict[str, Any]]
+    """What was drawn where, the timing of each phase, and the calibration."""
+
+
+class Coverage(Out):
+    unit: str = Field(examples=["pair"])
+    units: int = Field(examples=[325])
+    quota: int | None = Field(examples=[8])
+    below_quota: int | None
+    units_by_participants: dict[int, int] = Field(examples=[{7: 25, 8: 300}])
+    """For each number of participants, how many units have a usable trial from just that many."""
+
+
+class Overview(Performance):
+    """Totals over all the sessions, excluded ones too. Coverage counts only those analysed."""
+
+    states: dict[State, int] = Field(examples=[{"active": 2, "complete": 12}])
+    excluded: int
+    likely_guessing: int
+    """Sessions that look like it and have not been excluded."""
+    imported_trials: int
+    coverage: Coverage | None
+
+
+class ReliabilityOut(Out):
+    participants: int = Field(examples=[12])
+    split_half_r: float | None = Field(examples=[0.71])
+    corrected_r: float | None = Field(examples=[0.83])
+    corrected_interval: tuple[float, float] | None = Field(examples=[(0.77, 0.88)])
+    reason: str | None
+    """Why there is no estimate."""
+    target: float = Field(examples=[0.9])
+    more_participants: int | None = Field(examples=[11])
+    """How many more would bring the corrected r to `target`."""
+
+
+class Exclusion(In):
+    reason: Annotated[Name, Field(examples=["Answered at chance"])]

@@ -1,0 +1,116 @@
+"""How each session is going, read from its tally, and deciding which ones count."""
+
+import math
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cache
+from typing import Any, cast
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from popout.accounts import audit
+from popout.accounts.tables import Account
+from popout.errors import ConflictError
+from popout.monitoring.schemas import RefusedOut, RunOut, SessionDetail, SessionOut, State
+from popout.recruiting.links import recruiting_of
+from popout.recruiting.tables import Recruit
+from popout.sessions.designs import design_of
+from popout.sessions.tables import SessionRecord, SessionRun, SessionStatus, StudySession
+from popout.storage.base import now
+from popout.storage.database import lock
+from popout.studies.tables import Role, Study
+from popout.trials.tables import RefusedUpload
+from popout.trials.tally import SETTLED, Tally, flagged
+
+GUESSING_MIN_TRIALS = 30
+GUESSING_Z = 2.33  # one-sided 1%: of those who only guess, 99 in 100 are flagged
+GUESSING_TOO_FAST = 0.1
+
+
+def performance(tally: Tally) -> dict[str, Any]:
+    """The fields of a `Performance`."""
+    return {
+        "trials": tally.trials,
+        "accuracy": _share(tally.correct, tally.sound),
+        "mean_rt_s": _share(tally.correct_rt_ms / 1000, tally.correct),
+        "unanswered": tally.unanswered,
+        "too_fast": tally.too_fast,
+        "spoiled": tally.spoiled,
+        "overlaps": tally.overlaps,
+        "dropped_frame_trials": tally.dropped_frames,
+        "missing": tally.missing,
+        "refused": tally.refused,
+    }
+
+
+def is_likely_guessing(tally: Tally, chance: float) -> bool:
+    """Not reliably above chance, or often too fast to have looked."""
+    if tally.sound < GUESSING_MIN_TRIALS:
+        return False
+    z = (tally.correct - tally.sound * chance) / math.sqrt(tally.sound * chance * (1 - chance))
+    return z < GUESSING_Z or tally.too_fast > GUESSING_TOO_FAST * tally.sound
+
+
+def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]:
+    silent_since = now() - timedelta(minutes=recruiting_of(study).abandon_after_min)
+    # Only on demand, as a study with no sessions need not have a design.
+    chance = cache(lambda: design_of(db, study).chance)
+
+    def describe(session: StudySession) -> SessionOut:
+        tally = Tally(**session.tally)
+        silent = session.status == SessionStatus.ACTIVE and session.last_seen_at <= silent_since
+        return SessionOut(
+            **performance(tally),
+            id=session.id,
+            participant=session.participant,
+            kind=session.kind,
+            state="abandoned" if silent else cast(State, session.status.value),
+            share=session.share,
+            started_at=session.started_at,
+            last_seen_at=session.last_seen_at,
+            block=tally.block,
+            done=int(flagged(session.slots, SETTLED).sum()),
+            planned=len(session.slots),
+            practice_accuracy=_share(tally.practice_correct, tally.practice),
+            refresh_hz=tally.refresh_hz,
+            likely_guessing=is_likely_guessing(tally, chance()),
+            excluded_reason=session.excluded_reason,
+        )
+
+    return describe
+
+
+def detail(db: Session, study: Study, session: StudySession, role: Role) -> SessionDetail:
+    record = db.get_one(SessionRecord, session.id)
+    recruit = db.get(Recruit, session.id) if role.includes(Role.EDITOR) else None
+    runs = sa.select(SessionRun).filter_by(session_id=session.id).order_by(SessionRun.run)
+    refused = sa.select(RefusedUpload).filter_by(session_id=session.id)
+    refused = refused.order_by(RefusedUpload.received_at).limit(100)
+    return SessionDetail(
+        **dict(describer(db, study)(session)),
+        consent_version=session.consent_version,
+        consent_text=record.consent_text,
+        answers=record.answers,
+        recruiter_id=recruit.recruiter_id if recruit else None,
+        runs=[RunOut.model_validate(run) for run in db.scalars(runs)],
+        refused_uploads=[RefusedOut.model_validate(upload) for upload in db.scalars(refused)],
+    )
+
+
+def set_exclusion(db: Session, account: Account, session: StudySession, reason: str | None) -> None:
+    """Leave a participant out of analyses or, with no reason, put them back. No trial is touched."""
+    lock(db, session)
+    if session.status == SessionStatus.WITHDRAWN:
+        raise ConflictError(f"{session.participant} has withdrawn, so has no trials to leave out.")
+    if reason != session.excluded_reason:
+        action = "session.include" if reason is None else "session.exclude"
+        why = reason or session.excluded_reason
+        audit.record(
+            db, account, action, session.study_id, participant=session.participant, reason=why
+        )
+        session.excluded_reason = reason
+
+
+def _share(part: float, whole: int) -> float | None:
+    return part / whole if whole else None

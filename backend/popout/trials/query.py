@@ -1,0 +1,174 @@
+"""A study's collected and imported trials, as the tables that analyses read."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, defer
+
+from popout.imports.stored import imported_frame, imported_version
+from popout.paradigms.registry import get_paradigm
+from popout.sessions.designs import design_digest, design_of
+from popout.sessions.queries import of_kind
+from popout.sessions.tables import Kind, SessionStatus, StudySession
+from popout.studies.tables import Study
+from popout.trials.tables import Trial
+from popout.trials.tally import Tally
+from popout_analysis.reading.table import TrialTable, join
+from popout_stimuli.errors import InputError
+
+Participants = Literal["real", "simulated", "all"]
+
+KINDS: dict[Participants, tuple[Kind, ...]] = {
+    "real": (Kind.REAL,),
+    "simulated": (Kind.SIMULATED,),
+    "all": (Kind.REAL, Kind.SIMULATED),
+}
+CHUNK_TRIALS = 20_000
+_ANALYSED = (
+    *("session_id", "phase", "item", "foil", "expected", "response"),
+    *("correct", "rt_ms", "spoiled", "overlap"),
+)
+_ARROW = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.string()}
+
+
+def study_trials(db: Session, study: Study, participants: Participants = "real") -> TrialTable:
+    """Never previews. Overlaps are marked as spoiled; what is not here is counted by reason."""
+    sessions = sessions_of(db, study, participants)
+    left_out: Counter[str] = Counter()
+    for session in sessions:
+        if reason := reason_left_out(session):
+            left_out[reason] += Tally(**session.tally).trials
+    tables = []
+    if kept := [session for session in sessions if not reason_left_out(session)]:
+        stored = pa.concat_tables(read_trials(db, chunk, _ANALYSED) for chunk in chunked(kept))
+        rows = stored.to_pandas(strings_to_categorical=True)
+        baseline = rows["phase"] == "baseline"
+        left_out["motor baseline"] += int(baseline.sum())
+        tables.append(TrialTable(frame=analysis_frame(db, study, kept, rows[~baseline])))
+    if (imported := imported_trials(db, study, participants)) is not None:
+        tables.append(TrialTable(frame=imported, warnings=_clashes(study, kept, imported)))
+    whole = join(tables) if tables else TrialTable(frame=_empty(db, study))
+    return replace(whole, left_out=dict(+left_out))
+
+
+def fingerprint(db: Session, study_id: int, participants: Participants = "real") -> str:
+    """Changes when `study_trials` would, and is found without reading a trial."""
+    sessions = sessions_of(db, db.get_one(Study, study_id), participants)
+    state = [(one.id, one.tally["trials"], reason_left_out(one)) for one in sessions]
+    return hashlib.sha256(repr([state, imported_version(db, study_id)]).encode()).hexdigest()
+
+
+def sessions_of(db: Session, study: Study, participants: Participants) -> list[StudySession]:
+    """The sessions that hold trials. A simulation of settings since changed is no longer one."""
+    query = sa.select(StudySession).where(of_kind(study.id, *KINDS[participants]), current(study))
+    query = query.options(defer(StudySession.slots)).order_by(StudySession.id)
+    found = db.scalars(query.execution_options(populate_existing=True))
+    return [session for session in found if session.tally.get("trials")]
+
+
+def current(study: Study) -> sa.ColumnElement[bool]:
+    """A filter for the sessions that ran under the study's present settings."""
+    return (StudySession.kind == Kind.REAL) | (StudySession.design == design_digest(study))
+
+
+def reason_left_out(session: StudySession) -> str | None:
+    if session.excluded_reason is not None:
+        return "excluded participant"
+    return "screened out in practice" if session.status == SessionStatus.SCREENED_OUT else None
+
+
+def imported_trials(db: Session, study: Study, participants: Participants) -> pd.DataFrame | None:
+    frame = imported_frame(db, study.id)
+    if frame is None or participants == "all":
+        return frame
+    simulated = frame["simulated"] if "simulated" in frame else np.zeros(len(frame), bool)
+    wanted = simulated == (participants == "simulated")
+    return _tidied(frame[wanted]) if wanted.any() else None
+
+
+def chunked(sessions: Sequence[StudySession]) -> Iterator[list[StudySession]]:
+    """Whole sessions, in groups whose rows fit in memory as Python objects."""
+    chunk, size = [], 0
+    for session in sessions:
+        chunk.append(session)
+        size += max(session.tally["trials"], 20)
+        if size >= CHUNK_TRIALS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def read_trials(db: Session, sessions: Sequence[StudySession], names: Sequence[str]) -> pa.Table:
+    """Columns of the sessions' trials, in the order they were run."""
+    columns = [Trial.__table__.c[name] for name in names]
+    query = sa.select(*columns).where(Trial.session_id.in_([session.id for session in sessions]))
+    with db.connection().execute(query.order_by(Trial.session_id, Trial.run, Trial.seq)) as result:
+        rows = result.cursor.fetchall()  # the driver's own tuples, at half the cost of `Row`s
+    values = zip(*rows, strict=True) if rows else [()] * len(names)
+    arrays = [
+        pa.array(own).cast(_ARROW[column.type.python_type])
+        for own, column in zip(values, columns, strict=True)
+    ]
+    return pa.table(arrays, names=list(names))
+
+
+def analysis_frame(
+    db: Session, study: Study, sessions: Sequence[StudySession], rows: pd.DataFrame
+) -> pd.DataFrame:
+    """The paradigm's columns for stored rows, whose text is categorical."""
+    place = pd.Index([session.id for session in sessions]).get_indexer(pd.Index(rows["session_id"]))
+    stored = pd.DataFrame(
+        {
+            "participant": pd.Categorical([session.participant for session in sessions])[place],
+            **{name: _filled(rows[name]) for name in ("item", "foil", "expected", "response")},
+            "correct": rows["correct"],
+            "rt_s": rows["rt_ms"] / 1000,
+            "practice": rows["phase"] != "main",
+            "spoiled": (rows["spoiled"] != "") | rows["overlap"],
+            "simulated": np.array([one.kind == Kind.SIMULATED for one in sessions], bool)[place],
+        }
+    )
+    return _tidied(design_of(db, study).analysis_frame(stored))
+
+
+def _filled(column: "pd.Series[str]") -> "pd.Series[str]":
+    return column.cat.set_categories(column.cat.categories.union([""])).fillna("")
+
+
+def _tidied(frame: pd.DataFrame) -> pd.DataFrame:
+    """With categories as a file of the same trials would give them: those used, as text."""
+    frame = frame.reset_index(drop=True)
+    for name in frame.select_dtypes("category"):
+        used = frame[name].cat.remove_unused_categories()
+        frame[name] = used.cat.rename_categories(used.cat.categories.astype("str"))
+    return frame
+
+
+def _empty(db: Session, study: Study) -> pd.DataFrame:
+    if study.stimulus_set_id is None:
+        return pd.DataFrame()
+    rows = read_trials(db, [], _ANALYSED).to_pandas(strings_to_categorical=True)
+    return analysis_frame(db, study, [], rows)
+
+
+def _clashes(
+    study: Study, collected: list[StudySession], imported: pd.DataFrame
+) -> tuple[str, ...]:
+    if collected and "dissimilarity" in imported:
+        raise InputError(
+            "This study has both trials and imported dissimilarities, which cannot be pooled. "
+            "Delete the import, and give it a study of its own."
+        )
+    names = imported[get_paradigm(study.paradigm).participant_column].unique()
+    return tuple(
+        f"{name} has both collected and imported trials, which are taken to be one person's."
+        for name in sorted({session.participant for session in collected} & set(names))
+    )
