@@ -3,12 +3,15 @@
 from typing import Any
 
 from popout_analysis.analysis import Analysis
+from popout_analysis.evaluation.analysis import ANALYSIS as EVALUATION
 from popout_analysis.predictor.analysis import ANALYSIS as PREDICTOR
 from popout_analysis.recognition import ANALYSIS as RECOGNITION
+from popout_analysis.residuals.analysis import ANALYSIS as RESIDUALS
 from popout_analysis.search.analysis import ANALYSIS as SEARCH
+from popout_analysis.structure.analysis import ANALYSIS as STRUCTURE
 from popout_stimuli.errors import InputError
 
-_ALL: tuple[Analysis[Any], ...] = (SEARCH, RECOGNITION, PREDICTOR)
+_ALL: tuple[Analysis[Any], ...] = (SEARCH, EVALUATION, RESIDUALS, STRUCTURE, RECOGNITION, PREDICTOR)
 ANALYSES = {analysis.name: analysis for analysis in _ALL}
 
 

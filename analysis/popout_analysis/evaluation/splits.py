@@ -4,14 +4,16 @@
 for identical images (their digests, say), so that a copy cannot carry an image into both folds.
 """
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from popout_analysis.stats.arrays import Floats, Ints, known_mean
+from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
+from popout_stimuli.sets import StimulusSet
 
 REPEATS = 30
 
@@ -47,6 +49,12 @@ class HeldOut:
         errors = [known_mean((observed - guess) ** 2) for observed, guess in self._tests()]
         return float(known_mean(np.sqrt(errors)))
 
+    @property
+    def mean_predictions(self) -> Floats:
+        """Each pair's mean over the splits that tested it. For showing, not for scoring."""
+        rows = np.concatenate([np.empty(0, np.intp), *(split.test for split in self.splits)])
+        return group_mean(rows, np.concatenate([[], *self.predictions]), len(self.observed))
+
     def _tests(self) -> list[tuple[Floats, Floats]]:
         observed = (self.observed[split.test] for split in self.splits)
         return list(zip(observed, self.predictions, strict=True))
@@ -57,6 +65,16 @@ def hold_out(
 ) -> HeldOut:
     """Score `predict`, which fits on a split's training pairs and predicts its test pairs."""
     return HeldOut(splits, [predict(split) for split in splits], observed)
+
+
+def image_identities(stimuli: StimulusSet) -> list[str]:
+    """A label for each item that depends on its pixels, and not on how its file was saved."""
+
+    def digest(name: str) -> str:
+        picture = stimuli.picture(name)
+        return f"{picture.size} {hashlib.sha256(picture.tobytes()).hexdigest()}"
+
+    return list(stimuli.map(digest))
 
 
 def by_image(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
@@ -12,7 +11,7 @@ from popout_analysis.search import asymmetry, figures, model_figures
 from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
-from popout_analysis.search.overview import interval_text, joined, overview
+from popout_analysis.search.overview import PAIR_COLUMNS, joined, model_headlines, overview
 from popout_analysis.search.predictions import DIRECT, ModelRuns, run_models
 from popout_analysis.search.reliability import odd_even_r
 from popout_analysis.search.resampling import measured_items, too_few_items
@@ -21,9 +20,7 @@ from popout_analysis.stats.inference import ALPHA
 from popout_stimuli.options import option
 from popout_stimuli.sets import StimulusSet
 
-PAIR_COLUMNS = ("item_a", "item_b")
 _TITLE = "Visual search"
-_MODEL_HEADLINES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,23 +182,6 @@ def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> R
         figures=plots,
         warnings=comparison.warnings + too_few_items(measured),
     )
-
-
-def model_headlines(rows: pd.DataFrame) -> tuple[Headline, ...]:
-    """The best few rows of a comparison's table."""
-    lines = []
-    for row in rows.nlargest(_MODEL_HEADLINES, "r").to_dict("records"):
-        kind = row["layer"] if row["fit"] == DIRECT else f"{row['fit']}, held out by {row['split']}"
-        share = "" if np.isnan(row["explained"]) else f"; explains {row['explained']:.0%}"
-        detail = kind.removeprefix(f"{row['model']}, ") + share
-        lines.append(
-            Headline(
-                label=row["model"],
-                value=f"r = {row['r']:.2f}",
-                detail=detail + interval_text((row["r_low"], row["r_high"])),
-            )
-        )
-    return tuple(lines)
 
 
 def _counts(counted: Result, measured: Measurement) -> Result:

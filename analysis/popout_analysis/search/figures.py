@@ -39,18 +39,22 @@ def beside_pairs(
         for row, pair in enumerate(pairs.head(PAIRS_SHOWN).to_dict("records")):
             for side, item in ((1.05, pair["item_a"]), (-0.05, pair["item_b"])):
                 at = (0.5, row - 0.14)
-                place_item(axes, stimuli, item, at, size_pt=29, box_alignment=(side, 0.5))
-            axes.text(0.5, row + 0.42, pair["note"], ha="center", va="center", fontsize=7)
+                place_item(axes, stimuli, item, at, size_pt=26, box_alignment=(side, 0.5))
+            axes.text(0.5, row + 0.34, pair["note"], ha="center", va="center", fontsize=7)
     drawing: Axes = main
     return drawing
 
 
-def dots(axes: "Axes", x: Floats, y: Floats, colour: str = BLUE, label: str | None = None) -> None:
-    """A scatter that stays readable, and small on disk, with tens of thousands of points."""
-    size, alpha = np.interp(np.log10(max(len(x), 1)), [1.5, 4.3], [4.5, 1.2]), 0.55
-    axes.plot(
-        x, y, "o", ms=size, mew=0, alpha=alpha, c=colour, label=label, rasterized=len(x) > 500
-    )
+def dots(
+    axes: "Axes", x: Floats, y: Floats, colour: str = BLUE, label: str = "", among: int = 0
+) -> None:
+    """A scatter that stays readable, and small on disk, with tens of thousands of points.
+
+    `among` is the number of points in all, where several scatters share the axes.
+    """
+    count = max(len(x), among, 1)
+    size = np.interp(np.log10(count), [1.5, 4.3], [4.5, 1.2])
+    axes.plot(x, y, "o", ms=size, mew=0, alpha=0.6, c=colour, label=label, rasterized=count > 500)
 
 
 def equality(axes: "Axes") -> None:

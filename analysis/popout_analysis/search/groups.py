@@ -4,11 +4,11 @@ import dataclasses
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from popout_analysis.search.options import Normalise
 from popout_analysis.search.trials import Trials
 from popout_analysis.stats.arrays import Ints, group_mean, group_sum, members, ratio
+from popout_analysis.stats.graphs import connected
 from popout_stimuli.errors import InputError
 
 _ALIKE = 0.75  # of the pairs that either of two people saw, the share that both did
@@ -40,10 +40,7 @@ def find_groups(trials: Trials) -> Ints:
         alone = (people[rows] == 1) & overlap.any(axis=1)
         nearest = np.where(alone, overlap.argmax(axis=1), rows)
         links[rows] = np.where(alike.any(axis=1), alike.argmax(axis=1), nearest)
-    graph = sparse.csr_array(
-        (np.ones(len(links)), (np.arange(len(links)), links)), [len(links)] * 2
-    )
-    return np.asarray(csgraph.connected_components(graph, directed=False)[1][design], np.intp)
+    return connected(np.column_stack([np.arange(len(links)), links]), len(links)).take(design)
 
 
 def groups_of_pairs(trials: Trials, groups: Ints) -> sparse.csr_array:

@@ -29,8 +29,8 @@ class MeasureOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions(MeasureOptions):
-    """Which models are compared with the dissimilarities, and how."""
+class DistanceOptions(MeasureOptions):
+    """Which models are run on the study's images, and how."""
 
     models: tuple[str, ...] = option(
         (),
@@ -43,4 +43,10 @@ class ModelOptions(MeasureOptions):
     layers: Literal["all", "penultimate"] = option(
         "all", "A network's main layers, or only the penultimate one, which is faster and cached."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(DistanceOptions):
+    """The same, for an analysis that gives intervals."""
+
     resamples: int = option(1000, "Bootstrap resamples for the intervals.", ge=50, le=10_000)

@@ -4,11 +4,16 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from popout_analysis.analysis import Dataset
 from popout_analysis.result import Headline, Result
 from popout_analysis.search.measurement import Measurement
+from popout_analysis.search.predictions import ALL_PAIRS, DIRECT
 from popout_analysis.search.resampling import measured_items
+
+PAIR_COLUMNS = ("item_a", "item_b")
+_MODEL_HEADLINES = 4
 
 
 def overview(dataset: Dataset, measured: Measurement) -> Result:
@@ -35,7 +40,7 @@ def overview(dataset: Dataset, measured: Measurement) -> Result:
             value="none" if ceiling is None else f"{ceiling:.2f}",
             detail=reliability.reason
             or f"split-half r {reliability.split_half_r:.2f}, corrected"
-            + interval_text(reliability.corrected_interval),
+            + _interval_text(reliability.corrected_interval),
         ),
     )
     summary = {
@@ -55,7 +60,25 @@ def overview(dataset: Dataset, measured: Measurement) -> Result:
     )
 
 
-def interval_text(interval: Any) -> str:
+def model_headlines(rows: pd.DataFrame) -> tuple[Headline, ...]:
+    """The best few rows of a comparison's table."""
+    lines = []
+    for row in rows.nlargest(_MODEL_HEADLINES, "r").to_dict("records"):
+        kind = [row["layer"] if row["fit"] == DIRECT else row["fit"]] * (row["fit"] != row["model"])
+        kind += [f"held out by {row['split']}"] * (row["split"] != ALL_PAIRS)
+        share = "" if np.isnan(row["explained"]) else f"; explains {row['explained']:.0%}"
+        detail = ", ".join(kind) + share
+        lines.append(
+            Headline(
+                label=row["model"],
+                value=f"r = {row['r']:.2f}",
+                detail=detail + _interval_text((row["r_low"], row["r_high"])),
+            )
+        )
+    return tuple(lines)
+
+
+def _interval_text(interval: Any) -> str:
     """An interval to follow a figure in a headline, or nothing if there is none."""
     if interval is None or np.isnan(interval[0]):
         return ""

@@ -14,7 +14,7 @@ from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import cross_validate
 from popout_analysis.result import Result
 from popout_analysis.search.measurement import Measurement
-from popout_analysis.search.options import ModelOptions
+from popout_analysis.search.options import DistanceOptions
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_stimuli.errors import PopoutError
 from popout_stimuli.sets import StimulusSet
@@ -38,6 +38,11 @@ class Prediction:
     @property
     def label(self) -> str:
         return self.model if self.fit in (DIRECT, self.model) else f"{self.model}, {self.fit}"
+
+    @classmethod
+    def of(cls, held_out: HeldOut, *, model: str, layer: str, fit: str, split: str) -> "Prediction":
+        tests, values = [one.test for one in held_out.splits], held_out.predictions
+        return cls(model=model, layer=layer, tests=tests, values=values, fit=fit, split=split)
 
     def held_out(self, observed: Floats) -> HeldOut:
         splits = [Split("", rows[:0], rows) for rows in self.tests]
@@ -86,7 +91,11 @@ class ModelRuns:
 
 
 def run_models(
-    dataset: Dataset, measured: Measurement, options: ModelOptions, steps: Steps, until: float = 0.8
+    dataset: Dataset,
+    measured: Measurement,
+    options: DistanceOptions,
+    steps: Steps,
+    until: float = 0.8,
 ) -> ModelRuns:
     """Each model's distances in each layer, and the ensemble's predictions for unseen images.
 
@@ -115,7 +124,7 @@ def pieces(values: Any, sizes: Iterable[int]) -> list[Any]:
 
 
 def _distances(
-    name: str, stimuli: StimulusSet, measured: Measurement, options: ModelOptions
+    name: str, stimuli: StimulusSet, measured: Measurement, options: DistanceOptions
 ) -> StepValue:
     model = load_model(name, all_layers=options.layers == "all")
     found = model.distances(stimuli, measured.pairs, options.metric)
@@ -135,7 +144,7 @@ def _distances(
     }
 
 
-def _ensemble(stimuli: StimulusSet, measured: Measurement, options: ModelOptions) -> StepValue:
+def _ensemble(stimuli: StimulusSet, measured: Measurement, options: DistanceOptions) -> StepValue:
     appearance = observe(stimuli, measured.pairs)
     splits = by_image(measured.pairs, appearance.identities, np.random.default_rng(options.seed))
     held_out = cross_validate(appearance, measured.dissimilarity, splits)

@@ -61,7 +61,7 @@ def explained(r: ArrayLike, corrected_r: ArrayLike | None) -> Floats:
 
 def explained_paper(r: ArrayLike, corrected_r: ArrayLike | None) -> Floats:
     """Pramod and Arun's equation 2, (r / r_c)², with r's sign. It can far exceed 1."""
-    return explained(r, corrected_r) / np.asarray(corrected_r, dtype=float)
+    return np.asarray(explained(r, corrected_r) / np.asarray(corrected_r, dtype=float))
 
 
 def split_half(

@@ -117,7 +117,7 @@ def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
     )
     failures = failures.fillna(0).astype(int).sort_index()
     measured = failures.reindex(keys, fill_value=0)
-    never = failures.drop(keys, errors="ignore")
+    never = failures[~failures.index.isin(keys)]
     never_pairs = np.column_stack(np.divmod(never.index.to_numpy(dtype=int), len(items)))
     return trials, Tally(
         left_out={reason: int(rows.sum()) for reason, rows in dropped.items() if rows.any()},
@@ -126,6 +126,11 @@ def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
         unmeasured=trials.named(never_pairs).join(never.reset_index(drop=True)),
         experiments=_experiments(frame, counted, pair),
     )
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A sorting key that puts s2 before s10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), name), name
 
 
 def _flag(frame: pd.DataFrame, column: str, default: bool) -> Bools:
@@ -143,12 +148,9 @@ def _sort_out(reasons: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
 
 
 def _coded(*columns: "pd.Series[str]") -> tuple[tuple[str, ...], list[Ints]]:
-    """The columns' names in natural order, s2 before s10, and each column as numbers into them."""
+    """The columns' names in natural order, and each column as numbers into them."""
     factors = [pd.factorize(column) for column in columns]
-    names = sorted(
-        {str(name) for _, found in factors for name in found},
-        key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(24), name), name),
-    )
+    names = sorted({str(name) for _, found in factors for name in found}, key=natural_order)
     index = pd.Index(names, dtype="str")
     return tuple(names), [index.get_indexer(found.astype("str"))[code] for code, found in factors]
 

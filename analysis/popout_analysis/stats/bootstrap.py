@@ -13,7 +13,7 @@ _BATCH = 200_000  # weights held at once
 
 
 def item_weights(pairs: Ints, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """How often each pair occurs when items are drawn with replacement: [resample, pair] batches."""
+    """How often each pair occurs when items are drawn anew, in batches of [resample, pair]."""
     items, index = np.unique(pairs, return_inverse=True)
     first, second = index.reshape(pairs.shape).T
     batch = max(20, _BATCH // len(pairs))

@@ -1,0 +1,1 @@
+"""Where models differ from people, and what those pairs have in common."""
