@@ -59,7 +59,7 @@ def geometric_blur(view: View) -> Array:
     reach = _BLUR_RADII_PX[-1]
     points = _spread_out(points, _MOST_KEYPOINTS) + reach
     angles = np.arange(8) * np.pi / 4
-    samples = []
+    samples: list[Array] = []
     for radius in _BLUR_RADII_PX:
         blurred = scipy.ndimage.gaussian_filter(
             edges, 1 + radius / 4, mode="constant", truncate=3, axes=(1, 2)
