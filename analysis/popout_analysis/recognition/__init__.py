@@ -1,5 +1,6 @@
 """Recognition in people and models: accuracy, error consistency, and what makes a model robust."""
 
-from popout_analysis.recognition.analysis import ANALYSIS, RecognitionOptions
+from popout_analysis.recognition.analysis import ANALYSIS
+from popout_analysis.recognition.options import RecognitionOptions
 
 __all__ = ["ANALYSIS", "RecognitionOptions"]

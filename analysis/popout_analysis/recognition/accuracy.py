@@ -7,7 +7,7 @@ import pandas as pd
 
 from popout_analysis.recognition.answers import VIEW, Answers, Counts
 from popout_analysis.recognition.resampling import draw_counts, interval
-from popout_analysis.stats.arrays import Bools, Floats, Ints, known_mean, ratio
+from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
 from popout_analysis.stats.correlation import pearson
 from popout_analysis.stats.inference import group_estimates
 
@@ -85,7 +85,7 @@ class Gap:
     def __init__(self, answers: Answers, weights: Counts, rng: np.random.Generator) -> None:
         self._answers, self._weights = answers, weights
         human = answers.human
-        self._shared: Bools = answers.seen[human].any(axis=0) & answers.seen[~human].any(axis=0)
+        self._shared = np.asarray(answers.seen[human].any(0) & answers.seen[~human].any(0))
         self._people = draw_counts(int(human.sum()), len(weights) * bool(human.any()), rng)
 
     def over(self, views: Ints) -> dict[str, float]:
@@ -134,7 +134,7 @@ def curves(answers: Answers, trials: pd.DataFrame, gap: Gap) -> Curves:
         row["model"], row["model_sem"] = mean_and_error(column[~human])
         row |= gap.over(point.views)
         medians = times[np.isin(view, point.views)].groupby(level=0).median()
-        row["rt_s"], row["rt_sem_s"] = mean_and_error(medians.to_numpy(float))
+        row["rt_s"], row["rt_sem_s"] = mean_and_error(np.asarray(medians, np.float64))
         rows.append(row)
     table = pd.DataFrame(rows)
     axes = [

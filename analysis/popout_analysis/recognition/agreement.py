@@ -120,7 +120,7 @@ def _warnings(answers: Answers, consistency: Consistency, pairs: Bools) -> tuple
     notes = {
         "There are no people, so nothing is compared with them.": people == 0,
         "Error consistency between people needs at least two; there is one.": people == 1,
-        f"{apart:,} pairs of observers have no item in common, and so no kappa.": apart > 0,
+        f"Pairs of observers with no item in common, and so no kappa: {apart:,}.": apart > 0,
         f"Kappa is undefined in {undefined:,} of {cells:,} cells (a pair of observers in a "
         "condition), where both were always right or both always wrong. The means leave those "
         "out.": undefined > 0,

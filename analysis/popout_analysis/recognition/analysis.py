@@ -68,8 +68,8 @@ def _findings(
     warnings = [*consistency.warnings, *regression.warnings]
     if not len(weights):
         warnings.append(
-            f"There are too few items for intervals: {answers.objects.max() + 1} objects, where "
-            f"resampling needs {MIN_OBJECTS}."
+            f"There are too few items for intervals: resampling needs {MIN_OBJECTS} objects, "
+            f"not {answers.objects.max() + 1}."
         )
     return Findings(
         choices=choices,
@@ -88,7 +88,12 @@ def _findings(
 def _nothing(
     left_out: dict[str, int], *, warnings: tuple[str, ...] = (), errors: tuple[str, ...] = ()
 ) -> Result:
-    summary = {"participants": 0, "trials": 0, "human_kappa": None, "observers": []}
+    summary: dict[str, object] = {
+        "participants": 0,
+        "trials": 0,
+        "human_kappa": None,
+        "observers": [],
+    }
     return Result(
         title=TITLE, summary={**summary, "left_out": left_out}, warnings=warnings, errors=errors
     )

@@ -54,7 +54,7 @@ class Answers:
         """Each view's object as a number. An item whose object is unknown counts as its own."""
         return object_numbers(self.views)
 
-    def accuracy(self, views: Ints | Bools | slice = slice(None)) -> Floats:
+    def accuracy(self, views: Ints | slice = slice(None)) -> Floats:
         """Each observer's share of correct trials on these views; NaN if they saw none."""
         hits, trials = (n[:, views].sum(axis=1, dtype=float) for n in (self.hits, self.trials))
         return ratio(hits, trials)

@@ -84,11 +84,15 @@ def response_times(points: pd.DataFrame, figure: "Figure") -> None:
     figure.axes[0].set_ylabel("Response time (s)")
 
 
-def _name_ticks(observers: pd.DataFrame) -> tuple[list[int], list[str]]:
-    """Every observer's name or, where they would not fit, the models' alone."""
-    few = len(observers) <= _MOST_NAMES
-    rows = [row for row, kind in enumerate(observers["kind"]) if few or kind == "model"]
-    return rows, [_short(name) for name in observers["name"].iloc[rows]]
+def _name_ticks(observers: pd.DataFrame) -> tuple[list[float], list[str]]:
+    """Every observer's name or, where they would not fit, the names of the two groups."""
+    if len(observers) <= _MOST_NAMES:
+        return list(range(len(observers))), [_short(name) for name in observers["name"]]
+    groups = {
+        _KINDS[kind][0]: np.flatnonzero(observers["kind"] == kind)
+        for kind in observers["kind"].unique()
+    }
+    return [float(rows.mean()) for rows in groups.values()], list(groups)
 
 
 def observer_intervals(observers: pd.DataFrame, chance: float, figure: "Figure") -> None:
@@ -120,7 +124,7 @@ def consistency_matrix(agreement: Agreement, observers: pd.DataFrame, figure: "F
         agreement.matrix, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="none"
     )
     figure.colorbar(image, ax=panel, shrink=0.6, label="Error consistency (κ)")
-    size = 8 if len(observers) <= 25 else 5
+    size = 5 if 25 < len(observers) <= _MOST_NAMES else 8
     panel.set_xticks(*_name_ticks(observers), rotation=90, size=size)
     panel.set_yticks(*_name_ticks(observers), size=size)
     people = observers["kind"].eq("human").sum()
@@ -187,7 +191,9 @@ def differing_items(items: pd.DataFrame, stimuli: StimulusSet, figure: "Figure")
         "People do better": items["difference"] > 0,
         "Models do better": items["difference"] < 0,
     }
-    for part, (title, side) in zip(figure.subfigures(2), sides.items(), strict=True):
+    for part, (title, side) in zip(
+        figure.subfigures(2, squeeze=False).flat, sides.items(), strict=True
+    ):
         part.suptitle(title if side.any() else f"{title} on none", x=0, ha="left", size=10)
         panels = part.subplots(1, _PICTURES_IN_A_ROW)
         for panel in panels:

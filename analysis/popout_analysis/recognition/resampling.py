@@ -43,4 +43,4 @@ def interval(estimate: ArrayLike, draws: Floats, lowest: float = -1) -> Floats:
     if usable.any():
         spread = draws[:, usable] - known_mean(draws[:, usable], axis=0)
         limits[:, usable] = np.nanquantile(spread, (0.025, 0.975), axis=0)
-    return np.clip(limits + estimate, lowest, 1)
+    return np.asarray(np.clip(limits + estimate, lowest, 1))

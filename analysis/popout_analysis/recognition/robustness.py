@@ -39,11 +39,11 @@ def regression(answers: Answers, ran: Mapping[str, Mapping[str, str]]) -> Regres
         else:
             unknown.append(name)
     chosen = list(rows.values())
-    shared = answers.seen[chosen].all(axis=0)
+    shared = np.flatnonzero(answers.seen[chosen].all(axis=0))
     accuracy = answers.accuracy(shared)[chosen]
-    models = pd.DataFrame(list(rows)).assign(items=int(shared.sum()), accuracy=accuracy)
+    models = pd.DataFrame(list(rows)).assign(items=len(shared), accuracy=accuracy)
     warnings, effects = [], None
-    if len(rows) >= MIN_RESIDUAL_DF + 2 and shared.any():
+    if len(rows) >= MIN_RESIDUAL_DF + 2 and len(shared):
         effects = variance_explained(accuracy, list(rows))
         notes = effects[effects["note"] != ""]
         warnings += [

@@ -83,7 +83,7 @@ def test_practice_alone_is_a_warning_not_an_error():
 def test_a_condition_is_excluded_however_its_number_is_written():
     trials = trials_of({"a": [0, 0, 1, 1]}, condition=["0.0", "0.0", "90", "90"])
     assert observer(analysed(trials, exclude_conditions=["0"]), "a")["accuracy"] == 1
-    with pytest.raises(InputError, match='no condition "9" to exclude. There are "0.0", "90"'):
+    with pytest.raises(InputError, match=r'no condition "9" to exclude. There are "0.0", "90"'):
         analysed(trials, exclude_conditions=["9"])
     with pytest.raises(InputError, match="Every condition is excluded"):
         analysed(trials, exclude_conditions=["0", "90"])
@@ -112,4 +112,4 @@ def test_items_are_ranked_by_how_much_people_and_models_differ():
 
 def test_conditions_sort_as_people_read_them():
     ordered = ["-10", "-5", "0.5", "2", "pitch -45", "pitch 90", "yaw-45", "yaw-135"]
-    assert sorted(reversed(ordered), key=natural_key) == ordered
+    assert sorted(ordered[::-1], key=natural_key) == ordered

@@ -20,6 +20,9 @@ from popout_analysis.models.interface import ModelError
 
 _log = logging.getLogger(__name__)
 
+# Count up when the tables change, or a change to the loader or the engine changes the features.
+FILE_NAME = "features-1.sqlite"
+
 # Recency has its own table, so that marking an entry as used does not write its features again.
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
@@ -63,7 +66,7 @@ def limit_bytes() -> int:
 @contextmanager
 def _transaction() -> Iterator[sqlite3.Connection]:
     cache_folder().mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(cache_folder() / "features.sqlite", timeout=30)) as database:
+    with closing(sqlite3.connect(cache_folder() / FILE_NAME, timeout=30)) as database:
         if database.execute("PRAGMA user_version").fetchone() == (0,):
             database.executescript(_SCHEMA)
         with database:

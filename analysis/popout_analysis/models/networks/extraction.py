@@ -20,8 +20,6 @@ from popout_stimuli.sets import StimulusSet
 if TYPE_CHECKING:
     from popout_analysis.models.networks.engine import Engine
 
-# Raise this when a change to the image loader or to the engine changes the features.
-_CACHE_FORMAT = 1
 FLOAT16_FROM_IMAGES = 256  # With fewer, the check against float32 costs what float16 saves.
 _CHECKED_PAIRS = 24
 _FLOAT16_TOLERANCE = 0.005
@@ -89,23 +87,27 @@ def all_layers(
     layers, files = engine.backbone.layers, digests(stimuli)
     order, positions = sweep.visiting_order(pairs)
     names = [stimuli.names[index] for index in order]
-    seen: list[cache.Entry] = []
+    network = _network_key(engine, layers[-1], half=False)
+    fingerprints: list[bytes] = []
+    to_cache: dict[str, cache.Entry] = {}
     missing: dict[str, str] = {}
 
     def rows() -> Iterator[sweep.Row]:
         responses = _responses(engine, stimuli, names, layers, half=False)
         for name, (entry, row) in zip(names, responses, strict=True):
-            seen.append(entry)
+            fingerprints.append(entry.fingerprint)
+            if network:
+                to_cache[files[name]] = entry
             compared = [comparable(response[None], metric) for response in row]
             for layer, response in zip(layers, compared, strict=True):
                 missing.update(undefined_items(response, [name], metric, layer))
             yield [response[0] for response in compared]
 
     values = sweep.sweep(rows(), positions, len(layers), metric)
-    _, picture = np.unique([entry.fingerprint for entry in seen], return_inverse=True)
+    _, picture = np.unique(fingerprints, return_inverse=True)
     values[:, picture[positions[:, 0]] == picture[positions[:, 1]]] *= 0  # NaN stays missing.
-    if network := _network_key(engine, layers[-1], half=False):
-        cache.write(network, {files[name]: entry for name, entry in zip(names, seen, strict=True)})
+    if network:
+        cache.write(network, to_cache)
     by_layer = dict(zip(layers, values, strict=True))
     return Distances(layers=by_layer, headline=layers[-1], missing=missing), "float32"
 
@@ -135,7 +137,7 @@ def _network_key(engine: "Engine", layer: str, half: bool) -> str | None:
     if backbone.users_code:  # Its code may have changed while its weights did not.
         return None
     network = (backbone.source, engine.weights_sha256, layer, half)
-    preprocessing = (backbone.size_px, backbone.mean, backbone.std, _CACHE_FORMAT, _versions())
+    preprocessing = (backbone.size_px, backbone.mean, backbone.std, _versions())
     return hashlib.sha256(repr((network, preprocessing)).encode()).hexdigest()[:32]
 
 

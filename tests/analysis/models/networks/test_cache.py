@@ -63,6 +63,6 @@ def test_the_cache_keeps_to_its_size_and_drops_the_longest_unused(monkeypatch, e
 def test_a_corrupt_cache_changes_no_result(tmp_path, empty_cache, caplog):
     network = Network(small.checkpoint(tmp_path)[1])
     expected = network.features(noise_set(3))
-    (empty_cache / "features.sqlite").write_bytes(b"not a database" * 100)
+    (empty_cache / cache.FILE_NAME).write_bytes(b"not a database" * 100)
     np.testing.assert_array_equal(network.features(noise_set(3)), expected)
     assert "cannot be read" in caplog.text

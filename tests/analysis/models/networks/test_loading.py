@@ -112,7 +112,7 @@ def test_without_a_connection_the_error_says_so(tmp_path, monkeypatch):
         monkeypatch.setattr(huggingface_hub, "hf_hub_url", lambda *_: address)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-        with pytest.raises(ModelError, match="not on this machine.*no connection to Hugging Face"):
+        with pytest.raises(ModelError, match=r"not on this machine.*no connection to Hugging Face"):
             Network("resnet18").features(noise_set(1))
 
 
