@@ -23,6 +23,7 @@ COLUMNS: Aliases = {
     **times.TIME_COLUMNS,
 }
 
+_TELLING = 10  # so many trials without one possible answer are a wrong column, not bad luck
 _KINDS = {"human": "human", "person": "human", "model": "model", "network": "model", "dnn": "model"}
 _NETWORK = re.compile(
     r"(alexnet|vgg|resnet|resnext|densenet|googlenet|inception|mobilenet|efficientnet|convnext"
@@ -95,10 +96,10 @@ def check_responses(table: TrialTable) -> TrialTable:
     """Refuse responses that can never be right, such as keys, and warn of stray ones."""
     frame = table.frame
     answers = frame["response"]
-    if len(frame) > 1 and (answers == "").all():
+    if len(frame) >= _TELLING and (answers == "").all():
         raise InputError(f"{table.files[0]}: no trial has a response. Is that the right column?")
     strange = sorted(set(answers.cat.categories) - {"", *frame["category"].cat.categories})
-    if strange and answers.isin(["", *strange]).all():
+    if len(frame) >= _TELLING and answers.isin(["", *strange]).all():
         raise InputError(
             f'{table.files[0]}: responses such as "{strange[0]}" name no category, such as '
             f'"{frame["category"].iloc[0]}". Write both columns in the same words.'

@@ -1,6 +1,7 @@
 """From files, folders and DataFrames to one table of trials."""
 
 import dataclasses
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePath
@@ -19,8 +20,11 @@ from popout_stimuli.tables.sources import check_shape
 Sources = pd.DataFrame | Source | Sequence[Source]
 
 MAX_FILES = 20_000
-# What lies beside trials, in our own folders and exports and in other tools', and is never trials.
-_COMPANIONS = ("items", "readme", "license", "licence", "changes", "dataset_description")
+# What lies beside trials in exports: files that are never trials, and ones that seldom are.
+_NEVER = re.compile(
+    r"(items|readme|licen[cs]e|changes|dataset_description)\.\w+|.*_beh\.json", re.IGNORECASE
+)
+_SELDOM = ("dictionary", "settings", "participants", "observers", "metadata")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,6 +89,8 @@ def open_sheet(file: NamedBytes, paradigm: str, options: ReadOptions) -> Sheet:
     columns = columns_of(paradigm)
     expect = [name for column, others in columns.items() for name in (column, *others)]
     table = tables.read_table(file, [*expect, *options.mapping().values()], sheet=options.sheet)
+    if file.name.endswith("_beh.tsv"):
+        table = table.replace("n/a", "")  # BIDS has no empty cells
     return Sheet(file.name, table, columns, options)
 
 
@@ -145,7 +151,7 @@ def _read_folder(
     candidates = [
         file
         for file in files
-        if _name(file).suffix.lower() in suffixes and _name(file).stem.lower() not in _COMPANIONS
+        if _name(file).suffix.lower() in suffixes and not _NEVER.fullmatch(_name(file).name)
     ]
     if len(candidates) > MAX_FILES:
         raise LimitError(f"{folder} holds more than {MAX_FILES:,} tables, which is the limit.")
@@ -163,7 +169,8 @@ def _read_folder(
         raise InputError(f"{folder} holds no file of {paradigm} trials ({', '.join(suffixes)}).")
     parts = found[min(found)]
     read = {name for part in parts for name in part.files}
-    others = [_name(one).name for one in candidates if str(_name(one)) not in read]
+    unread = [path for path in map(_name, candidates) if str(path) not in read]
+    others = [path.name for path in unread if path.stem not in _SELDOM]
     if others:
         more = f" and {len(others) - 5} more" if len(others) > 5 else ""
         note = f"{folder}: not read as trials: {', '.join(others[:5])}{more}."

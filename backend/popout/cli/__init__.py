@@ -14,6 +14,8 @@ COMMANDS = {
     "serve": ("serve:serve", "Run the web app and a worker."),
     "worker": ("worker:worker", "Run analyses and renders for a server."),
     "analyze": ("analyze:app", "Analyse trials from files. Needs no server."),
+    "import": ("data:import_trials", "Add trials from files to a study."),
+    "export": ("data:export_study", "Write a study's trials or dissimilarities to a file."),
     "stimuli": ("stimuli:app", "Draw or render a stimulus set."),
     "predictor": ("predictor:app", "Predict search for images that nobody has tested."),
     "study": ("studies:app", "Create a study from a settings file."),

@@ -74,8 +74,11 @@ def test_times_of_an_unknown_unit_are_left_unread():
     ("texts", "message"),
     [
         ([HEADER + "p,1,dog,dog\nq,1,cat,dog\n"], 'item "1" has the category "dog", but elsewhere'),
-        ([HEADER + "p,1,dog,f\np,2,cat,j\np,3,cat,\n"], 'responses such as "f" name no category'),
-        ([HEADER + "p,1,dog,\np,2,cat,\n"], "no trial has a response"),
+        (
+            [HEADER + "p,1,dog,f\np,2,cat,j\np,3,cat,\n" * 4],
+            'responses such as "f" name no category',
+        ),
+        ([HEADER + "p,1,dog,\np,2,cat,\n" * 5], "no trial has a response"),
         ([HEADER + "p,1,,dog\n"], "row 2: category is empty"),
         (["observer,item,category\np,1,dog\n"], 'no column "response"'),
         ([PERSON, PERSON.replace("edg", "sif").replace("0.8", "1")], r"experiments \(edg, sif\)"),

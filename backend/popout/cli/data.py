@@ -1,0 +1,107 @@
+"""`popout import` and `popout export`, on the installation's database."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+import typer
+
+from popout.accounts.service import command_line_account
+from popout.cli.accounts import DataDir, transaction
+from popout.cli.options import with_options
+from popout.exports import service as exports
+from popout.imports import service as imports
+from popout.imports.schemas import ImportOut
+from popout.imports.tables import ImportState
+from popout.settings import load_settings
+from popout.storage.migrate import open_storage
+from popout.studies.access import authorise
+from popout.studies.tables import Role
+from popout.web.dependencies import MAX_ID
+from popout_analysis.reading import ReadOptions, read_trials
+
+StudyId = Annotated[
+    int, typer.Argument(help="The study's number, as in its address.", min=1, max=MAX_ID)
+]
+_BY_SUFFIX: dict[str, exports.Layout] = {
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".parquet": "parquet",
+    ".zip": "tidy",
+    ".h5": "rsatoolbox",
+}
+
+
+@with_options(reading=ReadOptions)
+def import_trials(
+    study: StudyId,
+    trials: Annotated[list[Path], typer.Argument(help="Files of trials, or folders of them.")],
+    reading: ReadOptions,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show what would be imported, and store nothing.")
+    ] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Add trials from files to a study: all of them, or none. Sending a file twice adds nothing."""
+    with transaction(load_settings(data_dir=data_dir)) as db:
+        account = command_line_account(db)
+        db.commit()  # the account may be new, and SQLite's write lock must not wait on the files
+        found, _ = authorise(db, study, account, Role.EDITOR)
+        batch = imports.stage(db, found, read_trials(trials, found.paradigm, reading))
+        typer.echo(_described(ImportOut.model_validate(batch)))
+        if preview:
+            imports.delete(db, account, found, batch)
+            typer.echo("This was a preview: nothing was stored.")
+        elif imports.commit(db, account, found, batch).state == ImportState.STORED:
+            typer.echo(f'Stored in "{found.name}" as import {batch.id}.')
+
+
+@with_options(options=exports.ExportOptions)
+def export_study(
+    study: StudyId,
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    options: exports.ExportOptions,
+    layout: Annotated[
+        exports.Layout | None,
+        typer.Option(
+            "--format",
+            help="By default the suffix of --out decides: .csv, .jsonl, .parquet, "
+            ".zip (tidy) or .h5 (rsatoolbox).",
+        ),
+    ] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Write a study's trials, a documented dataset of them in a zip, or its dissimilarities."""
+    layout = layout or _BY_SUFFIX.get(out.suffix.lower())
+    if layout is None:
+        raise typer.BadParameter(f"{out.name} does not tell the format. Give --format.")
+    with (
+        closing(open_storage(load_settings(data_dir=data_dir))) as storage,
+        storage.snapshot() as snapshot,
+    ):
+        with storage.transaction() as db:
+            made = exports.export(db, snapshot, command_line_account(db), study, layout, options)
+        # An export that is cut short must not be taken for a whole one.
+        partial = out.with_name(f".{out.name}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.writelines(made.content)
+            partial.replace(out)
+        finally:
+            partial.unlink(missing_ok=True)
+    typer.echo(f"Wrote {out}.")
+
+
+def _described(batch: ImportOut) -> str:
+    if batch.state == ImportState.DUPLICATE:
+        return "The study already has all of these trials, so nothing was added."
+    shown = batch.preview
+    median = "" if shown.median_rt_s is None else f" The median time is {shown.median_rt_s:.3f} s."
+    lines = [
+        pd.DataFrame(shown.first_rows, columns=shown.columns).to_string(index=False),
+        f"{batch.trials:,} trials, {shown.participants:,} participants, {shown.items:,} items.{median}",
+        *(f"Left out, {reason}: {count:,}." for reason, count in shown.left_out.items()),
+        *(f"Warning: {warning}" for warning in shown.warnings),
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,90 @@
+"""Exporting a study: who may have what, in which layout, with a line in the audit log."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from sqlalchemy.orm import Session
+
+from popout.accounts import audit
+from popout.accounts.tables import Account
+from popout.errors import ConflictError, ForbiddenError
+from popout.exports import datasets, dissimilarities, frames, model_vs_human
+from popout.exports.source import TrialSource
+from popout.studies.access import authorise
+from popout.studies.tables import Role, Study
+from popout.trials.query import Participants, study_trials
+from popout_analysis.search.options import Outliers
+from popout_stimuli.errors import InputError
+from popout_stimuli.options import Options, option
+
+DatasetLayout = Literal["tidy", "bids", "psych-ds", "rsatoolbox", "model-vs-human"]
+Layout = Literal[frames.TableFormat, DatasetLayout]
+
+_ARCHIVES: dict[str, Callable[[TrialSource], datasets.Files]] = {
+    "tidy": datasets.tidy,
+    "bids": datasets.bids,
+    "psych-ds": datasets.psych_ds,
+    "model-vs-human": model_vs_human.files,
+}
+_ONLY_FOR = {"rsatoolbox": "search", "model-vs-human": "recognition"}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ExportOptions(Options):
+    participants: Participants = option("real", "Simulated participants are left out unless asked.")
+    recruiter_ids: bool = option(
+        False, "Add each participant's ID at the recruiter. This is personal data."
+    )
+    outliers: Outliers = option("none", "For rsatoolbox: the rule for outlying search times.")
+    each_participant: bool = option(
+        False, "For rsatoolbox: a matrix for each participant, in place of the group's."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Export:
+    filename: str
+    content: Iterable[bytes]
+
+
+def offers(study: Study, layout: str) -> bool:
+    """Whether a layout suits the study's paradigm."""
+    return _ONLY_FOR.get(layout, study.paradigm) == study.paradigm
+
+
+def export(
+    db: Session,
+    snapshot: Session,
+    account: Account,
+    study_id: int,
+    layout: Layout,
+    options: ExportOptions,
+) -> Export:
+    """Check and record an export. Its content is read from `snapshot` as it is consumed."""
+    study, role = authorise(db, study_id, account, Role.ANALYST)
+    if options.recruiter_ids and not role.includes(Role.EDITOR):
+        raise ForbiddenError("Analysts may not see recruiters' IDs. Export without them.")
+    if not offers(study, layout):
+        raise InputError(f"Only a {_ONLY_FOR[layout]} study can be exported for {layout}.")
+    suffix, content = _content(snapshot, snapshot.get_one(Study, study.id), layout, options)
+    audit.record(
+        db, account, "trials.export", study.id, layout=layout, **dataclasses.asdict(options)
+    )
+    marked = "" if options.participants == "real" else "-simulated"
+    return Export(f"{study.name[:60]}{marked}-{suffix}", content)
+
+
+def _content(
+    db: Session, study: Study, layout: Layout, options: ExportOptions
+) -> tuple[str, Iterable[bytes]]:
+    if layout == "rsatoolbox":
+        trials = study_trials(db, study, options.participants).frame
+        if trials.empty:
+            raise ConflictError("This study has no such trials, so it has no dissimilarities.")
+        each = options.each_participant
+        return "rdms.h5", [dissimilarities.rdms(trials, options.outliers, each_participant=each)]
+    source = TrialSource(db, study, options.participants, recruiter_ids=options.recruiter_ids)
+    if layout in ("csv", "jsonl", "parquet"):
+        return f"trials.{layout}", frames.encode(source.chunks(), layout)
+    return f"{layout}.zip", frames.zipped(_ARCHIVES[layout](source))

@@ -1,0 +1,107 @@
+"""A study's collected and imported trials as one table, read a chunk at a time."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from popout.errors import ConflictError
+from popout.paradigms.registry import get_paradigm
+from popout.recruiting.tables import Recruit
+from popout.sessions.tables import StudySession
+from popout.stimulus_sets.store import item_table
+from popout.studies.tables import Study
+from popout.trials import export, query
+
+MEANINGS = {
+    "participant": "The participant's anonymous name.",
+    "observer": "The anonymous name of the person, or the name of the model.",
+    "kind": "human or model.",
+    "experiment": "The experiment that the trial belongs to.",
+    "target": "The item that was the odd one out.",
+    "distractor": "The item that filled the rest of the array.",
+    "item": "The image that was shown.",
+    "category": "The image's true category.",
+    "response": "The category that was chosen; empty for no answer.",
+    "condition": "The condition that the image belongs to.",
+    "object": "The object of which the image is a view.",
+    "axis": "The axis about which the object was turned.",
+    "angle": "How far the object was turned, in degrees.",
+    "correct": "Whether the response was right and in time.",
+    "rt_s": "The response time; empty if there was no response.",
+    "dissimilarity": "A ready-made dissimilarity, in the unit of the imported file.",
+    "practice": "Whether this was a practice or baseline trial. These are not analysed.",
+    "spoiled": "Whether the display was disturbed, or the attempt repeated. These are not analysed.",
+    "simulated": "Whether the participant was simulated, and not a person.",
+    "recruiter_id": "The participant's ID at the recruiter. This is personal data.",
+}
+_FLAGS = ("practice", "spoiled", "simulated", "excluded")
+_TYPES = {"b": "boolean", "i": "Int64", "u": "Int64", "f": "float64"}
+_CHUNK_ROWS = 50_000
+
+
+class TrialSource:
+    """Every chunk has the columns and types of `blank`. The trials can be gone through once."""
+
+    def __init__(
+        self, db: Session, study: Study, participants: query.Participants, *, recruiter_ids: bool
+    ) -> None:
+        self.study = study
+        self._person = get_paradigm(study.paradigm).participant_column
+        self._imported = query.imported_trials(db, study, participants)
+        collected = export.iter_trials(db, study, participants)
+        first = list(itertools.islice(collected, 1))
+        self._collected = itertools.chain(first, collected)
+        samples = first if self._imported is None else [*first, self._imported]
+        if not samples:
+            kind = "" if participants == "all" else f"{participants} "
+            raise ConflictError(f"This study has no trials of {kind}participants to export.")
+
+        types = {n: _TYPES.get(one[n].dtype.kind, "str") for one in samples for n in one.columns}
+        self._recruiter_ids = _recruiter_ids(db, study) if recruiter_ids else None
+        if recruiter_ids:
+            types["recruiter_id"] = "str"
+        self.blank = pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in types.items()})
+        meanings = MEANINGS | (export.describe_columns(db, study) if first else {})
+        self.dictionary = {name: meanings.get(name, name) for name in types}
+        self.simulated = participants != "real"
+        stored = study.stimulus_set
+        self.items = item_table(db, stored) if stored and stored.columns else None
+
+    @property
+    def description(self) -> str:
+        task = get_paradigm(self.study.paradigm)
+        sentences = (
+            "This holds simulated data, marked in the column `simulated`." * self.simulated,
+            self.study.description,
+            f"{task.title}. {task.description} Each row is one trial, exported from Popout.",
+        )
+        return " ".join(filter(None, sentences))
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """The trials, in the order that the server's analyses read them."""
+        yield from map(self._uniform, self._collected)
+        if self._imported is not None:
+            for start in range(0, len(self._imported), _CHUNK_ROWS):
+                yield self._uniform(self._imported.iloc[start : start + _CHUNK_ROWS])
+
+    def people(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Each person's name and trials."""
+        imported = [] if self._imported is None else [self._imported]
+        for frame in itertools.chain(self._collected, imported):
+            for name, trials in frame.groupby(self._person, observed=True, sort=False):
+                yield str(name), self._uniform(trials)
+
+    def _uniform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        added: dict[str, Any] = {flag: False for flag in _FLAGS if flag not in frame}
+        if self._recruiter_ids is not None:
+            added["recruiter_id"] = frame[self._person].map(self._recruiter_ids)
+        return frame.assign(**added).reindex(columns=self.blank.columns).astype(self.blank.dtypes)
+
+
+def _recruiter_ids(db: Session, study: Study) -> dict[str, str | None]:
+    names = sa.select(StudySession.participant, Recruit.recruiter_id).join(Recruit)
+    return dict(db.execute(names.where(Recruit.study_id == study.id)).all())

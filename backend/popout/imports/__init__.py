@@ -1,0 +1,1 @@
+"""Trials from files: read, previewed, and then stored whole or not at all."""

@@ -1,0 +1,77 @@
+"""The dashboard's import tab."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from popout.accounts.access import CurrentAccount
+from popout.imports import service
+from popout.imports.api import EditableImport
+from popout.imports.schemas import ImportOut
+from popout.imports.tables import ImportState
+from popout.imports.uploads import read_upload
+from popout.studies.access import EditableStudy
+from popout.studies.tables import Study
+from popout.web.dependencies import Database
+from popout.web.forms import Form, Posted, refused, uploaded
+from popout.web.paging import Paging
+from popout.web.templates import redirect, render
+from popout_analysis.reading import ReadOptions
+from popout_stimuli.errors import PopoutError
+
+router = APIRouter(prefix="/studies/{study_id}/import")
+
+_FORMS = {
+    "search": Form(ReadOptions, omit=["model_observers"]),
+    "recognition": Form(ReadOptions, omit=["similarity"]),
+}
+_ANY_FORM = Form(ReadOptions)
+
+
+def _context(
+    db: Database, study: Study, paging: Paging, values: Mapping[str, Any]
+) -> dict[str, Any]:
+    fields = _FORMS.get(study.paradigm, _ANY_FORM).fields(values)
+    return {"study": study, "page": service.listing(db, study, paging), "option_fields": fields}
+
+
+@router.get("")
+def import_page(request: Request, study: EditableStudy, paging: Paging, db: Database) -> Response:
+    return render(request, "transfer/import.html", **_context(db, study, paging, {}))
+
+
+@router.post("")
+def post_import(
+    request: Request, posted: Posted, study: EditableStudy, paging: Paging, db: Database
+) -> Response:
+    values = _ANY_FORM.read(posted)
+    try:
+        table = read_upload(uploaded(posted, "files"), study.paradigm, _ANY_FORM.check(values))
+        batch = service.stage(db, study, table)
+    except PopoutError as error:
+        context = _context(db, study, paging, values)
+        return refused(request, db, error, "transfer/import.html", **context)
+    return redirect(f"/studies/{study.id}/import/{batch.id}")
+
+
+@router.get("/{import_id}")
+def import_preview_page(request: Request, study: EditableStudy, batch: EditableImport) -> Response:
+    shown = ImportOut.model_validate(batch)
+    return render(request, "transfer/preview.html", study=study, batch=shown)
+
+
+@router.post("/{import_id}/commit")
+def post_import_commit(
+    study: EditableStudy, batch: EditableImport, account: CurrentAccount, db: Database
+) -> Response:
+    stored = service.commit(db, account, study, batch).state == ImportState.STORED
+    return redirect(f"/studies/{study.id}/import{'?saved' if stored else f'/{batch.id}'}")
+
+
+@router.post("/{import_id}/delete")
+def post_import_delete(
+    study: EditableStudy, batch: EditableImport, account: CurrentAccount, db: Database
+) -> Response:
+    service.delete(db, account, study, batch)
+    return redirect(f"/studies/{study.id}/import")

@@ -1,0 +1,71 @@
+"""Between frames of imported trials and their chunks in the database."""
+
+import io
+import time
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from popout.imports.tables import Import, ImportChunk, ImportState
+from popout_analysis.reading import combine
+
+_CHUNK_ROWS = {"trials": 50_000, "images": 50}
+_PAUSE_S = 0.01  # SQLite's waiting writers poll, so they need a gap to get their turn
+
+
+def stored_in(study_id: int) -> sa.ColumnElement[bool]:
+    """A filter for the imports that count in a study."""
+    return (Import.study_id == study_id) & (Import.state == ImportState.STORED)
+
+
+def stored_ids(db: Session, study_id: int) -> Sequence[int]:
+    return db.scalars(sa.select(Import.id).where(stored_in(study_id)).order_by(Import.id)).all()
+
+
+def imported_version(db: Session, study_id: int) -> str:
+    """A text that changes whenever the study's imported trials do."""
+    return ",".join(map(str, stored_ids(db, study_id)))
+
+
+def imported_count(db: Session, study_id: int) -> int:
+    """How many imported trials the study has."""
+    return db.scalar(sa.select(sa.func.sum(Import.trials)).where(stored_in(study_id))) or 0
+
+
+def imported_frame(db: Session, study_id: int) -> pd.DataFrame | None:
+    """The study's imported trials, as `read_trials` would give all their files together."""
+    frames = [frame for one in stored_ids(db, study_id) for frame in read_chunks(db, one)]
+    return combine(frames) if frames else None
+
+
+def read_chunks(db: Session, import_id: int, kind: str = "trials") -> Iterator[pd.DataFrame]:
+    """An import's rows, with one chunk in memory at a time."""
+    mine = (ImportChunk.import_id == import_id) & (ImportChunk.kind == kind)
+    for number in sorted(db.scalars(sa.select(ImportChunk.number).where(mine))):
+        content = db.scalar(
+            sa.select(ImportChunk.content).where(mine, ImportChunk.number == number)
+        )
+        if content is not None:
+            yield pd.read_parquet(io.BytesIO(content))
+
+
+def write_chunks(db: Session, import_id: int, frame: pd.DataFrame, kind: str = "trials") -> None:
+    """Commit a frame a little at a time, so that no participant's trial waits for it."""
+    size = _CHUNK_ROWS[kind]
+    for number, start in enumerate(range(0, len(frame), size)):
+        content = frame.iloc[start : start + size].to_parquet(index=False, compression="zstd")
+        row = {"import_id": import_id, "kind": kind, "number": number, "content": content}
+        db.execute(sa.insert(ImportChunk), row)
+        db.commit()
+        time.sleep(_PAUSE_S)
+
+
+def erase_chunks(db: Session, import_id: int, *kinds: str) -> None:
+    """Delete chunks as gently as they were written."""
+    mine = (ImportChunk.import_id == import_id) & ImportChunk.kind.in_(kinds or list(_CHUNK_ROWS))
+    for number in set(db.scalars(sa.select(ImportChunk.number).where(mine))):
+        db.execute(sa.delete(ImportChunk).where(mine, ImportChunk.number == number))
+        db.commit()
+        time.sleep(_PAUSE_S)
