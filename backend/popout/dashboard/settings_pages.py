@@ -1,4 +1,4 @@
-"""A study's settings, in three forms: the experiment, recruiting, and its name and stimuli."""
+"""A study's settings, in two forms: the experiment, and its name and stimuli."""
 
 from functools import cache
 from typing import Any
@@ -13,8 +13,6 @@ from popout.dashboard.study_pages import design_context
 from popout.paradigms.registry import get_paradigm
 from popout.paradigms.search.pairs import read_pairs
 from popout.paradigms.settings import ParadigmSettings
-from popout.recruiting.links import recruiting_of
-from popout.recruiting.settings import RecruitingSettings
 from popout.sessions.queries import has_real_sessions
 from popout.stimulus_sets.uploads import named_bytes
 from popout.studies.access import EditableStudy, ReadableStudy
@@ -30,7 +28,7 @@ from popout_stimuli.errors import PopoutError
 
 router = APIRouter(prefix="/studies/{study_id}/settings")
 
-ABOUT, RECRUITING = Form(About), Form(RecruitingSettings)
+ABOUT = Form(About)
 _PAGE = "dashboard/settings.html"
 
 
@@ -70,27 +68,6 @@ def submit_experiment_settings(
     except PopoutError as error:
         return refused(request, db, error, _PAGE, **_experiment(db, study, values))
     return redirect(f"/studies/{study.id}/settings?saved")
-
-
-@router.get("/recruiting")
-def recruiting_settings_page(study: EditableStudy, request: Request) -> Response:
-    form = RECRUITING.fields(study.recruiting)
-    return render(request, _PAGE, study=study, section="recruiting", form=form)
-
-
-@router.post("/recruiting")
-def submit_recruiting_settings(
-    posted: Posted, study: EditableStudy, account: CurrentAccount, request: Request, db: Database
-) -> Response:
-    values = merged(recruiting_of(study), RECRUITING.read(posted))
-    try:
-        change_study(
-            db, account, study, StudyChange(recruiting=RECRUITING.check(values).model_dump())
-        )
-    except PopoutError as error:
-        form = RECRUITING.fields(values)
-        return refused(request, db, error, _PAGE, study=study, section="recruiting", form=form)
-    return redirect(f"/studies/{study.id}/settings/recruiting?saved")
 
 
 def _about(db: Session, account: Account, study: Study, values: dict[str, Any]) -> dict[str, Any]:

@@ -10,10 +10,8 @@ from popout.accounts.tables import Account
 from popout.dashboard.stimulus_pages import sample_items, set_choices
 from popout.errors import FieldError
 from popout.paradigms.registry import PARADIGMS
-from popout.recruiting.links import make_links, public_link, recruiting_of
+from popout.recruiting.links import public_link, recruiting_of
 from popout.recruiting.settings import Consent
-from popout.recruiting.tables import Purpose
-from popout.sessions.designs import design_of
 from popout.stimulus_sets.uploads import named_bytes
 from popout.studies import methods, service, settings_file
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy
@@ -144,13 +142,6 @@ def submit_status(
         db, account, study, validated(StudyChange, {"status": posted.get("status")})
     )
     return redirect(f"/studies/{study.id}")
-
-
-@router.post("/studies/{study_id}/preview")
-def submit_preview(study: EditableStudy, db: Database) -> Response:
-    design_of(db, study)
-    (link,) = make_links(db, study, "", Purpose.PREVIEW).values()
-    return redirect(link)
 
 
 @router.post("/studies/{study_id}/duplicate")

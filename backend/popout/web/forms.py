@@ -25,18 +25,10 @@ from popout_stimuli.errors import PopoutError
 T = TypeVar("T")
 Schema = Mapping[str, Any]
 Widget = Literal[
-    "input", "textarea", "checkbox", "select", "checkboxes", "lines", "file",
-    "group", "rows", "entries",
-]  # fmt: skip
+    "input", "textarea", "checkbox", "select", "checkboxes", "lines", "file", "group", "rows"
+]
 
 _ALWAYS_SENT = ("input", "textarea", "select", "lines")
-_ENTRY: Schema = {
-    "type": "object",
-    "properties": {
-        "key": {"type": "string", "title": "Name"},
-        "value": {"type": "string", "title": "Text", "format": "textarea"},
-    },
-}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -86,14 +78,11 @@ class Form(Generic[T]):
                 # A spare row may stay empty, so the browser must not insist on its fields.
                 needed = key in schema.get("required", ()) and not schema.get("is_row")
                 children.append(self._field(path, part, shown, required=needed))
-        elif widget in ("rows", "entries"):
-            rows = value or []
-            if widget == "entries":
-                rows = [{"key": key, "value": text} for key, text in dict(rows).items()]
-            row_schema = {**schema.get("items", _ENTRY), "is_row": True, "description": ""}
+        elif widget == "rows":
+            row_schema = {**schema["items"], "is_row": True, "description": ""}
             children = [
                 self._field(f"{name}.{index}", row_schema, row, required=False)
-                for index, row in enumerate([*rows, {}])
+                for index, row in enumerate([*(value or ()), {}])
             ]
         return Field(
             name=name,
@@ -115,9 +104,6 @@ class Form(Generic[T]):
                 return self._group(name, schema, posted)
             case "rows":
                 return self._rows(name, schema["items"], posted)
-            case "entries":
-                rows = self._rows(name, _ENTRY, posted)
-                return {row["key"].strip(): row.get("value", "") for row in rows}
             case "checkbox":
                 return bool(text)
             case "checkboxes":
@@ -175,8 +161,6 @@ def _widget(schema: Schema) -> Widget:
     match schema:
         case {"properties": _}:
             return "group"
-        case {"type": "object"}:
-            return "entries"
         case {"items": {"properties": _}}:
             return "rows"
         case {"items": {"type": "array"}}:
