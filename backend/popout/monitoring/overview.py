@@ -3,7 +3,6 @@
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import fields
 
 import numpy as np
 import sqlalchemy as sa
@@ -37,8 +36,7 @@ def count_kinds(db: Session, study: Study) -> dict[Kind, int]:
 def overview(db: Session, study: Study, kind: Kind) -> Overview:
     sessions = db.scalars(sessions_query(study, kind)).all()
     shown = list(map(describer(db, study), sessions))
-    counts = [field.name for field in fields(Tally) if field.type in (int, float)]
-    total = Tally(**{name: sum(one.tally.get(name, 0) for one in sessions) for name in counts})
+    total = Tally.total([one.tally for one in sessions])
     return Overview(
         **performance(total) | {"missing": sum(one.missing for one in shown)},
         states=Counter(one.state for one in shown),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from popout.accounts import audit
 from popout.accounts.tables import Account
 from popout.errors import ConflictError
-from popout.monitoring.schemas import RefusedOut, RunOut, SessionDetail, SessionOut, State
+from popout.monitoring.schemas import RefusedOut, RunOut, SessionDetail, SessionOut
 from popout.recruiting.links import recruiting_of
 from popout.recruiting.tables import Recruit
 from popout.sessions.designs import design_of
@@ -65,7 +65,7 @@ def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]
             id=session.id,
             participant=session.participant,
             kind=session.kind,
-            state="abandoned" if silent else cast(State, session.status.value),
+            state="abandoned" if silent else session.status.value,
             share=session.share,
             started_at=session.started_at,
             last_seen_at=session.last_seen_at,
@@ -99,7 +99,7 @@ def detail(db: Session, study: Study, session: StudySession, role: Role) -> Sess
 
 
 def set_exclusion(db: Session, account: Account, session: StudySession, reason: str | None) -> None:
-    """Leave a participant out of analyses or, with no reason, put them back. No trial is touched."""
+    """Leave a participant out of analyses or, with no reason, put them back."""
     lock(db, session)
     if session.status == SessionStatus.WITHDRAWN:
         raise ConflictError(f"{session.participant} has withdrawn, so has no trials to leave out.")

@@ -27,6 +27,6 @@ class LinkOut(Out):
 
 class Invitation(Out):
     url: str | None = Field(examples=["https://popout.example.org/s/5f1c9a7e03b2d846"])
-    """The link to hand out, with the recruiter's placeholders. Null if each person needs their own."""
+    """The link to hand out, with the recruiter's placeholders. Null for single-use links."""
     texts: dict[str, str] = Field(examples=[{"button.begin": "Begin"}])
     """The default of every text that `recruiting.texts` can replace."""

@@ -13,6 +13,7 @@ Code = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-
 Text = Annotated[str, StringConstraints(max_length=50_000, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 
+_SONA_URL = r"https?://[\w.:-]+/[!-~]*[?&]credit_token=[!-~]+"
 LONG_TEXT = {"format": "textarea"}
 
 
@@ -103,7 +104,6 @@ class RecruitingSettings(SettingsGroup):
         "",
         "SONA credit link",
         "The study's client-side completion URL, from its information page on SONA.",
-        pattern=r"^(https?://[^\s\x00]+credit_token=[^\s\x00]+)?$",
         max_length=1000,
     )
     language: str = setting(
@@ -120,6 +120,16 @@ class RecruitingSettings(SettingsGroup):
     )
 
     _known_texts = field_validator("texts")(check_text_names)
+
+    @field_validator("sona_credit_url")
+    @classmethod
+    def _is_for_a_browser(cls, url: str) -> str:
+        if url.strip() and not re.fullmatch(_SONA_URL, url.strip()):
+            raise ValueError(
+                "this should be SONA's client-side completion URL, which looks like "
+                "https://…/webstudy_credit.aspx?experiment_id=…&credit_token=…&survey_code=XXXX"
+            )
+        return url.strip()
 
     @model_validator(mode="after")
     def _people_can_be_credited(self) -> Self:

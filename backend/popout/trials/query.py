@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -139,7 +139,7 @@ def analysis_frame(
     return _tidied(design_of(db, study).analysis_frame(stored))
 
 
-def _filled(column: "pd.Series[str]") -> "pd.Series[str]":
+def _filled(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return column.cat.set_categories(column.cat.categories.union([""])).fillna("")
 
 
@@ -148,7 +148,7 @@ def _tidied(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.reset_index(drop=True)
     for name in frame.select_dtypes("category"):
         used = frame[name].cat.remove_unused_categories()
-        frame[name] = used.cat.rename_categories(used.cat.categories.astype("str"))
+        frame[name] = pd.Categorical.from_codes(used.cat.codes, used.cat.categories.astype("str"))
     return frame
 
 

@@ -1,6 +1,7 @@
 """A session's running totals, which are committed together with its trials."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,13 @@ class Tally:
     too_fast: int = 0
     block: int = 0
     refresh_hz: float | None = None
+
+    @classmethod
+    def total(cls, stored: list[dict[str, Any]]) -> "Tally":
+        """The sum of several sessions' counts."""
+        names = [each.name for each in fields(cls) if each.type in (int, float)]
+        sums: dict[str, Any] = {name: sum(one.get(name, 0) for one in stored) for name in names}
+        return cls(**sums)
 
     @property
     def missing(self) -> int:

@@ -22,7 +22,6 @@ from popout_stimuli.images import colour_hex
 from popout_stimuli.sets import StimulusSet
 
 SIDES = ("left", "right")
-DISC = "(disc)"
 ITEM_PX = 384  # 3° at 60 cm is under 300 device pixels, even on a dense laptop screen
 TYPICAL_RT_MS = 1500
 TYPICAL_REPEATS = 1.05
@@ -118,7 +117,7 @@ class SearchDesign(Design):
             raise InputError(f"the target was not drawn in cell {cell}, where the plan has it")
         expected = self.side(slot, record["attempt"])
         if slot.phase == "baseline":
-            return Verdict(DISC, None, expected, False)
+            return Verdict("", None, expected, False)  # the disc is no item of the set
         return Verdict(
             self.names[slot.image], self.names[slot.other], expected, response == expected
         )

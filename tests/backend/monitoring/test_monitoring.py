@@ -1,0 +1,115 @@
+import pytest
+
+from popout.monitoring.sessions import is_likely_guessing
+from popout.sessions.simulation import simulate_participants
+from popout.trials.tally import Tally
+from tests.backend.fixtures import on_sqlite
+from tests.backend.participants import TIMING, Participant
+
+
+def test_progress_adds_up_accuracy_time_timing_gaps_and_coverage(anonymous, client, make_study):
+    study = make_study(pairs={"quota": 2})
+    Participant(anonymous, study).finish(rt_ms=1000.0)
+    person = Participant(anonymous, study)
+    _lost = person.record(1)
+    person.send(
+        person.record(0, spoiled=["dropped_frames"], timing=TIMING | {"dropped_frames": 2}),
+        person.record(0, attempt=2, response=None, rt_ms=None),
+        person.record(0, attempt=3, rt_ms=1700.0),
+    )
+    url = f"/api/v1/studies/{study.id}"
+    assert client.get(f"{url}/progress").json() == {
+        "states": {"complete": 1, "active": 1}, "excluded": 0, "likely_guessing": 0,
+        "trials": 9, "imported_trials": 0, "accuracy": 7 / 8, "mean_rt_s": pytest.approx(1.1),
+        "unanswered": 1, "too_fast": 0, "spoiled": 1, "dropped_frame_trials": 1, "overlaps": 0,
+        "missing": 1, "refused": 0,
+        "coverage": {
+            "unit": "pair", "units": 3, "quota": 2, "below_quota": 2,
+            "units_by_participants": {"1": 2, "2": 1},
+        },
+    }  # fmt: skip
+    sessions = client.get(f"{url}/sessions").json()["items"]
+    assert [(one["done"], one["planned"]) for one in sessions] == [(6, 6), (1, 6)]
+    assert "1 missing" in client.get(f"/studies/{study.id}/sessions").text
+
+
+@pytest.mark.parametrize(
+    ("tally", "chance", "flagged"),
+    [
+        (Tally(sound=100, correct=55), 0.5, True),
+        (Tally(sound=100, correct=55), 1 / 16, False),
+        (Tally(sound=100, correct=90), 0.5, False),
+        (Tally(sound=100, correct=90, too_fast=20), 0.5, True),
+        (Tally(sound=10, correct=5), 0.5, False),
+    ],
+)
+def test_guessing_is_judged_against_chance_once_there_are_enough_trials(tally, chance, flagged):
+    assert is_likely_guessing(tally, chance) == flagged
+
+
+@on_sqlite
+def test_an_exclusion_needs_a_reason_is_audited_and_can_be_undone(anonymous, client, make_study):
+    study, other = make_study(), make_study()
+    Participant(anonymous, study).finish()
+    page, api = f"/studies/{study.id}/sessions/1", f"/api/v1/studies/{study.id}"
+
+    def coverage():
+        return client.get(f"{api}/progress").json()["coverage"]["units_by_participants"]
+
+    assert client.post(f"{page}/exclude", data={"reason": " "}).status_code == 422
+    assert "&lt;asleep&gt;" in client.post(f"{page}/exclude", data={"reason": "<asleep>"}).text
+    assert coverage() == {"0": 3}
+    client.post(f"{page}/include")
+    assert coverage() == {"1": 3}
+    assert "This participant withdrew" in client.post(f"{page}/withdraw").text
+    actions = [entry["action"] for entry in client.get(f"{api}/audit").json()["items"]]
+    assert actions == ["session.withdraw", "session.include", "session.exclude"]
+    assert client.get(f"/api/v1/studies/{other.id}/sessions/1").status_code == 404
+
+
+@on_sqlite
+def test_recruiters_ids_reach_only_editors_who_ask(anonymous, client, make_study, make_account):
+    study = make_study(recruiting={"entry": "laboratory"})
+    Participant(anonymous, study, laboratory_id="=secret").finish()
+    _, analyst = make_account("analyst", study_id=study.id, role="analyst")
+    url = f"/studies/{study.id}"
+    for path in (f"{url}/sessions/1", f"/api/v1{url}/sessions/1"):
+        assert "=secret" in client.get(path).text
+        assert "secret" not in anonymous.get(path, headers=analyst).raise_for_status().text
+    table = f"/api/v1{url}/participants"
+    assert "secret" not in client.get(table).raise_for_status().text
+    assert "'=secret" in client.get(f"{table}?recruiter_ids=true").text
+    assert anonymous.get(f"{table}?recruiter_ids=true", headers=analyst).status_code == 403
+
+
+def test_pages_of_trials_give_each_once_in_order(anonymous, client, make_study):
+    study = make_study()
+    for _ in range(2):
+        person = Participant(anonymous, study)
+        person.send(person.record(0, right=False), person.record(1))
+        person = person.reload()
+        person.send(person.record(2))
+    url, found, cursor = f"/api/v1/studies/{study.id}/trials", [], "0"
+    while cursor:
+        page = client.get(url, params={"limit": 2, "cursor": cursor}).json()
+        found += [(one["session_id"], one["run"], one["seq"]) for one in page["items"]]
+        cursor = page["next_cursor"]
+    assert found == [(n, *key) for n in (1, 2) for key in [(1, 0), (1, 1), (2, 0)]]
+    wrong = client.get(url, params={"correct": False}).json()["items"]
+    assert [one["details"]["timing"] for one in wrong] == [TIMING] * 2
+
+
+@on_sqlite
+def test_reliability_follows_new_participants_and_says_how_many_more(client, make_study, storage):
+    study = make_study(items=6)
+    url = f"/api/v1/studies/{study.id}/reliability?participants=simulated&target=0.99"
+    assert client.get(url).json()["reason"] == "there are no trials"
+    simulate_participants(storage, study.id, 6)
+    found = client.get(url).json()
+    r, people = found["corrected_r"], 6 + found["more_participants"]
+
+    def prophecy(people):
+        return people / 6 * r / (1 + (people / 6 - 1) * r)
+
+    assert prophecy(people - 1) < 0.99 <= prophecy(people)
+    assert f"<strong>{r:.2f}</strong>" in client.get(f"/studies/{study.id}/sessions").text
