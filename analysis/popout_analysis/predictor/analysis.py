@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps, StepValue
-from popout_analysis.evaluation.splits import REPEATS, HeldOut, Split, by_image
+from popout_analysis.evaluation.splits import REPEATS, Split, by_image
 from popout_analysis.models.interface import ModelError
 from popout_analysis.predictor import figure
 from popout_analysis.predictor.appearance import observe
@@ -17,13 +16,15 @@ from popout_analysis.predictor.regression import Regression, cross_validate
 from popout_analysis.result import Headline, Plot, Result, Table
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import MeasureOptions
+from popout_analysis.search.overview import PAIR_COLUMNS, joined, overview
 from popout_analysis.search.reliability import explained
-from popout_analysis.stats.arrays import Floats, group_mean, number
+from popout_analysis.stats.arrays import number
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 
 MIN_PAIRS = 10
 _TITLE = "Predictor of search"
+_UNSCORED = Result(title=_TITLE, summary=dict.fromkeys(("r", "explained", "rmse")))
 
 
 def run(dataset: Dataset, options: MeasureOptions, steps: Steps) -> Result:
@@ -31,27 +32,23 @@ def run(dataset: Dataset, options: MeasureOptions, steps: Steps) -> Result:
     if dataset.stimuli is None and not dataset.errors:
         raise InputError("A predictor is fitted to the study's images. Give them with --images.")
     measured = measure(dataset.trials, options)
-    summary = {
-        "participants": measured.reliability.participants,
-        "items": len(measured.items),
-        "pairs": len(measured.pairs),
-        "left_out": {**dataset.left_out, **measured.left_out},
-        "corrected_r": measured.reliability.corrected_r,
-        **dict.fromkeys(("r", "explained", "rmse")),
-    }
-    unfitted = Result(title=_TITLE, summary=summary)
+    fitted = _predictor(dataset, measured, steps)
+    return replace(joined(_TITLE, overview(dataset, measured), fitted), files=fitted.files)
+
+
+def _predictor(dataset: Dataset, measured: Measurement, steps: Steps) -> Result:
     if dataset.stimuli is None:
-        return unfitted
+        return _UNSCORED
     if len(measured.pairs) < MIN_PAIRS:
         few = f"A predictor needs {MIN_PAIRS} measured pairs, and there are {len(measured.pairs)}."
-        return replace(unfitted, warnings=(few,))
+        return replace(_UNSCORED, warnings=(few,))
     stimuli = dataset.stimuli.select(measured.items)
     simulated = "simulated" in dataset.trials and bool(dataset.trials["simulated"].any())
     try:
         fitted = steps.run("predictor", partial(_fit, stimuli, measured, simulated, steps))
     except ModelError as error:
-        return replace(unfitted, errors=(str(error),))
-    return _reported(summary, measured, fitted)
+        return replace(_UNSCORED, errors=(str(error),))
+    return _reported(measured, fitted)
 
 
 def _fit(stimuli: StimulusSet, measured: Measurement, simulated: bool, steps: Steps) -> StepValue:
@@ -74,27 +71,16 @@ def _fit(stimuli: StimulusSet, measured: Measurement, simulated: bool, steps: St
     return {
         "file": np.frombuffer(predictor.to_bytes(), np.uint8),
         "r_by_split": held_out.r_by_split,
-        "predicted": _mean_predictions(held_out),
+        "predicted": held_out.mean_predictions,
         "networks": {name: dict(facts) for name, facts in appearance.weights.items()},
     }
 
 
-def _mean_predictions(held_out: HeldOut) -> Floats:
-    """Each pair's mean prediction over the splits that tested it. For showing, not for scoring."""
-    rows = np.concatenate([np.empty(0, np.intp), *(split.test for split in held_out.splits)])
-    return group_mean(rows, np.concatenate([[], *held_out.predictions]), len(held_out.observed))
-
-
-def _reported(summary: dict[str, Any], measured: Measurement, fitted: StepValue) -> Result:
+def _reported(measured: Measurement, fitted: StepValue) -> Result:
     file = fitted["file"].tobytes()
     predictor, ceiling = Predictor.from_bytes(file), measured.reliability.corrected_r
     r, rmse = predictor.r, predictor.rmse
-    result = Result(
-        title=_TITLE,
-        summary=summary,
-        files={FILE_NAME: file},
-        provenance={"models": fitted["networks"]},
-    )
+    result = replace(_UNSCORED, files={FILE_NAME: file}, provenance={"models": fitted["networks"]})
     if r is None:
         untested = (
             "The predictor is fitted but untested: holding out 30% of the images leaves too few "
@@ -110,15 +96,13 @@ def _reported(summary: dict[str, Any], measured: Measurement, fitted: StepValue)
     if share is not None:
         formula = f"r² / r_c, where the ceiling r_c is {ceiling:.2f}"
         headlines.append(Headline(label="Explained", value=f"{share:.0%}", detail=formula))
-    no_ceiling = f"There is no noise ceiling, so no `explained`: {measured.reliability.reason}."
     pairs = measured.pair_names().assign(
         dissimilarity=measured.dissimilarity, predicted=fitted["predicted"]
     )
     return replace(
         result,
-        summary=summary | {"r": r, "explained": share, "rmse": rmse, "r_by_split": r_by_split},
+        summary={"r": r, "explained": share, "rmse": rmse, "r_by_split": r_by_split},
         headlines=tuple(headlines),
-        warnings=(no_ceiling,) if share is None else (),
         tables={"predictions": _table(pairs)},
         figures={
             "predictions": Plot(
@@ -137,7 +121,7 @@ def _table(pairs: pd.DataFrame) -> Table:
         title="Observed and predicted dissimilarity",
         frame=pairs,
         caption="A pair has no prediction if no split held out both its images.",
-        item_columns=("item_a", "item_b"),
+        item_columns=PAIR_COLUMNS,
     )
 
 

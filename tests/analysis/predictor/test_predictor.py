@@ -55,7 +55,8 @@ def test_fitting_reports_the_score_on_unseen_images(folder, predictor):
     summary = json.loads((folder / "fitted/summary.json").read_text())
     assert summary["r"] == predictor.r == pytest.approx(np.mean(summary["r_by_split"]))
     assert summary["r"] > 0.7
-    assert summary["explained"] == pytest.approx(summary["r"] ** 2 / summary["corrected_r"])
+    ceiling = summary["reliability"]["corrected_r"]
+    assert summary["explained"] == pytest.approx(summary["r"] ** 2 / ceiling)
     assert (folder / "fitted/predictions.svg").is_file()
 
 
