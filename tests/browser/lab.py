@@ -130,3 +130,10 @@ class Lab:
         """The stored rows in the order of running, with their details unpacked."""
         rows = self._rows(Trial, study, Trial.session_id, Trial.run, Trial.seq)
         return [row | json.loads(row["details"]) for row in rows]
+
+    def wait_for_trials(self, study, count):
+        deadline = time.monotonic() + 60
+        while len(trials := self.trials(study)) < count:
+            assert time.monotonic() < deadline, f"{len(trials)} of {count} trials arrived"
+            time.sleep(0.05)
+        return trials

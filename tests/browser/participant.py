@@ -2,6 +2,7 @@
 
 import io
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from tests.browser.lab import BLUE, category_of, item_of
 
 KEYS = {"left": "z", "right": "m"}
 OTHER_SIDE = {"left": "right", "right": "left"}
+ORDINARY = ["consent", "setup", "resume", "break", "practice_break", "paused"]
 PASSING = ["opening", "starting", "loading", "withdrawing"]
 
 # What the page is waiting for: a screen's name, "centre", or a phase of a trial.
@@ -26,7 +28,8 @@ _UNTIL = """([states, wanted]) => new Promise((resolve, reject) => {
   check();
 })"""
 _MIDDLE = """([selector, text]) => {
-  const found = [...document.querySelectorAll(selector)].find((e) => !text || e.textContent === text);
+  const all = [...document.querySelectorAll(selector)];
+  const found = all.find((each) => !text || each.textContent === text);
   found.scrollIntoView({ block: "nearest" });
   const { x, y, width, height } = found.getBoundingClientRect();
   return [x + width / 2, y + height / 2];
@@ -54,9 +57,9 @@ class Array:
 def find_array(pixels):
     """The odd square, by counting each colour, and its side of the red line. None if not up."""
     line = np.nonzero((pixels == (255, 0, 0)).all(axis=2))[1]
-    ys, xs = np.nonzero(
-        (pixels[..., 2] == BLUE) & (pixels[..., 0] != BLUE) | (pixels == 255).all(axis=2)
-    )
+    ys, xs = np.nonzero(pixels[..., 2] == BLUE)
+    if len(xs) < 1000:  # no squares: the motor baseline's white disc
+        ys, xs = np.nonzero((pixels == 255).all(axis=2))
     if not len(line) or not len(xs):
         return None
     codes = pixels[ys, xs, 0].astype(int) * 256 + pixels[ys, xs, 1]
@@ -85,8 +88,11 @@ class Participant:
         """Wait for anything but these states and those that pass by themselves."""
         return self.page.evaluate(_UNTIL, [[*states, *PASSING], False])
 
+    def locate(self, selector, text=None):
+        return self.page.evaluate(_MIDDLE, [selector, text])
+
     def click(self, selector, text=None):
-        self.page.mouse.click(*self.page.evaluate(_MIDDLE, [selector, text]))
+        self.page.mouse.click(*self.locate(selector, text))
 
     def leave(self, screen):
         """Go on from a screen in the ordinary way, and return what comes next."""
@@ -104,9 +110,7 @@ class Participant:
             if state in ("fixation", "saving"):
                 state = self.after(state)
                 continue
-            assert state.startswith(("search.", "recognition.")) or state in (
-                *("consent", "setup", "resume", "break", "practice_break", "paused"),
-            ), self.page.evaluate("() => document.body.innerText")
+            assert state in ORDINARY or state.startswith(("search.", "recognition.")), state
             state = self.leave(state)
         return state
 
@@ -126,14 +130,16 @@ class Participant:
             assert time.monotonic() < deadline, "No array is on the screen"
         return array
 
-    def watching(self, act):
-        """Do something that ends the trial under way, and wait for it to end."""
+    @contextmanager
+    def ending_trial(self):
+        """Afterwards, waits for the trial that was under way to end."""
         self.page.evaluate(_WATCH)
-        act()
+        yield
         self.page.evaluate("() => trialEnded")
 
     def press(self, side):
-        self.watching(lambda: self.page.keyboard.press(KEYS[side]))
+        with self.ending_trial():
+            self.page.keyboard.press(KEYS[side])
 
     def search(self):
         """Answer one trial rightly."""
@@ -155,7 +161,8 @@ class Participant:
         return item
 
     def choose(self, category):
-        self.watching(lambda: self.click("#beneath button", category))
+        with self.ending_trial():
+            self.click("#beneath button", category)
 
     def recognise(self):
         """Answer one trial, rightly if the item was seen."""

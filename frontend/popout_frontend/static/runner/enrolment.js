@@ -59,8 +59,7 @@ async function ask(questions, screens) {
     return element("label", {}, prompt, ...note, fields[at]);
   });
   await screens.show("questions", { extras });
-  const answers = questions.map(({ name }, at) => [name, fields[at].value.trim()]);
-  return Object.fromEntries(answers.filter(([, answer]) => answer));
+  return Object.fromEntries(questions.map(({ name }, at) => [name, fields[at].value.trim()]));
 }
 
 /**

@@ -11,9 +11,8 @@ const DEBRIEFED = ["complete", "screened_out", "withdrawn"];
  * @param {unknown} cause
  * @param {import("./protocol.js").Study} study
  * @param {import("./screens.js").Screens} screens
- * @param {(() => Promise<void>) | null} vacate Offered where the next session may follow at once.
  */
-export async function farewell(cause, study, screens, vacate) {
+export async function farewell(cause, study, screens) {
   const { reason, exit } = cause instanceof Ending ? cause : new Ending("failed");
   if (document.fullscreenElement) document.exitFullscreen();
   /** @type {Node[]} */
@@ -30,10 +29,12 @@ export async function farewell(cause, study, screens, vacate) {
     const link = { href: exit.url, className: "button", rel: "noreferrer" };
     extras.push(element("a", link, screens.text("exit.link")));
   }
-  const buttons = RETRIED.includes(reason) ? ["reload"] : vacate ? ["next_session"] : [];
-  if ((await screens.show(reason, { extras, buttons, last: true })) === "next_session") {
-    await vacate?.();
-  }
+  const next = study.entry === "laboratory" ? ["next_participant"] : [];
+  await screens.show(reason, {
+    extras,
+    buttons: RETRIED.includes(reason) ? ["reload"] : next,
+    last: true,
+  });
   location.reload();
 }
 

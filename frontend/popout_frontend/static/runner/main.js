@@ -19,8 +19,6 @@ const screens = new Screens(study.texts);
 const arrival = readLink();
 const network = new Network(fetch.bind(window), window);
 const stop = new AbortController();
-/** @type {(() => Promise<void>) | null} */
-let vacate = null;
 
 network.onCut = (/** @type {boolean} */ cut) => {
   byId("offline").hidden = !cut;
@@ -85,7 +83,6 @@ async function runSession(token, store, paradigm, staging) {
   const api = new Api(network, token);
   const outbox = await openOutbox(token, store, api);
   const { run, status, preview, plan, history, exit } = await api.openRun(environment());
-  if (preview) vacate = () => store.vacate();
   byId("preview").hidden = !preview;
   if (status !== "withdrawn") offerWithdrawal(token, store, api);
   if (!plan) return new Ending(status, exit);
@@ -120,10 +117,11 @@ async function offerWithdrawal(token, store, api) {
   after.show("withdrawing", { buttons: [] });
   try {
     const exit = await api.withdraw();
-    await store.erase(token);
-    farewell(new Ending("withdrawn", exit), study, after, vacate);
+    // A tab that has been replaced cannot write, and leaves this to the newer one.
+    await store.erase(token).catch(() => {});
+    farewell(new Ending("withdrawn", exit), study, after);
   } catch (error) {
-    farewell(error, study, after, null);
+    farewell(error, study, after);
   }
 }
 
@@ -135,7 +133,6 @@ async function visit() {
   const staging = Stage.open(/** @type {HTMLCanvasElement} */ (byId("canvas")));
   if (study.entry === "laboratory" && !arrival.key) {
     arrival.laboratory_id = await askLaboratoryId(screens);
-    vacate = async () => {};
   }
   const replaced = () => stop.abort(new Ending("replaced"));
   const store = await Store.claim(database, seatName(study, arrival), replaced);
@@ -148,7 +145,9 @@ async function visit() {
   screens.show("starting", { buttons: [] });
   return runSession(token, store, paradigm, staging).catch(async (error) => {
     // The experimenter has deleted the session, so a reload should begin a new one.
-    if (error instanceof Refusal && error.status === 401) await store.vacate();
+    if (error instanceof Refusal && error.status === 401) {
+      await store.remember({ token: undefined });
+    }
     throw error;
   });
 }
@@ -163,4 +162,4 @@ if (cause instanceof Ending && ["declined", "unsuitable"].includes(cause.reason)
     .turnAway(study.code, { ...arrival, reason })
     .catch(() => null);
 }
-if (cause) farewell(cause, study, screens, vacate);
+if (cause) farewell(cause, study, screens);

@@ -88,11 +88,6 @@ export class Store {
     return this.#write((_, seats) => seats.put(this.seat, this.name));
   }
 
-  /** Leave the seat to a new session. */
-  vacate() {
-    return this.remember({ clientKey: uniqueKey(), token: undefined, calibration: undefined });
-  }
-
   /** @returns {Promise<Row[]>} Those of every session in this browser, each in its order. */
   rows() {
     return result(this.database.transaction("trials").objectStore("trials").getAll());

@@ -1,0 +1,178 @@
+"""The screens around the trials, and the page itself."""
+
+import gzip
+import json
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from popout.recruiting.links import make_links
+from popout.recruiting.tables import Purpose
+from popout.sessions.tables import SessionRecord
+from tests.browser.chromium import LAB_HOST
+from tests.browser.lab import CATEGORIES, category_of, squares
+
+FRONTEND = Path(str(files("popout_frontend")))
+MARKUP = "<img src=x onerror=alert(1)></script>"
+COUNT_BITMAPS = """
+delete HTMLCanvasElement.prototype.transferControlToOffscreen;
+const decode = createImageBitmap, made = [];
+window.mostOpen = 0;
+window.createImageBitmap = async (...given) => {
+  made.push(await decode(...given));
+  mostOpen = Math.max(mostOpen, made.filter((bitmap) => bitmap.width).length);
+  return made.at(-1);
+};
+"""
+
+
+@pytest.mark.parametrize("paradigm", ["search", "recognition"])
+def test_the_page_loads_under_35_kb_gzipped_and_calls_no_third_party(lab, page, person, paradigm):
+    asked = set()
+    page.context.on("request", lambda request: asked.add(request.url))
+    person.begin(lab.link(lab.study(paradigm, squares(4))))
+    assert all(url.startswith(lab.url) for url in asked)
+    loaded = [FRONTEND / url.removeprefix(f"{lab.url}/") for url in asked if "/static/" in url]
+    assert {"worker.js", "runner.css", f"{paradigm}.js"} <= {path.name for path in loaded}
+    assert sum(len(gzip.compress(path.read_bytes())) for path in loaded) < 35_000
+
+
+def test_a_study_s_own_words_are_shown_as_text_and_its_answers_are_stored(lab, page, person):
+    recruiting = {
+        "consent": {"version": "v7", "text": f"First.\n\n{MARKUP}"},
+        "questions": [
+            {"name": "age", "prompt": "Age", "kind": "number", "required": True},
+            {"name": "hand", "prompt": MARKUP, "kind": "choice", "choices": ["left", "right"]},
+            {"name": "notes", "prompt": "Notes"},
+        ],
+        "debrief": MARKUP,
+        "texts": {"button.agree": "Ich stimme zu", "complete.title": "Danke"},
+    }
+    study = lab.study("search", squares(2), recruiting=recruiting)
+    page.goto(lab.link(study))
+    person.until("consent")
+    assert page.locator(".consent p").all_inner_texts() == ["First.", MARKUP]
+    person.click("main button", "Ich stimme zu")
+    person.until("questions")
+    person.click("main button")
+    assert person.after() == "questions"
+    page.get_by_label("Age").fill("31")
+    page.get_by_label(MARKUP).select_option("left")
+    person.leave("questions")
+    person.finish()
+    assert page.inner_text("h1") == "Danke"
+    assert MARKUP in page.inner_text("main")
+    (session,) = lab.sessions(study)
+    with lab.storage.session() as db:
+        answers = db.scalar(sa.select(SessionRecord.answers).filter_by(session_id=session["id"]))
+    assert (session["consent_version"], answers) == (
+        "v7",
+        {"age": "31", "hand": "left", "notes": ""},
+    )
+
+
+def test_every_word_on_the_way_can_be_translated(lab, page, person):
+    names = json.loads((FRONTEND / "templates/participant/texts.json").read_bytes())
+    texts = dict.fromkeys([*names, *(f"category.{name}" for name in CATEGORIES)], "文")
+    recruiting = {"texts": texts, "consent": {"text": "文"}}
+    page.goto(lab.link(lab.study("recognition", squares(4), recruiting=recruiting)))
+    screen = person.after()
+    while screen != "centre":
+        assert not re.search("[A-Za-z]", page.text_content("body"))
+        screen = person.leave(screen)
+
+
+def test_declining_stores_nothing_and_gives_the_recruiter_s_code(lab, page, person):
+    codes = {"completed_code": "YES", "no_consent_code": "NOTHANKS"}
+    study = lab.study("search", squares(2), recruiting={"entry": "prolific", "prolific": codes})
+    page.goto(lab.link(study) + "?PROLIFIC_PID=p1")
+    person.until("consent")
+    person.click("main button", "I do not agree")
+    person.until("declined")
+    assert page.inner_text("output") == "NOTHANKS"
+    assert lab.sessions(study) == []
+
+
+def test_a_link_that_the_server_refuses_is_explained(lab, page, person):
+    study = lab.study("search", squares(2), recruiting={"entry": "single_use"})
+    page.goto(lab.link(study) + "#key=mistyped")
+    assert person.leave(person.until("consent")) == "bad_link"
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_withdrawing_erases_the_trials_here_and_on_the_server(lab, page, person, finished):
+    study = lab.study("search", squares(2))
+    person.begin(lab.link(study))
+    person.search()
+    lab.wait_for_trials(study, 1)
+    if finished:
+        person.finish()
+    else:
+        page.route("**/session/trials", lambda route: route.abort())
+        person.proceed()
+        page.keyboard.press("Escape")
+        person.until("paused")
+    page.get_by_text("Withdraw from the study", exact=True).click()
+    page.get_by_text("Withdraw and erase").click()
+    person.until("withdrawn")
+    assert lab.trials(study) == []
+    (database,) = page.context.storage_state(indexed_db=True)["origins"][0]["indexedDB"]
+    assert [store["records"] for store in database["stores"] if store["name"] == "trials"] == [[]]
+    page.reload()
+    assert person.after() == "withdrawn"
+
+
+def test_a_preview_says_so(lab, page, person):
+    study = lab.study("search", squares(2))
+    with lab.storage.transaction() as db:
+        (link,) = make_links(db, study, lab.url, Purpose.PREVIEW).values()
+    person.begin(link)
+    person.finish()
+    assert page.is_visible("#preview")
+    assert [session["kind"] for session in lab.sessions(study)] == ["preview"]
+
+
+def test_failing_practice_ends_the_session(lab, page, person):
+    settings = {"practice_blocks": 1, "block_trials": 4, "image_ms": 500, "practice_criterion": 1}
+    study = lab.study("recognition", squares(8), **settings)
+    page.goto(lab.link(study))
+    while person.proceed() == "centre":
+        item = person.glimpse()
+        person.choose("sea" if item and category_of(item) == "moss" else "moss")
+    assert person.after() == "screened_out"
+    assert {trial["phase"] for trial in lab.trials(study)} == {"practice"}
+
+
+def test_plain_http_under_another_name_works_without_isolation(lab, page, person):
+    study = lab.study("search", squares(2))
+    person.begin(lab.link(study).replace("127.0.0.1", LAB_HOST))
+    assert page.evaluate("() => [isSecureContext, crossOriginIsolated]") == [False, False]
+    person.finish()
+    assert lab.runs(study)[0]["environment"]["cross_origin_isolated"] is False
+    assert 0.09 < lab.trials(study)[0]["timing"]["clock_resolution_ms"] < 1
+    assert lab.sessions(study)[0]["status"] == "complete"
+
+
+def test_the_main_thread_draws_where_a_worker_cannot_and_holds_few_images(lab, page, person):
+    study = lab.study("search", squares(4))
+    page.add_init_script(COUNT_BITMAPS)
+    person.begin(lab.link(study))
+    person.finish()
+    assert {(t["timing"]["renderer"], t["correct"]) for t in lab.trials(study)} == {("main", True)}
+    assert 2 <= page.evaluate("() => mostOpen") <= 4
+
+
+def test_a_worker_on_a_timer_of_its_own_is_not_used(lab, page, person):
+    def as_in_webkit(route):
+        timer = "let tick = 0; self.requestAnimationFrame = (f) => setTimeout(f, 0, tick += 15);"
+        worker = (FRONTEND / "static/runner/worker.js").read_text()
+        route.fulfill(response=route.fetch(), body=timer + worker)
+
+    study = lab.study("search", squares(2))
+    page.context.route("**/worker.js", as_in_webkit)
+    person.begin(lab.link(study))
+    person.finish()
+    assert {trial["timing"]["renderer"] for trial in lab.trials(study)} == {"main"}
