@@ -1,0 +1,1 @@
+"""Frames and response times in a real browser, judged by its compositor."""

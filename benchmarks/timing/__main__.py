@@ -1,0 +1,90 @@
+"""Is a 200 ms image shown for exactly 12 frames, and how far off is the recorded response time?
+
+    python -m benchmarks.timing [--trials 400] [--cell popout/jank/full]...
+
+A cell of 400 trials takes a little over two minutes, and needs the machine to itself.
+"""
+
+import argparse
+import itertools
+import random
+import statistics
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from playwright.sync_api import Browser, ViewportSize, sync_playwright
+
+from benchmarks.timing.compositor import COLOURS, Showing, showings, tracing
+from benchmarks.timing.runners import HERE, JsPsych, Logged, Popout
+from tests.browser import chromium
+from tests.browser.lab import Lab
+
+RUNNERS: dict[str, type[Popout | JsPsych]] = {"popout": Popout, "jspsych": JsPsych}
+SIZES = {
+    "window": ViewportSize(width=800, height=600),
+    "full": ViewportSize(width=1920, height=1080),
+}
+CELLS = [
+    f"{runner}/{load}/{size}"
+    for runner, size, load in itertools.product(RUNNERS, SIZES, ("idle", "jank"))
+]
+DEFAULT_CELLS = CELLS[:6]
+ROW = "{:<20} {:>6} {:>10} {:>12} {:>14} {:>8} {:>8}  {}"
+HEADINGS = "cell", "trials", "12 frames", "RT error SD", "RT error mean", "flagged", "missed"
+
+
+def measure(browser: Browser, lab: Lab, cell: str, trials: int) -> str:
+    runner, load, size = cell.split("/")
+    with browser.new_context(viewport=SIZES[size]) as context:
+        context.add_init_script(path=HERE / "probe.js")
+        page = context.new_page()
+        task = RUNNERS[runner](page, lab, trials)
+        with tracing(page, most_frames=25 * trials) as events:
+            if load == "jank":
+                page.evaluate("() => jank()")
+            logged = task.run(random.Random(0))
+    return summarise(cell, list(zip(logged, showings(events), strict=True)))
+
+
+def summarise(cell: str, trials: list[tuple[Logged, Showing | None]]) -> str:
+    """Every trial counts, flagged or not. `missed` are the inexact ones that were not flagged."""
+    seen = [(log, shown) for log, shown in trials if shown]
+    if any(log.colour != shown.colour for log, shown in seen):
+        raise RuntimeError(f"{cell}: the trace and the page disagree about which image was shown")
+    errors = [log.rt_ms - (shown.answer_ms - shown.onset_ms) for log, shown in seen]
+    frames = [shown.frames if shown else 0 for _, shown in trials]
+    missed = sum(n != 12 and not log.flagged for n, (log, _) in zip(frames, trials, strict=True))
+    return ROW.format(
+        cell,
+        len(trials),
+        f"{frames.count(12) / len(trials):.2%}",
+        f"{statistics.stdev(errors):.2f} ms",
+        f"{statistics.mean(errors):.1f} ms",
+        sum(log.flagged for log, _ in trials),
+        missed,
+        dict(sorted(Counter(frames).items())),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--cell", action="append", choices=CELLS)
+    arguments = parser.parse_args()
+    if arguments.trials <= 0 or arguments.trials % len(COLOURS):
+        parser.error(f"--trials must be a positive multiple of {len(COLOURS)}")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Lab(Path(folder)) as lab,
+        sync_playwright() as playwright,
+        chromium.launch(playwright) as browser,
+    ):
+        print(f"Chromium {browser.version}, headless, 60 Hz")
+        print(ROW.format(*HEADINGS, "trials by frames"))
+        for cell in arguments.cell or DEFAULT_CELLS:
+            print(measure(browser, lab, cell, arguments.trials), flush=True)
+
+
+if __name__ == "__main__":
+    main()
