@@ -106,4 +106,6 @@ def _as_pairs(sheet: Sheet) -> Sheet:
     if sheet.has("participant") or by_file:
         pairs["participant"] = sheet.people("participant").take(np.tile(np.arange(height), width))
     options = dataclasses.replace(sheet.options, columns=())
-    return Sheet(sheet.name, pairs, {}, options)
+    long = Sheet(sheet.name, pairs, {}, options)
+    long.named_after = sheet.named_after
+    return long

@@ -175,5 +175,5 @@ def _conditions(frame: pd.DataFrame) -> pd.Categorical:
 
 def _level(condition: str) -> str:
     """What 0,5 in one file has in common with 0.50 in another."""
-    number = re.fullmatch(r"([-−]?)(\d+)(?:[.,](\d*?)0*)?", condition)
+    number = re.fullmatch(r"([-−]?)(\d+)(?:[.,](\d{0,20}?)0*)?", condition)
     return f"{'-' * len(number[1])}{number[2]}.{number[3] or ''}" if number else condition

@@ -1,5 +1,7 @@
 """Search trials."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,6 +21,7 @@ COLUMNS: Aliases = {
     "similarity": (),
     **dict.fromkeys((*FLAGS, "excluded"), ()),
 }
+_SCORE = re.compile(r"corr|error|accura|\bhit\b", re.IGNORECASE)
 
 
 def holds_trials(sheet: Sheet) -> bool:
@@ -47,7 +50,7 @@ def read(sheet: Sheet) -> TrialTable:
     rt_s = times.seconds(sheet, column)
     sheet.refuse(rt_s == 0, column, "is zero. Correct it, or leave it empty for no answer.")
     _check_unit(sheet, column, rt_s)
-    correct = _correct(sheet, rt_s)
+    correct = _correct(sheet, column, rt_s)
     untimed = np.isnan(rt_s) & correct
     sheet.leave_out(untimed, "no response time", warn=True)
     columns = {
@@ -61,13 +64,17 @@ def read(sheet: Sheet) -> TrialTable:
     return sheet.finish(columns, ("target", "distractor"))
 
 
-def _correct(sheet: Sheet, rt_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _correct(sheet: Sheet, time_column: str, rt_s: NDArray[np.float64]) -> NDArray[np.bool_]:
     if not sheet.has("correct") and "correct" not in sheet.options.mapping():
-        if sheet.tool == "PsychoPy":
-            sheet.warnings.append(
-                "Every trial is taken as correct. Give --column correct=NAME.corr if some are not."
-            )
-        return np.ones(len(rt_s), dtype=bool)
+        scored = sheet.require(time_column).removesuffix(".rt") + ".corr"  # as PsychoPy pairs them
+        if scored not in sheet.table:
+            if likely := [label for label in sheet.table.columns if _SCORE.search(label)]:
+                sheet.warnings.append(
+                    f'Every trial is taken as correct. If the column "{likely[0]}" says otherwise, '
+                    "give it with --column correct=NAME, or filter by it with --keep."
+                )
+            return np.ones(len(rt_s), dtype=bool)
+        sheet.map("correct", scored)
     truth = sheet.truth("correct")
     sheet.refuse(np.isnan(truth) & ~np.isnan(rt_s), "correct", "has no value. Write 1 or 0.")
     correct: NDArray[np.bool_] = truth == 1

@@ -43,6 +43,7 @@ class Sheet:
         self.table = table
         self.options = options
         self.warnings: list[str] = []
+        self.named_after: str | None = None
         self._aliases = aliases
         self._mapping = options.mapping()
         self._left_out: Counter[str] = Counter()
@@ -67,6 +68,10 @@ class Sheet:
         taken = {self._own(theirs) for theirs in self._mapping.values()}
         labels = (self._by_key(key) for key in (column, *self._aliases.get(column, ())))
         return next((label for label in labels if label is not None and label not in taken), None)
+
+    def map(self, column: str, label: str) -> None:
+        """Read one of Popout's columns from this one of the file's."""
+        self._mapping[column] = label
 
     def has(self, *columns: str) -> bool:
         return all(self.label(column) is not None for column in columns)
@@ -131,16 +136,15 @@ class Sheet:
             self.warnings.append(
                 f"There is no {column} column, so each jsPsych result is taken for one {column}."
             )
-        if RESULT_COLUMN not in self.table:
-            return constant(self.stem, len(self.table))
-        return pd.Categorical(f"{self.stem}-" + self.table[RESULT_COLUMN].str.zfill(3))
-
-    @property
-    def stem(self) -> str:
-        """The file's name without its suffix; for JATOS's many `data.txt`, their result folder."""
         path = PurePath(self.name)
-        folders = [part for part in path.parts if part.startswith("study_result_")]
-        return folders[-1] if folders else path.stem
+        # JATOS's archive has a folder for each result, with a `data.txt` for each of its parts.
+        name = next((part for part in path.parts if part.startswith("study_result_")), None)
+        if name is None:
+            name = self.named_after = path.stem
+        if RESULT_COLUMN not in self.table:
+            return constant(name, len(self.table))
+        results = self.text(RESULT_COLUMN)
+        return renamed(results, (f"{name}-{number:0>3}" for number in results.categories))
 
     def numbers(self, column: str, unit: str | None = None) -> NDArray[np.float64]:
         """A column of finite numbers, with NaN for missing ones."""
@@ -192,6 +196,7 @@ class Sheet:
             left_out=dict(self._left_out),
             warnings=tuple(self.warnings),
             files=(self.name,),
+            named_after=self.named_after,
         )
 
     def _own(self, name: str) -> str | None:

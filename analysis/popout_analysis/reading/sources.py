@@ -211,22 +211,32 @@ def _joinable(parts: list[TrialTable]) -> list[TrialTable]:
             kept[part.digest] = dataclasses.replace(first, warnings=(*first.warnings, note))
     if len(own := [part.files[0] for part in kept.values() if part.stimuli]) > 1:
         raise InputError(f"{own[0]} and {own[1]} each number their own images. Give one at a time.")
-    groups = [part for part in kept.values() if _is_group(part)]
-    if len(groups) > 1:
-        return [_as_participant(part) if _is_group(part) else part for part in kept.values()]
-    return list(kept.values())
+    parts = list(kept.values())
+    if sum(map(_is_group, parts)) > 1:
+        parts = [_as_participant(part) if _is_group(part) else part for part in parts]
+    _check_file_names(parts)
+    return parts
+
+
+def _check_file_names(parts: list[TrialTable]) -> None:
+    seen: dict[str, TrialTable] = {}
+    for part in parts:
+        if part.named_after and (first := seen.setdefault(part.named_after, part)) is not part:
+            raise InputError(
+                f"{first.files[0]} and {part.files[0]} would both be participant "
+                f'"{part.named_after}". Give the files different names, or a participant column.'
+            )
 
 
 def _is_group(part: TrialTable) -> bool:
-    return "dissimilarity" in part.frame and (part.frame["participant"] == ready_made.GROUP).all()
+    return "dissimilarity" in part.frame and set(part.frame["participant"]) == {ready_made.GROUP}
 
 
 def _as_participant(part: TrialTable) -> TrialTable:
-    name = constant(PurePath(part.files[0]).stem, len(part.frame))
+    stem = PurePath(part.files[0]).stem
+    frame = part.frame.assign(participant=constant(stem, len(part.frame)))
     note = "Each file of dissimilarities is taken for one participant, named after it."
-    return dataclasses.replace(
-        part, frame=part.frame.assign(participant=name), warnings=(*part.warnings, note)
-    )
+    return dataclasses.replace(part, frame=frame, named_after=stem, warnings=(*part.warnings, note))
 
 
 def _near_names(frame: pd.DataFrame) -> Iterator[str]:

@@ -29,6 +29,7 @@ class TrialTable:
     warnings: tuple[str, ...] = ()
     stimuli: StimulusSet | None = None
     files: tuple[str, ...] = ()
+    named_after: str | None = None  # the file's name, where that stands in for a participant's
     datasets: frozenset[str] = (
         frozenset()
     )  # the model-vs-human experiments that people's files name
@@ -45,7 +46,7 @@ def join(tables: Sequence[TrialTable]) -> TrialTable:
     """Several files' trials as one table. A column that only some have is blank in the others."""
     if len(tables) == 1:
         return tables[0]
-    kinds = {name: table.frame[name].dtype for table in tables for name in table.frame}
+    kinds = {name: table.frame[name].dtype for table in tables for name in table.frame.columns}
     frame = pd.DataFrame({name: _joined(tables, name, kind) for name, kind in kinds.items()})
     return TrialTable(
         frame=frame,

@@ -100,7 +100,8 @@ def _described(batch: ImportOut) -> str:
     median = "" if shown.median_rt_s is None else f" The median time is {shown.median_rt_s:.3f} s."
     lines = [
         pd.DataFrame(shown.first_rows, columns=shown.columns).to_string(index=False),
-        f"{batch.trials:,} trials, {shown.participants:,} participants, {shown.items:,} items.{median}",
+        f"{batch.trials:,} trials, {shown.participants:,} participants, "
+        f"{shown.items:,} items.{median}",
         *(f"Left out, {reason}: {count:,}." for reason, count in shown.left_out.items()),
         *(f"Warning: {warning}" for warning in shown.warnings),
     ]

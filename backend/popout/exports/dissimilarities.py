@@ -14,8 +14,8 @@ MAX_VALUES = 50_000_000
 
 
 def rdms(trials: pd.DataFrame, outliers: Outliers, *, each_participant: bool) -> bytes:
-    """The group's matrix, or one for each participant, with NaN for pairs that were not measured."""
-    import h5py  # only this export needs it
+    """The group's matrix, or one for each participant, with NaN where a pair was not measured."""
+    import h5py  # type: ignore[import-untyped]  # only this export needs it
 
     measured = measure(trials, MeasureOptions(outliers=outliers))
     cells, count = measured.trials, len(measured.items)

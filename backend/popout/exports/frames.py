@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, get_args
 
+import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
@@ -76,10 +77,14 @@ def zipped(files: Iterable[tuple[str, bytes | Iterable[bytes]]]) -> Iterator[byt
 def _json_lines(chunk: pd.DataFrame) -> bytes:
     """By orjson, which unlike pandas keeps every digit."""
     names = list(map(str, chunk.columns))
-    columns = [column.to_numpy(object, na_value=None).tolist() for _, column in chunk.items()]
+    columns = [_values(column) for _, column in chunk.items()]
     option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     rows = zip(*columns, strict=True)
     return b"".join([orjson.dumps(dict(zip(names, row, strict=True)), str, option) for row in rows])
+
+
+def _values(column: "pd.Series[Any]") -> list[Any]:
+    return list(np.where(column.isna(), np.array(None), column.to_numpy(object)))
 
 
 def _parquet(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:

@@ -34,7 +34,7 @@ MEANINGS = {
     "rt_s": "The response time; empty if there was no response.",
     "dissimilarity": "A ready-made dissimilarity, in the unit of the imported file.",
     "practice": "Whether this was a practice or baseline trial. These are not analysed.",
-    "spoiled": "Whether the display was disturbed, or the attempt repeated. These are not analysed.",
+    "spoiled": "Whether the display was disturbed, or the attempt doubled. These are not analysed.",
     "simulated": "Whether the participant was simulated, and not a person.",
     "recruiter_id": "The participant's ID at the recruiter. This is personal data.",
 }

@@ -19,15 +19,15 @@ def sent_before(new: pd.DataFrame, earlier: pd.DataFrame, person: str) -> NDArra
     """
     matched = pd.Series(_keys(new)).isin(_keys(earlier)).to_numpy()
     people = new[person]
-    matches = people[matched].value_counts(sort=False)
-    whole = matches.eq(people.value_counts(sort=False)) | matches.eq(
-        earlier[person].astype("str").value_counts().reindex(matches.index.astype("str")).to_numpy()
-    )
-    return matched & people.isin(matches.index[whole]).to_numpy()
+    now, before = people.value_counts().to_dict(), earlier[person].value_counts().to_dict()
+    matches = people[matched].value_counts().items()
+    whole = [name for name, count in matches if count in (now[name], before.get(name))]
+    return matched & people.isin(whole).to_numpy()
 
 
 def _keys(frame: pd.DataFrame) -> NDArray[np.uint64]:
     """A hash of each row, and of how many equal rows came before it."""
     columns = frame[[name for name in _IDENTITY if name in frame]].round(9)
     hashes = pd.util.hash_pandas_object(columns, index=False)
-    return hashes.to_numpy() + hashes.groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
+    earlier = hashes.groupby(hashes, sort=False).cumcount()
+    return np.asarray(hashes + earlier.astype(np.uint64), dtype=np.uint64)

@@ -81,7 +81,7 @@ def check_names(db: Session, study: Study, people: list[str]) -> None:
 
 def describe(db: Session, study: Study, table: TrialTable) -> Preview:
     frame = table.frame
-    times = frame["rt_s"].dropna() if "rt_s" in frame else []
+    times = frame["rt_s"].dropna().to_numpy() if "rt_s" in frame else np.empty(0)
     sample = [as_text(column) for _, column in frame.head(SAMPLE_ROWS).items()]
     return Preview(
         participants=len(people_in(frame)),

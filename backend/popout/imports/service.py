@@ -102,8 +102,7 @@ def delete(db: Session, account: Account, study: Study, batch: Import) -> None:
 
 def sweep(db: Session) -> None:
     """Erase deleted imports, and those that were abandoned or interrupted."""
-    expired = (Import.state != ImportState.STORED) & (Import.created_at < now() - PREVIEW_LIFE)
-    db.execute(sa.update(Import).where(expired).values(state=ImportState.DISCARDED))
+    db.execute(sa.update(Import).where(_expired()).values(state=ImportState.DISCARDED))
     db.commit()
     discarded = sa.select(Import.id).where(Import.state == ImportState.DISCARDED)
     for import_id in db.scalars(discarded).all():
@@ -113,7 +112,7 @@ def sweep(db: Session) -> None:
 
 
 def find(db: Session, study: Study, import_id: int) -> Import:
-    batch = db.get(Import, import_id)
+    batch = db.scalar(sa.select(Import).where(Import.id == import_id, ~_expired()))
     hidden = (ImportState.WRITING, ImportState.DISCARDED)
     if batch is None or batch.study_id != study.id or batch.state in hidden:
         raise NotFoundError(f"This study has no import {import_id}. A preview lasts six hours.")
@@ -124,6 +123,10 @@ def listing(db: Session, study: Study, paging: PageRequest) -> Page[ImportOut]:
     """The imports that count, newest first."""
     query = sa.select(Import).where(stored.stored_in(study.id))
     return paging.fetch(db, query, Import.id, ImportOut.model_validate, newest_first=True)
+
+
+def _expired() -> sa.ColumnElement[bool]:
+    return (Import.state != ImportState.STORED) & (Import.created_at < now() - PREVIEW_LIFE)
 
 
 def _still_new(db: Session, study: Study, batch: Import) -> bool:

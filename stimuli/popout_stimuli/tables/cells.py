@@ -66,7 +66,7 @@ def find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> tuple
     def merit(index: int) -> tuple[int, bool]:
         cells = [cell.strip() for cell in rows[index]]
         hits = len({key for cell in cells if (key := column_key(cell)) in expect})
-        is_data = hits < 2 and index > 0 and any(re.fullmatch(NUMBER, cell) for cell in cells)
+        is_data = hits < 2 and index > 0 and any(re.fullmatch(NUMBER, cell[:40]) for cell in cells)
         return 0 if is_data else hits, spans[index] >= usual
 
     best = max(range(len(rows)), key=merit)

@@ -16,7 +16,7 @@ from popout_stimuli.tables.sources import NamedBytes, Source
 from popout_stimuli.tables.workbooks import read_workbook
 
 _JSON = (".json", ".jsonl", ".ndjson")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *_JSON, *_WORKBOOKS)
 
 
@@ -36,7 +36,7 @@ def read_table(
         return _read_parquet(file, keys)
     if file.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(file, keys, sheet)
-    text = sources.decode(file) if file.data else ""
+    text = sources.decode(file)
     if not text or text.isspace():
         raise InputError(f"{file.name} is empty.")
     if suffix in _JSON or (suffix not in (".csv", ".tsv") and looks_like_json(text)):

@@ -21,7 +21,7 @@ def read_items(source: Source | pd.DataFrame) -> pd.DataFrame:
         file = sources.load(source)
         name, table = file.name, read_table(file, _ITEM_COLUMNS)
 
-    keys = pd.Index([cells.column_key(label) or label for label in table])
+    keys = pd.Index([cells.column_key(label) or label for label in table.columns])
     if keys.has_duplicates:
         twice = keys[keys.duplicated()][0]
         raise InputError(f'{name} has two columns called "{twice}". Rename or delete one.')

@@ -42,9 +42,12 @@ def load(source: Source) -> NamedBytes:
 
 def decode(file: NamedBytes) -> str:
     """Text in the encoding of its byte-order mark, or else UTF-8, or else Windows-1252."""
-    text = UnicodeDammit(file.data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{file.name} is not text: it holds NUL bytes. Save it as UTF-8.")
+    if not file.data:
+        return ""
+    decoded = UnicodeDammit(file.data, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup
+    if text is None or decoded.contains_replacement_characters or "\0" in text:
+        raise InputError(f"{file.name} is not text, or holds a NUL. Save it as UTF-8.")
     return text
 
 

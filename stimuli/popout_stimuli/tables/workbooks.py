@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel workbooks."""
 
 import io
 import re
@@ -15,7 +15,6 @@ from popout_stimuli.tables.sources import NamedBytes, check_bytes, check_shape
 
 # A sheet is laid out whole, up to its furthest cell, at about 100 bytes a cell.
 MAX_SHEET_CELLS = 20_000_000
-_OPEN_DOCUMENT = b"opendocument"
 
 
 def read_workbook(file: NamedBytes, expect: Collection[str], sheet: str | None) -> pd.DataFrame:
@@ -24,8 +23,7 @@ def read_workbook(file: NamedBytes, expect: Collection[str], sheet: str | None) 
         _check_size(file)
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
         title = _choose_sheet(file.name, book, expect, sheet)
-        merges = _OPEN_DOCUMENT not in file.data[:100]  # the library cannot read them there
-        chosen = book.get_sheet_by_name(title, load_merged_cells=merges)
+        chosen = book.get_sheet_by_name(title, load_merged_cells=True)
         rows = chosen.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{file.name} cannot be read as a workbook: {error}.") from None
@@ -77,12 +75,17 @@ def _check_size(file: NamedBytes) -> None:
     if not file.data.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                f"{file.name} is not an .xlsx workbook. If it is an archive, unpack it; "
+                "if another kind of spreadsheet, save it as .xlsx or CSV."
+            )
         check_bytes(f"{file.name}, unpacked,", sum(one.file_size for one in archive.infolist()))
         for part in archive.namelist():
             if not re.search(r"worksheets/[^/]+\.xml$", part):
                 continue
             xml = archive.read(part)
-            cell = rb'c [^>]*?\br="%s"[^>]*(?<!/)>'
+            cell = rb"c\s[^>]{0,200}?\br=.%s[^>]{1,200}(?<!/)>"
             rows = max(map(int, set(re.findall(cell % rb"[A-Z]+(\d{1,12})", xml))), default=0)
             letters = set(re.findall(cell % rb"([A-Z]{1,6})\d+", xml))
             if rows * max(map(_column_number, letters), default=0) > MAX_SHEET_CELLS:

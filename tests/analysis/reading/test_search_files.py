@@ -138,6 +138,25 @@ def test_each_jatos_result_is_a_participant_and_its_times_are_milliseconds():
     assert table.left_out == {"not a trial": 2}
 
 
+def test_files_of_one_name_are_not_taken_for_one_participant():
+    files = [
+        NamedBytes(f"{n}/data.csv", f"target,distractor,rt_s\na,b,{n}".encode()) for n in (1, 2)
+    ]
+    with pytest.raises(InputError, match='would both be participant "data"'):
+        read_trials(files, "search", ReadOptions(columns=["participant=file"]))
+
+
+def test_psychopy_scores_a_trial_beside_its_time():
+    text = "participant,target,distractor,key.rt,key.corr,psychopyVersion\n"
+    table = read(text + "s,a,b,[0.5],1,3\ns,a,b,0.7,0,3\ns,,,,,3\n", columns=["rt=key.rt"])
+    assert table.frame[["rt_s", "correct"]].to_numpy().tolist() == [[0.5, True], [0.7, False]]
+
+
+def test_an_unread_column_of_errors_is_pointed_out():
+    table = read("participant,target,distractor,rt_s,is_error\ns,a,b,1,1\n")
+    assert 'If the column "is_error" says otherwise' in table.warnings[0]
+
+
 def test_real_jatos_results(reference_data):
     options = ReadOptions(
         columns=["target=target_position", "distractor=set_size"], keep=["trial_type=p5vs_yn"]

@@ -180,6 +180,20 @@ def test_an_import_is_reached_only_through_its_own_study(client, study):
 
 
 @on_sqlite
+def test_the_pages_explain_a_fault_then_preview_import_and_export(client, study, times):
+    page = study.removeprefix("/api/v1")
+    files = {"files": ("<b>.csv", TRIALS.replace("rt_s", "rt"))}
+    assert "No trials yet" in client.get(f"{page}/export").text
+    refused = client.post(f"{page}/import", files=files)
+    assert (refused.status_code, "seconds or in milliseconds" in refused.text) == (422, True)
+    preview = client.post(f"{page}/import", files=files, data={"rt_unit": "s"})
+    assert ("Import 3 trials" in preview.text, times()) == (True, [])
+    assert "&lt;b&gt;.csv" in client.post(f"{preview.url}/commit").text
+    assert "rsatoolbox" in client.get(f"{page}/export").text
+    assert client.get(f"{page}/export/csv").text.splitlines()[1] == "007,a.png,b.png,0.5,true"
+
+
+@on_sqlite
 def test_the_command_previews_and_imports(study, settings, times, tmp_path, capsys):
     (tmp_path / "t.csv").write_text(TRIALS.replace("rt_s", "latency"))
     command = ["import", str(number(study)), str(tmp_path / "t.csv")]

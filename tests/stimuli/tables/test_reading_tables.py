@@ -119,7 +119,7 @@ def test_small_files_that_unpack_past_the_limit_are_refused(monkeypatch):
     monkeypatch.setattr(sources, "MAX_BYTES", 100_000)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
-        file.writestr("xl/sharedStrings.xml", "x" * 200_000)
+        file.writestr("xl/workbook.xml", "x" * 200_000)
     repeated = pd.DataFrame({"item": ["x" * 1000] * 1000}).to_parquet()
     for name, data in (("t.xlsx", archive.getvalue()), ("t.parquet", repeated)):
         with pytest.raises(LimitError, match="unpacked"):
