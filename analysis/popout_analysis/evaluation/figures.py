@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 AGREEMENTS_SHOWN = 3
 _WEIGHTS = {
-    "comb1": ("share", "comb1: share of the weighted components"),
-    "comb2": ("weight_per_sd", "comb2: weight for one SD of distance"),
+    "comb1": ("share", "share of comb1"),
+    "comb2": ("weight_per_sd", "weight in comb2, for one SD"),
 }
 
 
@@ -45,12 +45,12 @@ def generalisation(
         y = names.get_indexer(pd.Index(rows["experiment"])) + (number - 1) * 0.26
         axes.barh(y, unit * rows[column], 0.24, color=PALETTE[number], label=trained_on)
         axes.hlines(y, unit * rows[f"{column}_low"], unit * rows[f"{column}_high"], "black", lw=0.7)
-    for y, experiment in enumerate(experiments.values()):
+    for line, experiment in enumerate(experiments.values()):
         own = experiment.measured
         typical = own.pairs[np.argsort(own.dissimilarity)[len(own.pairs) // 2]]
         for side, item in zip((-0.2, -1.3), typical, strict=True):
             at = {"xycoords": ("axes fraction", "data"), "box_alignment": (side, 0.5)}
-            place_item(axes, stimuli, own.items[item], (1, y), size_pt=24, **at)
+            place_item(axes, stimuli, own.items[item], (1, line), size_pt=24, **at)
     axes.axvline(unit, color=GREY, linestyle="--", linewidth=1)
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)

@@ -36,7 +36,7 @@ class Linear:
         scale = np.where(scale > 1e-9 * np.abs(centre), scale, np.nan)
         z = np.nan_to_num(ratio(terms - centre, scale))
         weights = np.linalg.lstsq(z.T @ z, z.T @ (observed - constant), rcond=1e-12)[0]
-        return cls(centre, scale, weights, constant)
+        return cls(centre, scale, weights.astype(float), constant)
 
     def predict(self, terms: Floats) -> Floats:
         z = np.nan_to_num(ratio(terms - self.centre, self.scale))
@@ -81,7 +81,8 @@ class Reweighting:
         return Linear.fit(self._terms(scores, rows), self.observed), axes
 
     def _terms(self, scores: Floats, rows: Ints) -> Floats:
-        return np.abs(scores[self.pairs[rows, 0]] - scores[self.pairs[rows, 1]])
+        first, second = scores[self.pairs[rows].T]
+        return np.asarray(np.abs(first - second))
 
     def _scores(self, train: Ints) -> tuple[Floats, Floats]:
         """Every image's place along the components of the training images."""
@@ -97,7 +98,7 @@ class Reweighting:
 
 
 def shares(weights: Floats, axes: Floats, widths: Mapping[str, int]) -> Floats:
-    """Each model's part in comb1: its share of each component, weighted by the size of the fit's."""
+    """Each model's part in comb1: its share of the components, by the size of their weights."""
     starts = np.cumsum([0, *widths.values()])[:-1]
     parts = np.abs(weights) @ np.add.reduceat(axes**2, starts, axis=1)
     return ratio(parts, parts.sum())

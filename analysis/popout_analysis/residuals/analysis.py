@@ -23,7 +23,7 @@ from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import PAIR_COLUMNS, joined, overview
 from popout_analysis.search.predictions import run_models
 from popout_analysis.search.resampling import too_few_items
-from popout_analysis.stats.arrays import Bools, Floats
+from popout_analysis.stats.arrays import Bools
 from popout_stimuli.sets import StimulusSet, match_items
 
 _TITLE = "Where models differ from people"
@@ -33,7 +33,7 @@ _EXTREMES = 10
 
 @dataclass
 class _Properties:
-    amounts: dict[str, Floats] = field(default_factory=dict)
+    amounts: dict[str, properties.Amount] = field(default_factory=dict)
     parts: dict[str, Bools] = field(default_factory=dict)
     relations: dict[str, Bools] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -74,7 +74,8 @@ def _properties(
     if stimuli is None:
         found.warnings.append("Symmetry and area are not examined: they need the images.")
     else:
-        found.amounts["area ratio"] = properties.area_ratio(stimuli, pairs)
+        found.amounts["symmetry"] = properties.symmetry(stimuli)
+        found.amounts["area ratio"] = properties.area_ratio(stimuli)
     if items is not None:
         items = match_items(items, measured.items)
         related = properties.relations(items, pairs)
@@ -113,7 +114,8 @@ def _errors(
     best = max(residuals, key=lambda name: (name != CONTROL, residuals[name].r))
     names = measured.pair_names()
     errors = {f"residual {name}": one.error for name, one in residuals.items()}
-    columns = {**known.amounts, **known.parts, **known.relations, **errors}
+    amounts = {name: amount(measured.pairs) for name, amount in known.amounts.items()}
+    columns = {**amounts, **known.parts, **known.relations, **errors}
     every = names.assign(dissimilarity=measured.dissimilarity).join(pd.DataFrame(columns))
     ranked = [best, *(name for name in residuals if name != best)]
     extremes = pd.concat([_extremes(name, residuals[name], names) for name in ranked])
@@ -179,26 +181,30 @@ def _patterns(
     table = patterns(measured, residuals, known.amounts, kinds, options.resamples)
     mean = f"mean residual {measured.axis_label}"
     panels = {
-        "image_properties": ("symmetry and area", known.amounts, "r with the residual"),
-        "shared_parts": ("shared parts", known.parts, mean),
-        "relations": ("relations between items", known.relations, mean),
+        "image_properties": ("symmetry and area", list(known.amounts), "r with the residual"),
+        "shared_parts": ("shared parts", list(known.parts), mean),
+        "relations": ("relations between items", list(known.relations), mean),
     }
     caption = f"{_SIGN} Intervals are 95%, from a bootstrap over images."
     plots = {
         key: Plot(
             title=f"Residuals by {title}",
             caption=caption,
-            draw=partial(figures.by_model, table[table["property"].isin(list(shown))], label),
+            draw=partial(figures.by_model, table[table["property"].isin(shown)], label),
             size_in=(max(6.4, 1.5 + 1.3 * len(shown)), 1.3 + 0.19 * len(residuals)),
         )
         for key, (title, shown, label) in panels.items()
         if shown
     }
+    tested = (
+        f"{caption} A correlation's p permutes the images; paper_p takes the pairs as independent, "
+        "as the paper does, and is far too small where images have biases of their own."
+    )
     flat = table[table["statistic"] == CORRELATION].groupby("property")["value"].count()
     return Result(
         title="",
         summary={"patterns": table.to_dict("records")},
-        tables={"patterns": Table(title="Patterns in the residuals", frame=table, caption=caption)},
+        tables={"patterns": Table(title="Patterns in the residuals", frame=table, caption=tested)},
         figures=plots,
         warnings=(
             *known.warnings,

@@ -1,8 +1,9 @@
 """Residual errors, and how they go with the properties of pairs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,20 @@ import pandas as pd
 from popout_analysis.evaluation.fits import weighted_sum
 from popout_analysis.evaluation.fitting import COMB2
 from popout_analysis.evaluation.splits import by_pair, hold_out, image_identities
+from popout_analysis.residuals.properties import Amount
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.predictions import DIRECT, ModelRuns
 from popout_analysis.search.resampling import estimate, too_few_items
 from popout_analysis.stats.arrays import Bools, Floats, known_mean, ratio
 from popout_analysis.stats.bootstrap import item_weights
 from popout_analysis.stats.correlation import pearson, weighted_pearson
-from popout_analysis.stats.inference import false_discovery_rate, fisher_z
+from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z
 
 CONTROL = "other half (control)"
 CORRELATION, MEAN = "r", "mean residual"
 _FOLDS = 5
-_MIN_PAIRS = 5  # for a mean to have an interval
+_MIN_PAIRS = 5  # for an interval
+_PERMUTED_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def control_residuals(measured: Measurement) -> Residuals:
 def patterns(
     measured: Measurement,
     residuals: Mapping[str, Residuals],
-    amounts: Mapping[str, Floats],
+    amounts: Mapping[str, Amount],
     kinds: Mapping[str, Bools],
     resamples: int,
 ) -> pd.DataFrame:
@@ -91,33 +94,74 @@ def patterns(
     Intervals and tests resample images, because pairs that share one are not independent.
     """
     errors = np.array([one.error for one in residuals.values()])
-    known, filled = (~np.isnan(errors)).T.astype(float), np.nan_to_num(errors).T
-
-    def statistics(weights: Floats) -> Floats:
-        z = [fisher_z(weighted_pearson(amount, errors, weights)) for amount in amounts.values()]
-        means = [ratio(weights[:, k] @ filled[k], weights[:, k] @ known[k]) for k in kinds.values()]
-        return np.hstack(z + means)
-
-    covered = [~np.isnan(amount) for amount in amounts.values()] + list(kinds.values())
-    counts = np.concatenate([known[rows].sum(axis=0) for rows in covered]).astype(int)
-    resampled = np.full((2, len(counts)), np.nan)
-    if not too_few_items(measured):
-        rng = np.random.default_rng(measured.options.seed)
-        resampled = np.vstack([statistics(w) for w in item_weights(measured.pairs, resamples, rng)])
-    resampled[:, counts < _MIN_PAIRS] = np.nan
-    found = estimate(measured, statistics(np.ones((1, len(known))))[0], resampled)
-    is_r = np.arange(len(counts)) < len(amounts) * len(errors)
-    value, low, high = (np.where(is_r, np.tanh(v), v) for v in (found.value, *found.interval))
-    labels = pd.MultiIndex.from_product([[*amounts, *kinds], list(residuals)])
-    return labels.to_frame(index=False, name=["property", "model"]).assign(
-        statistic=np.where(is_r, CORRELATION, MEAN),
-        value=value,
-        low=low,
-        high=high,
-        p=found.p,
-        p_fdr=false_discovery_rate(found.p),
-        pairs=counts,
+    found = {name: _correlated(measured, errors, a, resamples) for name, a in amounts.items()}
+    found |= {name: _averaged(measured, errors, rows, resamples) for name, rows in kinds.items()}
+    table = pd.concat(
+        pd.DataFrame({"property": name, "model": list(residuals), **columns})
+        for name, columns in found.items()
     )
+    table.loc[(table["pairs"] < _MIN_PAIRS).to_numpy(), ["low", "high", "p"]] = np.nan
+    return table.assign(p_fdr=false_discovery_rate(table["p"].to_numpy())).reset_index(drop=True)
+
+
+def _correlated(
+    measured: Measurement, errors: Floats, amount: Amount, resamples: int
+) -> dict[str, Any]:
+    values = amount(measured.pairs)
+    z = _over_images(measured, resamples, lambda w: fisher_z(weighted_pearson(values, errors, w)))
+    r, (low, high) = np.tanh(z.value), np.tanh(z.interval)
+    pairs = np.sum(~np.isnan(errors + values), axis=1)
+    return {
+        "statistic": CORRELATION,
+        "pairs": pairs,
+        "value": r,
+        "low": low,
+        "high": high,
+        "p": np.where(np.isnan(low), np.nan, _permuted_p(measured, errors, amount, r, resamples)),
+        "paper_p": Estimate(r, np.sqrt(ratio(1 - r**2, pairs - 2)), pairs - 2).p,
+    }
+
+
+def _permuted_p(
+    measured: Measurement, errors: Floats, amount: Amount, r: Floats, resamples: int
+) -> Floats:
+    """How often r is as large when the images' own values are dealt out at random."""
+    rng, as_large = np.random.default_rng(measured.options.seed), np.ones(len(errors))
+    items, index = np.unique(measured.pairs, return_inverse=True)
+    pairs = index.reshape(-1, 2)
+    for start in range(0, resamples, _PERMUTED_AT_ONCE):
+        count = min(_PERMUTED_AT_ONCE, resamples - start)
+        dealt = np.array([amount(rng.permutation(items)[pairs]) for _ in range(count)])
+        by_chance = weighted_pearson(dealt, errors, np.ones_like(dealt))
+        as_large += np.sum(~(np.abs(by_chance) < np.abs(r) - 1e-12), axis=0)
+    return as_large / (resamples + 1)
+
+
+def _averaged(measured: Measurement, errors: Floats, rows: Bools, resamples: int) -> dict[str, Any]:
+    known, filled = (~np.isnan(errors[:, rows])).T.astype(float), np.nan_to_num(errors[:, rows]).T
+    mean = _over_images(
+        measured, resamples, lambda w: ratio(w[:, rows] @ filled, w[:, rows] @ known)
+    )
+    return {
+        "statistic": MEAN,
+        "pairs": known.sum(axis=0).astype(int),
+        "value": mean.value,
+        "low": mean.interval[0],
+        "high": mean.interval[1],
+        "p": mean.p,
+        "paper_p": np.nan,
+    }
+
+
+def _over_images(
+    measured: Measurement, resamples: int, statistic: Callable[[Floats], Floats]
+) -> Estimate:
+    """A statistic of the pairs' weights, with its error in a bootstrap over images."""
+    value = statistic(np.ones((1, len(measured.pairs))))[0]
+    if too_few_items(measured):
+        return estimate(measured, value, np.full((2, len(value)), np.nan))
+    batches = item_weights(measured.pairs, resamples, np.random.default_rng(measured.options.seed))
+    return estimate(measured, value, np.vstack([statistic(weights) for weights in batches]))
 
 
 def _spread(values: Floats) -> float:

@@ -1,24 +1,35 @@
 """What can be said of a pair from its two images, and from the item table."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
 from popout_analysis.structure.parts import part_codes
+from popout_analysis.symmetry.scores import pair_strength, score_set
 from popout_stimuli.ground import object_mask
 from popout_stimuli.names import NameIndex
 from popout_stimuli.sets import StimulusSet
 
+# A quantity that any pairs of the items have, so that the items can be permuted.
+Amount = Callable[[Ints], Floats]
 # The columns in which two items may be alike, and the name of that relation.
 _ALIKE = {"object": "view", "shape": "shape", "texture": "texture", "category": "category"}
 
 
-def area_ratio(stimuli: StimulusSet, pairs: Ints) -> Floats:
+def symmetry(stimuli: StimulusSet) -> Amount:
+    """The larger of a pair's mean vertical and mean horizontal symmetry."""
+    return partial(pair_strength, score_set(stimuli))
+
+
+def area_ratio(stimuli: StimulusSet) -> Amount:
     """The larger object's area over the smaller's, in pixels that are not background."""
     background = stimuli.background
     masks = stimuli.map(lambda name: object_mask(stimuli.picture(name), background).histogram())
-    areas = np.array([counts[255] for counts in masks], dtype=float)[pairs]
-    return ratio(areas.max(axis=1), areas.min(axis=1))
+    areas = np.array([counts[255] for counts in masks], dtype=float)
+    return lambda pairs: ratio(np.maximum(*areas[pairs.T]), np.minimum(*areas[pairs.T]))
 
 
 def shared_parts(items: pd.DataFrame, pairs: Ints) -> Floats | None:

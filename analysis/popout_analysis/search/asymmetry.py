@@ -57,7 +57,7 @@ def _fixed_effect(trials: Trials, means: Floats, counts: Floats) -> tuple[Floats
     def by_pair(values: Floats) -> Floats:
         return group_sum(trials.cell_pair, values, len(trials.pairs))
 
-    weight = counts[:, 0] * counts[:, 1] / (counts[:, 0] + counts[:, 1])
+    weight = counts[:, 0] * counts[:, 1] / np.maximum(counts[:, 0] + counts[:, 1], 1)
     difference = np.nan_to_num(means[:, 0] - means[:, 1])
     effect = ratio(by_pair(weight * difference), by_pair(weight))
     interaction = by_pair(weight * (difference - effect[trials.cell_pair]) ** 2)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_MARKERS = {DIRECT: "o", "reweighted": "s", "combined": "D", "best layer": "^"}
 _CEILING = (
     "Lines are 95% intervals over participants and images. The dashed line is the r that the true "
     "dissimilarities would reach, the root of the corrected reliability."
@@ -24,7 +25,7 @@ _CEILING = (
 
 def leaderboard(rows: pd.DataFrame, reliability: Reliability, title: str) -> Plot:
     """A line for each model, with a mark for each way of fitting it. `rows` have an r."""
-    height_in = 1.3 + rows["model"].nunique() * (0.14 + 0.07 * _kinds(rows).nunique())
+    height_in = 1.3 + rows["model"].nunique() * (0.14 + 0.07 * rows["model"].value_counts().max())
     draw = partial(_leaderboard, rows, reliability)
     return Plot(title=title, caption=_CEILING, draw=draw, size_in=(6.4, max(height_in, 2)))
 
@@ -44,19 +45,16 @@ def layer_curves(table: pd.DataFrame, reliability: Reliability) -> dict[str, Plo
     return {"layers": plot}
 
 
-def _kinds(rows: pd.DataFrame) -> "pd.Series[str]":
-    """A model that exists only as a fit, such as comb2, shares one colour with the others."""
-    return rows["fit"].mask(rows["fit"] == rows["model"], "combined")
-
-
 def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure") -> None:
-    axes = figure.add_subplot()
-    order = rows.groupby("model")["r"].max().sort_values().index
-    kinds = list(rows.groupby(_kinds(rows), sort=False))
-    for number, (kind, marks) in enumerate(kinds):
-        y = order.get_indexer(pd.Index(marks["model"])) - (number - (len(kinds) - 1) / 2) * 0.2
-        axes.hlines(y, marks["r_low"], marks["r_high"], PALETTE[number], linewidth=1)
-        axes.plot(marks["r"], y, "osD^v"[number], ms=4, color=PALETTE[number], label=str(kind))
+    axes, models = figure.add_subplot(), rows.groupby("model")
+    order = models["r"].max().sort_values().index
+    within = models.cumcount() - (models["r"].transform("size") - 1) / 2
+    y = order.get_indexer(pd.Index(rows["model"])) - 0.24 * within
+    kinds = rows["fit"].mask(rows["fit"] == rows["model"], "combined")
+    for (kind, marker), colour in zip(_MARKERS.items(), PALETTE, strict=False):
+        if (own := kinds == kind).any():
+            axes.hlines(y[own], rows["r_low"][own], rows["r_high"][own], colour, linewidth=1)
+            axes.plot(rows["r"][own], y[own], marker, ms=4, color=colour, label=kind)
     _ceiling(axes, rows["ceiling"].iloc[0], reliability, vertical=True)
     axes.set_yticks(range(len(order)), order)
     axes.set(xlabel="r with people's dissimilarities", ylim=(-0.7, len(order) - 0.3))

@@ -83,16 +83,11 @@ def _maps(
         [(name, k, len(m.items), len(m.given), m.r, m.stress) for name, k, m in groups],
         columns=["source", "group", "items", "pairs", "r", "stress"],
     )
-    places = pd.concat(
-        pd.DataFrame(
-            {"source": name, "group": k, "item": [measured.items[i] for i in m.items]}
-        ).join(pd.DataFrame(m.places).rename(columns=lambda axis: f"dimension_{axis + 1}"))
-        for name, k, m in groups
-    )
+    places = pd.concat(_places(measured, *group) for group in groups)
     people = found.get(PEOPLE, [])
     if loose := sum(len(m.given) < _PAIRS_PER_COORDINATE * m.places.size for m in people):
         warnings.append(
-            f"{loose} of people's {len(people)} maps have fewer than two pairs for each coordinate. "
+            f"{loose} of people's {len(people)} maps have under two pairs for each coordinate. "
             "So few pairs fit almost any map: its r is inflated, and its places are uncertain."
         )
     plots = {
@@ -132,6 +127,12 @@ def _maps(
         figures=plots,
         warnings=tuple(warnings),
     )
+
+
+def _places(measured: Measurement, source: str, group: int, found: Map) -> pd.DataFrame:
+    axes = {f"dimension_{axis + 1}": values for axis, values in enumerate(found.places.T)}
+    items = [measured.items[item] for item in found.items]
+    return pd.DataFrame({"source": source, "group": group, "item": items, **axes})
 
 
 def _part_sum(

@@ -11,6 +11,7 @@ from popout_analysis.plotting import GREY, place_item
 from popout_analysis.search.figures import dots, equality
 from popout_analysis.structure.part_sum import TABLES, PartSum
 from popout_analysis.structure.scaling import Map
+from popout_stimuli.images import colour_hex
 from popout_stimuli.sets import StimulusSet
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def maps(
                 axes.text(x, y, f" {names[item]}", fontsize=6, va="center", clip_on=True)
             else:
                 place_item(axes, stimuli, names[item], (x, y), size_pt=size_pt)
+        if stimuli is not None:
+            axes.set_facecolor(colour_hex(stimuli.background))
         axes.margins(0.08)
         axes.set_aspect("equal", adjustable="datalim")
         axes.set(xlabel=f"dimension 1 ({unit})", ylabel=f"dimension 2 ({unit})")

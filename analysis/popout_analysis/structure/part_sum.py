@@ -26,7 +26,7 @@ _TERMS = (((0, 2), (1, 3)), ((0, 3), (1, 2)), ((0, 1), (2, 3)))
 
 @dataclass(frozen=True, kw_only=True)
 class PartSum:
-    """The fit to one set of parts. A weight that the pairs do not identify is NaN, with a reason."""
+    """The fit to one set of parts. A weight that cannot be identified is NaN, with a reason."""
 
     name: str
     observed: Floats

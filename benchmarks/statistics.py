@@ -1,0 +1,133 @@
+"""The search statistics: Popout against pandas, statsmodels and rsatoolbox.
+
+    python -m benchmarks.statistics [--times N] [--write FILE.csv]
+
+The trials are simulated, at the paper's scale or N times it. The peers are timed on a sample of
+the splits, pairs and resamples, on which both sides must agree, and their times are scaled up.
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from popout_analysis.search.asymmetry import asymmetries
+from popout_analysis.search.halves import correlate_halves
+from popout_analysis.search.measurement import Measurement, measure
+from popout_analysis.search.options import MeasureOptions, Outliers
+from popout_analysis.search.reliability import random_halves
+from popout_analysis.search.simulation import all_pairs, paper_scale
+from popout_analysis.stats.bootstrap import bootstrap_correlation
+
+T = TypeVar("T")
+# The tests' plain implementations are the peers. They have no type annotations.
+oracles: Any = import_module("tests.analysis.search.oracles")
+SPLITS = RESAMPLES = 1000
+SAMPLED_SPLITS, SAMPLED_PAIRS, SAMPLED_RESAMPLES, ITEMS = 3, 60, 100, 92
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def report(work: str, ours_s: float, peer: str, theirs_s: float, found: Any, expected: Any) -> None:
+    print(f"{work:<44}{ours_s:8.3f} s  {peer:<20}{theirs_s:8.1f} s{theirs_s / ours_s:8.0f}x")
+    if not np.allclose(found, expected, rtol=1e-7, atol=1e-10):
+        sys.exit("The two sides disagree.")
+
+
+def statistics(trials: pd.DataFrame, outliers: Outliers) -> None:
+    """Dissimilarities, 1,000 split halves and both ANOVAs. Only Popout also gives intervals."""
+
+    def popout() -> tuple[Measurement, pd.DataFrame, pd.DataFrame]:
+        measured = measure(trials, MeasureOptions(outliers=outliers, splits=SPLITS))
+        assert measured.reliability.split_half_r is not None
+        return measured, measured.table(), asymmetries(measured.unfiltered)
+
+    (measured, pairs, anovas), ours_s = timed(popout)
+    clean = oracles.without_outliers if outliers == "mad" else lambda half: half
+    # Categories, as a careful user of pandas would have them.
+    names = dict.fromkeys(["participant", "target", *oracles.PAIR], "category")
+    plain = oracles.with_pairs(trials)
+    coded = plain.astype(names)
+    expected, theirs_s = timed(lambda: list(oracles.dissimilarities(clean(coded))))
+
+    first = random_halves(measured.groups, np.random.default_rng(0), SAMPLED_SPLITS)
+    people, halves = np.array(measured.trials.participants), np.stack([first, ~first])
+    r, _ = correlate_halves(
+        measured.unfiltered, measured.groups, halves, filtered=measured.filtered, reciprocal=True
+    )
+    their_r, splits_s = timed(
+        lambda: [oracles.split_half_r(coded, people[h], clean) for h in first]
+    )
+
+    sample = anovas.sample(SAMPLED_PAIRS, random_state=0).sort_index()
+    groups = [rows for _, rows in plain.merge(sample[oracles.PAIR]).groupby(oracles.PAIR)]
+    tests = (oracles.repeated_measures, oracles.fixed_effect)
+    their_f, anovas_s = timed(lambda: [test(rows)[0] for rows in groups for test in tests])
+
+    theirs_s += splits_s * SPLITS / SAMPLED_SPLITS + anovas_s * len(pairs) / SAMPLED_PAIRS
+    found = [*pairs["dissimilarity"], *r, *sample[["f", "paper_f"]].to_numpy().ravel()]
+    work = f"Pairs, splits and ANOVAs, outliers {outliers}"
+    report(work, ours_s, "pandas, statsmodels", theirs_s, found, expected + their_r + their_f)
+
+
+def bootstrap(method: Literal["pearson", "spearman"]) -> None:
+    """1,000 comparisons of a model with people, on 92 items."""
+    pairs = all_pairs(ITEMS)
+    people, noise = np.random.default_rng(0).random((2, len(pairs)))
+    model, rng = people + noise, np.random.default_rng(1)
+    found, ours_s = timed(
+        lambda: bootstrap_correlation(people, model, pairs, RESAMPLES, rng, method)
+    )
+    draws = np.random.default_rng(1).integers(ITEMS, size=(SAMPLED_RESAMPLES, ITEMS))
+    expected, theirs_s = timed(lambda: oracles.rsa_bootstrap(people, model, draws, method))
+    theirs_s *= RESAMPLES / SAMPLED_RESAMPLES
+    work = f"1,000 bootstrap comparisons, {method}"
+    report(work, ours_s, "rsatoolbox", theirs_s, found[:SAMPLED_RESAMPLES], expected)
+
+
+def whole_command(trials: pd.DataFrame) -> None:
+    """From a CSV file to the report, in a process of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        trials.to_csv(file := Path(folder, "trials.csv"), index=False, float_format="%.4f")
+        popout = Path(sys.executable).with_name("popout")
+        command = [str(popout), "analyze", "search", str(file), "--out", folder]
+        _, seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak_mb = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    cpu_s = used.ru_utime + used.ru_stime
+    work = "popout analyze search, with its report"
+    print(f"{work:<44}{seconds:8.3f} s  {cpu_s:.1f} s of CPU, {peak_mb:.0f} MB")
+
+
+def main() -> None:
+    """Print each time, its peer's, and their ratio."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--times", type=int, default=1, help="multiple of the paper's scale")
+    parser.add_argument("--write", type=Path, help="only write the simulated trials to this file")
+    chosen = parser.parse_args()
+    trials = paper_scale(np.random.default_rng(0), chosen.times)
+    if chosen.write:
+        trials.to_csv(chosen.write, index=False, float_format="%.4f")
+        return
+    print(f"{len(trials):,} simulated trials of {trials['participant'].nunique():,} participants")
+    whole_command(trials)
+    statistics(trials, "none")
+    statistics(trials, "mad")
+    bootstrap("pearson")
+    bootstrap("spearman")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from popout_analysis.running import analyze
+from popout_analysis.search.measurement import measure
+from tests.analysis.search import oracles
+from tests.analysis.search.studies import Known, World, drawn, shuffled, use_models
+
+
+def evaluate(world, trials, models):
+    return analyze("evaluation", trials, images=world.stimuli(), models=models, resamples=100)
+
+
+def scores(result, split):
+    table = result.tables["models"].frame
+    return table[table["split"] == split].set_index(["model", "fit"])
+
+
+def test_fitting_finds_what_each_model_hides(monkeypatch):
+    world = World(36, dimensions=2)
+    noise = world.rng.normal(size=(36, 1))
+    models = use_models(
+        monkeypatch,
+        first=world.places[:, :1],
+        second=world.places[:, 1:],
+        drowned=np.hstack([world.places, 8 * noise]),
+        net=Known("net", {"early": world.places[:, :1], "late": noise}),
+    )
+    result = evaluate(world, world.trials(12), models)
+    r = scores(result, "image")["r"]
+    assert r["drowned", "direct"] < 0.3 < 0.8 < r["drowned", "reweighted"]
+    assert r["net", "direct"] < 0.3
+    assert r["net", "best layer"] == pytest.approx(r["first", "direct"])
+    assert min(r["comb1", "comb1"], r["comb2", "comb2"]) > 0.75 > r["first", "direct"]
+    assert scores(result, "image")["rmse"]["comb2", "comb2"] < 0.15
+
+    weights = {w["term"]: w["weight"] for w in result.summary["weights"] if w["model"] == "comb2"}
+    assert [weights["first"], weights["second"]] == pytest.approx([0.22, 0.22], abs=0.06)
+    assert sum(w["share"] for w in result.summary["weights"][:4]) == pytest.approx(1)
+
+    gaps = result.tables["differences"].frame.set_index(["split", "better", "worse"])
+    assert gaps["p_bonferroni"]["image", "comb2", "drowned"] < 0.05
+    assert gaps.loc["none"].query("better != 'drowned' != worse != 'net'")["p"].item() > 0.05
+    assert {"leaderboard_image", "leaderboard_pair", "layers", "weights"} <= drawn(result)
+
+
+def test_shuffled_times_score_nothing_however_flexible_the_model(monkeypatch):
+    world = World(36)
+    models = use_models(monkeypatch, true=world.places, wide=world.rng.normal(size=(36, 200)))
+    table = evaluate(world, shuffled(world.trials(), world.rng), models).tables["models"].frame
+    assert len(table) == 14
+    assert table["r"].abs().max() < 0.12
+    assert ((table["r_low"] < 0) & (table["r_high"] > 0)).all()
+
+
+def test_a_model_fails_on_the_one_experiment_that_follows_another_rule(monkeypatch):
+    world = World(48, dimensions=2)
+    sets = {
+        name: np.flatnonzero((world.pairs // 16 == k).all(axis=1)) for k, name in enumerate("abc")
+    }
+    across = np.abs(np.diff(world.places[world.pairs], axis=1))[:, 0]
+    world.truth = 0.4 + 0.4 * np.where(world.pairs[:, 0] < 32, across[:, 0], across[:, 1])
+    trials = pd.concat(
+        world.trials(range(8 * k, 8 * k + 8), rows).assign(experiment=name)
+        for k, (name, rows) in enumerate(sets.items())
+    )
+    models = use_models(monkeypatch, first=world.places[:, :1], second=world.places[:, 1:])
+    result = evaluate(world, trials, models)
+    table = result.tables["experiments"].frame.set_index(["trained_on", "experiment"])
+    assert table["explained"]["the other experiments", "c"] < 0.15
+    assert table["explained"]["the other experiments", "a"] > 0.3
+    assert table["explained"]["its other pairs"].tolist() == pytest.approx([1, 1, 1], abs=0.1)
+    own = measure(trials[trials["experiment"] == "c"]).reliability.corrected_r
+    assert table["ceiling"]["its other images", "c"] == own
+    mean_r = table["r"]["the other experiments"].mean()
+    assert scores(result, "experiment")["r"]["comb2", "comb2"] == pytest.approx(mean_r)
+    assert "experiments" in drawn(result)
+
+
+def test_two_studies_are_compared_on_the_pairs_that_they_share():
+    world = World()
+    one = oracles.with_pairs(world.trials(range(6), slice(120)))
+    other = oracles.with_pairs(world.trials(range(6, 12), slice(70, None)))
+    trials = pd.concat([one.assign(experiment="one"), other.assign(experiment="other")])
+    result = analyze("evaluation", trials.drop(columns=oracles.PAIR))
+    (row,) = result.summary["agreement"]
+    expected = oracles.dissimilarities(one).corr(oracles.dissimilarities(other))
+    assert (row["pairs"], row["r"]) == (50, pytest.approx(expected))
+    assert row["r_low"] < row["r_expected"] < row["r_high"]
+    assert drawn(result) == {"agreement"}
