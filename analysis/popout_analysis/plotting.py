@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageOps
 
 from popout_stimuli import images
 from popout_stimuli.sets import StimulusSet
@@ -67,8 +68,10 @@ def svg_and_pdf(figure: "Figure") -> tuple[bytes, bytes]:
 
 
 def thumbnail(stimuli: StimulusSet, item: str, size_px: int = 96) -> Image.Image:
-    """A small square picture of an item, without the margins that the whole set shares."""
-    return images.square(stimuli.cropped(item), size_px, stimuli.background)
+    """A small square picture of an item, with a thin margin in place of the files' own."""
+    margin = size_px // 14  # or a white object would run into the white page
+    inner = images.square(stimuli.cropped(item), size_px - 2 * margin, stimuli.background)
+    return ImageOps.expand(inner, margin, stimuli.background)
 
 
 def place_item(
@@ -84,5 +87,5 @@ def place_item(
     from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
     picture = thumbnail(stimuli, item)
-    box = OffsetImage(picture, zoom=size_pt / picture.width)
+    box = OffsetImage(np.asarray(picture), zoom=size_pt / picture.width)
     axes.add_artist(AnnotationBbox(box, xy, frameon=False, annotation_clip=False, **placement))

@@ -95,7 +95,7 @@ class Client:
 
     def trials(self, study_id: int, **filters: Any) -> pd.DataFrame:
         """The study's trials, which `popout.analyze` reads as they are."""
-        return self.frame(f"/studies/{study_id}/trials", **filters)
+        return self.frame(f"/studies/{study_id}/exports/trials", **filters)
 
     def upload_stimuli(
         self,

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import operator
 import types
-from typing import Any, ClassVar, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin
 
 from popout_stimuli.errors import InputError
 
@@ -28,7 +28,7 @@ def option(default: T, description: str, *, flag: str | None = None, **limits: f
     # pydantic would hold a tuple itself to the bounds, which are meant for each of its values.
     shown = {k: v for k, v in limits.items() if k not in _BOUNDS or not isinstance(default, tuple)}
     metadata = {"description": description, "flag": flag, "limits": limits, **shown}
-    return cast(T, dataclasses.field(default=default, metadata=metadata))
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,5 @@
 import dataclasses
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, cast
 
 from pydantic import Field, create_model
 
@@ -30,7 +30,7 @@ REQUESTS: dict[str, type[AnalysisRequest]] = {
         __base__=AnalysisRequest,
         __doc__=analysis.description,
         __config__={"json_schema_extra": {"examples": [{"name": name, "options": {}}]}},
-        name=(Literal[name], ...),
+        name=(cast(Any, Literal)[name], ...),
         options=(analysis.options, Field(default_factory=analysis.options)),
     )
     for name, analysis in ANALYSES.items()

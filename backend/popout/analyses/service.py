@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, defer
 from popout.accounts import audit
 from popout.accounts.tables import Account
 from popout.analyses.schemas import REQUESTS, AnalysisOut, AnalysisRequest
-from popout.errors import NotFoundError
+from popout.errors import FieldError, NotFoundError
 from popout.jobs import service as jobs
 from popout.jobs.schemas import JobOut
 from popout.jobs.tables import UNFINISHED, FileRole, Job, JobStatus, Queue
@@ -21,6 +21,7 @@ from popout.studies.tables import Role, Study
 from popout.trials import query
 from popout.web.schemas import validated
 from popout_analysis import registry
+from popout_analysis.models.interface import ModelError
 from popout_analysis.models.lookup import check_remote_name
 from popout_stimuli.errors import InputError
 from popout_stimuli.options import Options
@@ -50,10 +51,13 @@ def _check_model_names(options: Options) -> None:
     """On the command line a model may be a file. Over HTTP it may not."""
     for field in dataclasses.fields(options):
         value = getattr(options, field.name)
-        if "model" in field.name or "network" in field.name:
-            for name in value if isinstance(value, tuple) else (value,):
+        names = value if isinstance(value, tuple) else (value,)
+        try:
+            for name in names if "model" in field.name or "network" in field.name else ():
                 if isinstance(name, str):
                     check_remote_name(name)
+        except ModelError as error:
+            raise FieldError({f"options.{field.name}": str(error)}) from error
 
 
 def wanted_by(job: Job) -> AnalysisRequest:
@@ -62,6 +66,7 @@ def wanted_by(job: Job) -> AnalysisRequest:
 
 
 def study_ids(job: Job) -> list[int]:
+    assert job.study_id is not None  # only renders have none
     return [job.study_id, *job.request["other_study_ids"]]
 
 

@@ -10,6 +10,7 @@ from popout import serving
 from popout.accounts.invitations import setup_link
 from popout.cli.accounts import DataDir
 from popout.logs import start_logging
+from popout.recruiting.links import public_link
 from popout.settings import load_settings
 from popout.storage.database import Storage
 from popout.storage.migrate import open_storage
@@ -59,7 +60,7 @@ def demo(
         made = studies.prepare(storage, typer.echo)
         typer.echo("\nTake part, in about two minutes each:")
         for study in made:
-            typer.echo(f"  {study.name}\n    {address}/s/{study.code}")
+            typer.echo(f"  {study.name}\n    {public_link(study, address)}")
         typer.echo(f"\n{_how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
         with watching.analysing_newcomers(storage, made, address, typer.echo):
             serving.serve_web(settings, listener)

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -27,8 +26,6 @@ from popout_stimuli.two_part import TwoPartOptions, two_part_set
 NETWORK = "resnet18.a1_in1k"  # a download of 47 MB
 
 _ABOUT = "A demonstration. Its first participants are simulated, and are analysed apart from you."
-# No bank card is needed to try it; sizes on the screen are then only nominal.
-_DISPLAY = {"calibration": "none", "min_scale": 0.4}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +33,6 @@ class _Demo:
     name: str
     set_name: str
     draw: Callable[[Path], StimulusSet]
-    settings: dict[str, Any]
     simulated: int
 
 
@@ -53,28 +49,12 @@ _DEMOS = {
         name="Demo: find the odd one out",
         set_name="Two-part objects",
         draw=lambda _: two_part_set(TwoPartOptions()),
-        settings={
-            "pairs": {"choose": "sample", "sample_size": 20},
-            "practice_trials": 4,
-            "block_trials": 20,
-            "intertrial_ms": 300,
-            "display": _DISPLAY,
-        },
         simulated=12,
     ),
     "recognition": _Demo(
         name="Demo: name the rotated object",
         set_name="Rotated objects",
         draw=_rotated_objects,
-        settings={
-            "block_trials": 16,
-            "practice_blocks": 1,
-            "test_blocks": 2,
-            "practice_criterion": 0,
-            "response_ms": 3000,
-            "intertrial_ms": 300,
-            "display": _DISPLAY,
-        },
         simulated=8,
     ),
 }
@@ -115,7 +95,7 @@ def _make(storage: Storage, paradigm: str, say: Callable[[str], None]) -> Study:
             name=demo.name,
             description=_ABOUT,
             paradigm=paradigm,
-            settings=demo.settings,
+            preset="quick",
             stimulus_set_id=stored.id,
             seed=1,
         )

@@ -17,5 +17,5 @@ class RenderOut(JobOut):
     name: str = Field(examples=["Rotated objects"])
     stimulus_set_id: int | None = None
     """The set that it made, once it is done."""
-    errors: list[str] = []
+    errors: tuple[str, ...] = ()
     """Why each broken mesh was left out."""

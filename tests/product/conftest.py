@@ -1,0 +1,1 @@
+from tests.backend.fixtures import *  # noqa: F403
