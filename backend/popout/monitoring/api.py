@@ -34,7 +34,7 @@ def _named_session(study: ReadableStudy, session_id: Id, db: Database) -> StudyS
 NamedSession = Annotated[StudySession, Depends(_named_session)]
 Target = Annotated[float, Query(gt=0, le=0.999, description="The corrected r to aim for.")]
 
-router = APIRouter(prefix="/studies/{study_id}", tags=["sessions"])
+router = APIRouter(prefix="/studies/{study_id}", tags=["Monitoring"])
 
 
 @router.get("/progress")

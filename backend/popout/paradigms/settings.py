@@ -28,7 +28,12 @@ class DisplaySettings(SettingsGroup):
         "96 pixels are taken to be an inch, so sizes are only nominal.",
     )
     screen_width_cm: float | None = setting(
-        None, "Screen width (cm)", "The width of the picture, for `known_screen`.", ge=10, le=1000
+        None,
+        "Screen width (cm)",
+        "The width of the picture, for `known_screen`.",
+        ge=10,
+        le=1000,
+        json_schema_extra={"only_if": {"calibration": "known_screen"}},
     )
     distance_cm: float = setting(
         60, "Viewing distance (cm)", "Used wherever it is not measured.", ge=20, le=500

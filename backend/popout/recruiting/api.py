@@ -10,7 +10,7 @@ from popout.studies.access import EditableStudy
 from popout.web.dependencies import BaseUrl, Database, Id
 from popout.web.paging import Page, Paging
 
-router = APIRouter(prefix="/studies/{study_id}", tags=["recruiting"])
+router = APIRouter(prefix="/studies/{study_id}", tags=["Recruiting"])
 
 
 @router.get("/invitation")

@@ -34,7 +34,7 @@ class Consent(SettingsGroup):
 
 class Question(SettingsGroup):
     name: str = setting(
-        ..., "Name", "Its column in exports, such as `age`.", pattern=r"^[a-z][a-z0-9_]{0,39}$"
+        ..., "Name", "Names it in exports, such as `age`.", pattern=r"^[a-z][a-z0-9_]{0,39}$"
     )
     prompt: Label = setting(..., "Question", "As the participant reads it.")
     kind: Literal["text", "number", "choice"] = setting("text", "Kind", "The kind of answer.")
@@ -98,13 +98,15 @@ class RecruitingSettings(SettingsGroup):
     )
     consent: Consent = setting(Consent(), "Consent", "Shown before anything is stored.")
     questions: list[Question] = setting([], "Questions", "Asked after consent.", max_length=50)
-    debrief: Text = setting("", "Debrief", "Shown at the end.", json_schema_extra=LONG_TEXT)
-    prolific: Prolific = setting(Prolific(), "Prolific", "Codes stay on the server until earned.")
+    prolific: Prolific = setting(
+        Prolific(), "Prolific", "The completion codes, if the way in is Prolific."
+    )
     sona_credit_url: str = setting(
         "",
         "SONA credit link",
         "The study's client-side completion URL, from its information page on SONA.",
         max_length=1000,
+        json_schema_extra={"only_if": {"entry": "sona"}},
     )
     language: str = setting(
         "en",
@@ -112,6 +114,7 @@ class RecruitingSettings(SettingsGroup):
         "Of the texts, such as `de`.",
         pattern=r"^[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*$",
     )
+    debrief: Text = setting("", "Debrief", "Shown at the end.", json_schema_extra=LONG_TEXT)
     texts: dict[Label, Text] = setting(
         {},
         "Texts",

@@ -50,7 +50,7 @@ LinkedStudy = Annotated[Study, Depends(_linked_study)]
 OwnSeat = Annotated[Seat, Depends(_own_seat)]
 Images = Annotated[BlockImages, Depends(_images)]
 
-router = APIRouter(tags=["participants"], lifespan=_lifespan)
+router = APIRouter(tags=["Taking part"], lifespan=_lifespan)
 
 
 @router.get("/participate/{code}")

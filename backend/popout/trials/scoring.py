@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import reprlib
 from typing import Any, NamedTuple
 
 import orjson
@@ -84,7 +85,10 @@ def score(seat: Seat, record: TrialRecord) -> Scored:
 
 def refuse(session_id: int, sent: object, reason: str) -> Refused:
     """Everything is escaped to ASCII, which any database will store."""
-    content = json.dumps(sent)
+    try:
+        content = json.dumps(sent)
+    except RecursionError:
+        content = reprlib.repr(sent).encode("unicode_escape").decode()
     fields = sent if isinstance(sent, dict) else {}
     place = {
         name: value if type(value := fields.get(name)) is int and 0 <= value <= MAX_COUNT else None

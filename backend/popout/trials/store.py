@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
 from popout.errors import NotSignedInError
@@ -32,7 +33,14 @@ _LOCK = (
     .with_for_update(key_share=True)
 )
 _UPDATE = sa.update(StudySession).where(StudySession.id == sa.bindparam("session"))
-_INSERT = sa.insert(Trial)
+# psycopg spends tens of microseconds on each row of parameters, and next to nothing on one text.
+_POSTGRES_WRITE = sa.text("""
+    WITH saved AS (INSERT INTO trials SELECT * FROM json_populate_recordset(NULL::trials, :trials))
+    UPDATE sessions SET tally = new.tally, slots = new.slots, last_seen_at = new.last_seen_at
+    FROM json_to_recordset(:changes)
+        AS new(session integer, tally json, slots bytea, last_seen_at timestamptz)
+    WHERE id = new.session AND id = ANY(:ids)
+""")
 
 
 class Upload(NamedTuple):
@@ -67,18 +75,33 @@ def store_uploads(db: sa.Connection, uploads: Sequence[Upload]) -> list[Outcome]
         for key, status, runs, tally, slots in found
     }
     outcomes = [_enter(db, ledgers.get(upload.seat.session_id), upload) for upload in uploads]
+    if changed := {key: own for key, own in ledgers.items() if own.trials or own.refused}:
+        _write(db, changed)
+    return outcomes
+
+
+def _write(db: sa.Connection, ledgers: dict[int, _Ledger]) -> None:
     received = now()
-    if trials := [row for ledger in ledgers.values() for row in ledger.trials.values()]:
-        db.execute(_INSERT, [row | {"received_at": received} for row in trials])
-    if refused := [row for ledger in ledgers.values() for row in ledger.refused.values()]:
-        db.execute(sa.insert(RefusedUpload), refused)
-    if changes := [
+    trials = [
+        row | {"received_at": received} for own in ledgers.values() for row in own.trials.values()
+    ]
+    changes = [
         {"session": key, "tally": vars(own.tally), "slots": own.slots, "last_seen_at": received}
         for key, own in ledgers.items()
-        if own.trials or own.refused
-    ]:
-        db.execute(_UPDATE, changes)
-    return outcomes
+    ]
+    if refused := [row for own in ledgers.values() for row in own.refused.values()]:
+        db.execute(sa.insert(RefusedUpload), refused)
+    if db.dialect.name == "postgresql":
+        texts = {"trials": _json(trials), "changes": _json(changes)}
+        db.execute(_POSTGRES_WRITE, {**texts, "ids": list(ledgers)})
+        return
+    if trials:
+        db.execute(sa.insert(Trial), trials)
+    db.execute(_UPDATE, changes)
+
+
+def _json(rows: list[dict[str, Any]]) -> str:
+    return orjson.dumps(rows, default=lambda data: f"\\x{data.hex()}").decode()
 
 
 def _enter(db: sa.Connection, ledger: _Ledger | None, upload: Upload) -> Outcome:

@@ -22,19 +22,26 @@ class PairSettings(SettingsGroup):
         "Every pair of items, a random sample, every pair within groups of items, or a list.",
     )
     sample_size: int | None = setting(
-        None, "Sample size", "How many pairs to draw, for `sample`.", ge=1, le=MAX_PAIRS
+        None,
+        "Sample size",
+        "How many pairs to draw, for `sample`.",
+        ge=1,
+        le=MAX_PAIRS,
+        json_schema_extra={"only_if": {"choose": "sample"}},
     )
     group_by: str | None = setting(
         None,
         "Group by",
         "For `within_groups`: a column of the item table. Left empty, items group by folder.",
         max_length=200,
+        json_schema_extra={"only_if": {"choose": "within_groups"}},
     )
     listed: list[tuple[str, str]] = setting(
         [],
         "Listed pairs",
         "For `list`: two item names for each pair, as read from a file of two columns.",
         max_length=MAX_PAIRS,
+        json_schema_extra={"only_if": {"choose": "list"}},
     )
     per_participant: int | None = setting(
         None,
