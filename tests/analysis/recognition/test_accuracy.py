@@ -112,4 +112,4 @@ def test_items_are_ranked_by_how_much_people_and_models_differ():
 
 def test_conditions_sort_as_people_read_them():
     ordered = ["-10", "-5", "0.5", "2", "pitch -45", "pitch 90", "yaw-45", "yaw-135"]
-    assert sorted(ordered[::-1], key=natural_key) == ordered
+    assert sorted(np.random.default_rng(0).permutation(ordered), key=natural_key) == ordered
