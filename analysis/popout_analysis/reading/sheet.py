@@ -107,10 +107,19 @@ class Sheet:
             self.table = self.table[~rows]
 
     def leave_out_screens(self, *stimulus_columns: str) -> None:
-        """jsPsych and PsychoPy write a row for every screen; one with no stimulus is no trial."""
-        if self.tool in ("jsPsych", "PsychoPy"):
-            blank = [self.text(column, blank=True) == "" for column in stimulus_columns]
-            self.leave_out(np.logical_and.reduce(blank), "not a trial")
+        """Drop rows that rightly have no stimulus.
+
+        jsPsych and PsychoPy write one for every screen, and Popout for each motor baseline trial.
+        """
+        by_tool = self.tool in ("jsPsych", "PsychoPy")
+        if by_tool or self.has("practice"):
+            blank = np.logical_and.reduce(
+                [self.text(c, blank=True) == "" for c in stimulus_columns]
+            )
+            if by_tool:
+                self.leave_out(blank, "not a trial")
+            else:
+                self.leave_out(blank & (self.truth("practice") == 1), "motor baseline")
 
     def text(self, column: str, *, blank: bool = False) -> pd.Categorical:
         """A column of names. Unless `blank`, it must be there, and have a value in every row."""

@@ -99,6 +99,13 @@ def test_time_outs_stay_and_rows_without_meaning_are_counted_out():
     assert "t.csv, row 5: no response time; left out." in table.warnings
 
 
+def test_only_a_practice_row_may_have_no_items():
+    text = "participant,target,distractor,rt_s,practice\ns,a,b,1,false\ns,,,0.3,true\n"
+    assert read(text).left_out == {"motor baseline": 1}
+    with pytest.raises(InputError, match="row 3: target is empty"):
+        read(text.replace("true", "false"))
+
+
 def test_a_folder_gives_its_trials_once_and_passes_over_its_other_files(tmp_path):
     files = {
         "one.csv": TRIALS,
