@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from popout_analysis.stats.arrays import Floats, Ints
-from popout_analysis.stats.correlation import weighted_pearson, weighted_spearman
+from popout_analysis.stats.correlation import WeightedSpearman, from_moments, moment_terms
 
 MIN_ITEMS = 10
-_BATCH = 200_000  # weights held at once
+_BATCH = 80_000  # weights held at once
 
 
 def item_weights(pairs: Ints, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
@@ -39,5 +39,6 @@ def bootstrap_correlation(
     """The correlation between two values of each pair, in each resample of the items."""
     batches = item_weights(pairs, resamples, rng)
     if method == "spearman":
-        return np.concatenate([weighted_spearman(x, y, weights) for weights in batches])
-    return np.concatenate([weighted_pearson(x, y[None], weights)[:, 0] for weights in batches])
+        return np.concatenate(list(map(WeightedSpearman(x, y), batches)))
+    terms = np.array(moment_terms(x, y))
+    return from_moments(*np.hstack([terms @ weights.T for weights in batches]))

@@ -1,9 +1,9 @@
 """Correlations of many vectors at once, with gaps and with weights."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from popout_analysis.stats.arrays import Floats, known_mean, ratio
+from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
 
 MIN_POINTS = 3
 # A variance this small beside the mean square is rounding error: the vector is constant.
@@ -20,15 +20,20 @@ def from_moments(n: Floats, x: Floats, y: Floats, xx: Floats, yy: Floats, xy: Fl
 
 def pearson(x: ArrayLike, y: ArrayLike) -> Floats:
     """Pearson's r along the last axis, over the positions where both have a value."""
+    return from_moments(*(term.sum(axis=-1) for term in moment_terms(x, y)))
+
+
+def moment_terms(x: ArrayLike, y: ArrayLike) -> tuple[Floats, ...]:
+    """What each point adds to the arguments of `from_moments`: nothing, where it has a gap."""
     a, b = np.broadcast_arrays(np.asarray(x, dtype=float), np.asarray(y, dtype=float))
     both = np.isfinite(a) & np.isfinite(b)
     a, b = (np.nan_to_num(_centred(np.where(both, v, np.nan))) for v in (a, b))
-    return from_moments(*(v.sum(axis=-1) for v in (both, a, b, a * a, b * b, a * b)))
+    return both.astype(float), a, b, a * a, b * b, a * b
 
 
 def spearman(x: Floats, y: Floats) -> float:
     """Spearman's rho, over the positions where both have a value."""
-    return float(weighted_spearman(x, y, np.ones((1, len(x))))[0])
+    return float(WeightedSpearman(x, y)(np.ones((1, len(x))))[0])
 
 
 def weighted_pearson(x: Floats, ys: Floats, weights: Floats) -> Floats:
@@ -46,26 +51,44 @@ def weighted_pearson(x: Floats, ys: Floats, weights: Floats) -> Floats:
     return from_moments(n, sum_x, sum_y, (weighted * x) @ known, sum_yy, sum_xy)
 
 
-def weighted_spearman(x: Floats, y: Floats, weights: Floats) -> Floats:
-    """rho for each row of `weights`, as if each point were repeated that many times."""
-    both = np.isfinite(x) & np.isfinite(y)
-    if not both.any():
-        return np.full(len(weights), np.nan)
-    counts = np.ascontiguousarray(weights[:, both].T)
-    a, b = _ranks(x[both], counts), _ranks(y[both], counts)
-    n, centre = counts.sum(axis=0), np.zeros(len(weights))
-    xx, yy, xy = (np.einsum("ij,ij,ij->j", counts, u, v) for u, v in ((a, a), (b, b), (a, b)))
-    return from_moments(n, centre, centre, xx, yy, xy)
+class WeightedSpearman:
+    """rho of two vectors under many weightings. They are sorted once, whatever the weights."""
+
+    def __init__(self, x: Floats, y: Floats) -> None:
+        both = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+        self._by_x = both[np.argsort(x[both])]
+        self._by_y = np.argsort(y[self._by_x])  # from the order of x to the order of y
+        self._x_ties, self._y_ties = _ties(x[self._by_x]), _ties(y[self._by_x][self._by_y])
+
+    def __call__(self, weights: Floats) -> Floats:
+        """rho for each row of whole `weights`, as if each point were repeated that many times."""
+        if not len(self._by_x):
+            return np.full(len(weights), np.nan)
+        counts = weights.astype(np.int32).take(self._by_x, axis=1)
+        a = _ranks(counts, self._x_ties)
+        weighted = a * counts
+        counts = counts.take(self._by_y, axis=1)
+        b = _ranks(counts, self._y_ties)
+        xx, yy = np.vecdot(weighted, a), np.vecdot(b * counts, b)
+        xy, centre = np.vecdot(weighted.take(self._by_y, axis=1), b), np.zeros(len(weights))
+        return from_moments(counts.sum(axis=1).astype(float), centre, centre, xx, yy, xy)
 
 
-def _ranks(values: Floats, counts: Floats) -> Floats:
-    """Mid-ranks [point, resample] about their mean. The order is found once for all resamples."""
-    order = np.argsort(values)
-    below = np.zeros((len(values) + 1, counts.shape[1]))
-    np.cumsum(counts[order], axis=0, out=below[1:])
-    first, past = (np.searchsorted(values[order], values, side) for side in ("left", "right"))
-    ranks: Floats = (below[first] + below[past] - below[-1]) / 2
-    return ranks
+def _ties(ordered: Floats) -> Ints | None:
+    """For each value, the first and the last place of its equals; None if all differ."""
+    first, past = (np.searchsorted(ordered, ordered, side) for side in ("left", "right"))
+    return np.array([first, past - 1]) if (past - first > 1).any() else None
+
+
+def _ranks(counts: NDArray[np.int32], ties: Ints | None) -> Floats:
+    """Twice the mid-ranks of sorted points, about their mean."""
+    upto = np.cumsum(counts, axis=1, dtype=np.int32)
+    below = upto - counts
+    below -= upto[:, -1:]
+    if ties is not None:
+        below, upto = below.take(ties[0], axis=1), upto.take(ties[1], axis=1)
+    below += upto
+    return below.astype(float)
 
 
 def _centred(values: Floats) -> Floats:

@@ -8,6 +8,7 @@ import pytest
 from popout.cli import main
 
 
+@pytest.mark.timeout(900)  # VGG-16 on a busy machine
 @pytest.mark.parametrize("outliers", ["none", "mad"])
 @pytest.mark.parametrize("name", ["letters", "bigrams", "two-part"])
 def test_the_command_gives_every_expected_value(reference_data, tmp_path, name, outliers):

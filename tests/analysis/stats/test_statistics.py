@@ -5,7 +5,7 @@ from statsmodels.stats.multitest import multipletests
 
 from popout_analysis.search.simulation import all_pairs
 from popout_analysis.stats.bootstrap import bootstrap_correlation
-from popout_analysis.stats.correlation import pearson, weighted_pearson, weighted_spearman
+from popout_analysis.stats.correlation import WeightedSpearman, pearson, weighted_pearson
 from popout_analysis.stats.inference import bonferroni, false_discovery_rate, group_estimates
 from tests.analysis.search.oracles import rsa_bootstrap
 
@@ -32,7 +32,7 @@ def test_weights_count_as_repeats_with_ties_and_gaps():
     repeated = [(np.repeat(x[2:], w[2:]), np.repeat(y[2:], w[2:])) for w in weights]
     r = weighted_pearson(x, y[None], weights * 1.0)[:, 0]
     assert r == pytest.approx([stats.pearsonr(*xy).statistic for xy in repeated])
-    rho = weighted_spearman(x, y, weights * 1.0)
+    rho = WeightedSpearman(x, y)(weights * 1.0)
     assert rho == pytest.approx([stats.spearmanr(*xy).statistic for xy in repeated])
 
 
