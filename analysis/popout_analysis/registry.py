@@ -9,9 +9,18 @@ from popout_analysis.recognition import ANALYSIS as RECOGNITION
 from popout_analysis.residuals.analysis import ANALYSIS as RESIDUALS
 from popout_analysis.search.analysis import ANALYSIS as SEARCH
 from popout_analysis.structure.analysis import ANALYSIS as STRUCTURE
+from popout_analysis.symmetry.analysis import ANALYSIS as SYMMETRY
 from popout_stimuli.errors import InputError
 
-_ALL: tuple[Analysis[Any], ...] = (SEARCH, EVALUATION, RESIDUALS, STRUCTURE, RECOGNITION, PREDICTOR)
+_ALL: tuple[Analysis[Any], ...] = (
+    SEARCH,
+    EVALUATION,
+    RESIDUALS,
+    STRUCTURE,
+    SYMMETRY,
+    RECOGNITION,
+    PREDICTOR,
+)
 ANALYSES = {analysis.name: analysis for analysis in _ALL}
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from popout_analysis.stats.arrays import Bools, Floats, Ints
+from popout_analysis.stats.arrays import Bools, Floats, Ints, members
 from popout_analysis.symmetry.patches import Box, Patch, Subject, Viewing, patch_of
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
@@ -13,6 +14,7 @@ from popout_stimuli.sets import StimulusSet
 AXES_DEG = tuple(22.5 * step for step in range(8))
 """Each axis's angle, anticlockwise from the horizontal."""
 HORIZONTAL, VERTICAL = AXES_DEG.index(0), AXES_DEG.index(90)
+BOX_COLUMNS = ["x", "y", "width", "height"]
 
 Progress = Callable[[float, str], None]
 
@@ -69,6 +71,22 @@ def measure(
 
     values = np.concatenate([np.empty((0, len(AXES_DEG))), *reflection_scores(patches(), AXES_DEG)])
     return Scores(values, np.array(is_scene, dtype=bool))
+
+
+def measure_boxes(
+    stimuli: StimulusSet, viewing: Viewing, boxes: pd.DataFrame, progress: Progress | None = None
+) -> Scores:
+    """The scores of each row of `item` and `BOX_COLUMNS`. An image is decoded once for them all."""
+    extents = boxes[BOX_COLUMNS].to_numpy(dtype=float).clip(-1e9, 1e9)
+    starts = np.floor(extents[:, :2] + 0.5)
+    ends = np.maximum(np.floor(extents[:, :2] + extents[:, 2:] + 0.5), starts + 1)
+    corners = np.hstack([starts, ends]).astype(int)
+    number, names = pd.factorize(boxes["item"])
+    rows = dict(zip(names, members(number), strict=False))
+    by_item = {name: list(map(tuple, corners[own].tolist())) for name, own in rows.items()}
+    found = measure(stimuli, viewing, by_item, progress)
+    back = np.argsort(np.argsort(number, kind="stable"))
+    return Scores(found.values[back], found.is_scene[back])
 
 
 def _inside(box: Box, size: tuple[int, int], name: str) -> Box:

@@ -18,10 +18,15 @@ COMMANDS = {
     "export": ("data:export_study", "Write a study's trials or dissimilarities to a file."),
     "stimuli": ("stimuli:app", "Draw or render a stimulus set."),
     "predictor": ("predictor:app", "Predict search for images that nobody has tested."),
+    "symmetry": ("symmetry:app", "Score symmetry, and study it in people and networks."),
     "study": ("studies:app", "Create a study from a settings file."),
     "token": ("accounts:token_app", "Create an API token."),
     "account": ("accounts:app", "Invite a colleague, or reset a password."),
     "models": ("models:app", "List the models that analyses can run."),
+    "migrate": ("operations:migrate", "Bring the database up to date."),
+    "backup": ("operations:backup", "Copy an installation into one file."),
+    "restore": ("operations:restore_backup", "Fill an empty database from a backup."),
+    "doctor": ("operations:doctor", "Check the database, workers, device and weights."),
 }
 
 

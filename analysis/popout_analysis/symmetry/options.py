@@ -1,0 +1,122 @@
+"""The options of the symmetry tools."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from popout_analysis.models.interface import Metric
+from popout_analysis.search.options import DistanceOptions
+from popout_analysis.symmetry.contrasts import THRESHOLD, Axis
+from popout_analysis.symmetry.patches import Subject, Viewing
+from popout_stimuli.images import parse_colour
+from popout_stimuli.options import Options, option
+from popout_stimuli.sets import StimulusSet
+
+MAX_UNITS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(Options):
+    """What of each image is scored."""
+
+    subject: Subject = option(
+        "auto",
+        "An object is scored by its difference from the background, about its own centre, and a "
+        "scene by its pixels. auto takes an image with a plain border for an object.",
+    )
+    background: str | None = option(
+        None, "The colour behind the objects. By default, each image's own.", max_length=50
+    )
+
+    def viewing(self, stimuli: StimulusSet) -> Viewing:
+        colour = None if self.background is None else parse_colour(self.background)
+        return Viewing.of(stimuli, self.subject, colour)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContrastOptions(Options):
+    """Which objects count as symmetric, and how their advantage is measured."""
+
+    threshold: float = option(
+        THRESHOLD,
+        "The score from which an object is symmetric, where the item table does not say.",
+        gt=0,
+        le=1,
+    )
+    axis: Axis = option(
+        "auto",
+        "The axis of that score. auto is vertical, or horizontal in a set with fewer than two "
+        "vertically symmetric objects.",
+    )
+    metric: Metric = option("euclidean", "The distance between two images' features.")
+    resamples: int = option(10_000, "Bootstrap samples, and permutations.", ge=50, le=100_000)
+    seed: int = option(0, "Seed of everything that is drawn at random.", ge=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdvantageOptions(ContrastOptions, DistanceOptions):
+    """The symmetry advantage of people, and of models."""
+
+    units: tuple[int, ...] = option(
+        (),
+        "A unit, counted from 0. Together they are one more source of distances in each network.",
+        flag="--unit",
+        ge=0,
+        max_length=MAX_UNITS,
+    )
+    unit_layer: str | None = option(
+        None, "The layer of those units. By default, the penultimate one.", max_length=200
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportanceOptions(ContrastOptions):
+    """How important units are found."""
+
+    images: int = option(20, "Correctly classified images to use.", flag="--count", ge=1, le=10_000)
+    units: int = option(100, "Units in the top group, and in the bottom one.", ge=1, le=MAX_UNITS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrequencyOptions(Options):
+    """Which units are shown the Gabors."""
+
+    layer: str | None = option(None, "A layer or submodule. By default, the penultimate layer.")
+    units: tuple[int, ...] = option(
+        (), "A unit, counted from 0. By default, all.", flag="--unit", ge=0, max_length=MAX_UNITS
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoldOptions(Options):
+    """How linear discriminants are fitted and tested."""
+
+    folds: int = option(10, "Folds of every cross-validation.", ge=2, le=20)
+    seed: int = option(0, "Seed of the folds, and of the choice of negative examples.", ge=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierOptions(FoldOptions, ScoreOptions):
+    """Augmenting a classifier."""
+
+    output: Literal["auto", "logits", "penultimate"] = option(
+        "auto", "What the network gives. auto is ImageNet's logits where it has them."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorOptions(FoldOptions):
+    """Augmenting a detector."""
+
+    min_score: float = option(0.2, "Detections with a lower confidence are left out.")
+    overlap: float = option(0.5, "The intersection over union that makes a hit.", gt=0, le=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions(Options):
+    """One training run. It uses AdamW, with a warm-up and a cosine decay."""
+
+    epochs: int = option(30, "Passes over the training images.", ge=1, le=1000)
+    batch_size: int = option(64, "Images in each step.", ge=2, le=4096)
+    learning_rate: float = option(1e-3, "The rate at its peak.", gt=0, le=1)
+    weight_decay: float = option(0.05, "AdamW's weight decay.", ge=0, le=1)
+    seed: int = option(0, "Seed of the weights, order and crops.", flag="--training-seed", ge=0)

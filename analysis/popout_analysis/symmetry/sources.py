@@ -1,0 +1,68 @@
+"""Sources of distances between objects: people, a model's layers, or some of a network's units."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from popout_analysis.analysis import StepValue
+from popout_analysis.models.lookup import expand_groups, load_model
+from popout_analysis.models.metrics import pair_distances
+from popout_analysis.models.networks import Network
+from popout_analysis.models.networks.pictures import pictures
+from popout_analysis.search.predictions import ModelRuns
+from popout_analysis.stats.arrays import Floats, Ints
+from popout_analysis.symmetry.options import AdvantageOptions
+from popout_analysis.symmetry.units import responses
+from popout_stimuli.sets import StimulusSet
+
+PEOPLE = "people"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A distance for each pair. Figures and headlines show only the `headline` sources."""
+
+    name: str
+    layer: str = ""
+    distances: Floats
+    headline: bool = True
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}, {self.layer}" if self.layer else self.name
+
+
+def model_sources(runs: ModelRuns, pairs: Ints, options: AdvantageOptions) -> list[Source]:
+    """The layers of each model that the options name. A model's fault goes to `runs.errors`."""
+    names, sources = expand_groups(options.models), []
+    if runs.stimuli is None:
+        runs.errors += [f'The model "{name}" needs the images.' for name in names[:1]]
+        return []
+    for done, name in enumerate(names):
+        runs.steps.progress(0.1 + 0.7 * done / len(names), f"Running {name}")
+        compute = partial(_layers, name, runs.stimuli, pairs, options)
+        if value := runs.attempt(f"model {name}", compute):
+            runs.provenance[name] = value["provenance"]
+            sources += [
+                Source(name=name, layer=layer, distances=row, headline=layer in value["headlines"])
+                for layer, row in zip(value["layers"], value["distances"], strict=True)
+            ]
+    return sources
+
+
+def _layers(name: str, stimuli: StimulusSet, pairs: Ints, options: AdvantageOptions) -> StepValue:
+    model = load_model(name, all_layers=options.layers == "all")
+    found = model.distances(stimuli, pairs, options.metric)
+    layers, headlines = dict(found.layers), [found.headline]
+    if isinstance(model, Network) and (units := sorted(set(options.units))):
+        shown = (one.pixels for one in pictures(stimuli, stimuli.names, model.size_px))
+        chosen = responses(model, shown, options.unit_layer, units)
+        headlines.append(f"{len(units):,} of {options.unit_layer or found.headline}'s units")
+        layers[headlines[-1]] = pair_distances(chosen, pairs, options.metric)
+    return {
+        "layers": list(layers),
+        "headlines": headlines,
+        "distances": np.array(list(layers.values())),
+        "provenance": dict(model.provenance),
+    }
