@@ -68,7 +68,7 @@ def _joined(tables: Sequence[TrialTable], name: str, kind: object) -> object:
     frames = [table.frame for table in tables]
     if isinstance(kind, pd.CategoricalDtype):
         parts = [one[name].array if name in one else constant("", len(one)) for one in frames]
-        return union_categoricals(parts, sort_categories=True)  # type: ignore[arg-type]
+        return union_categoricals(parts, sort_categories=True)
     blank = False if kind == np.bool_ else np.nan
     return np.concatenate(
         [one[name] if name in one else np.full(len(one), blank) for one in frames]

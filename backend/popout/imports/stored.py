@@ -1,7 +1,6 @@
 """Between frames of imported trials and their chunks in the database."""
 
 import io
-import time
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -9,10 +8,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.imports.tables import Import, ImportChunk, ImportState
+from popout.storage.database import commit_and_make_way
 from popout_analysis.reading import combine
 
 _CHUNK_ROWS = {"trials": 50_000, "images": 50}
-_PAUSE_S = 0.01  # SQLite's waiting writers poll, so they need a gap to get their turn
 
 
 def stored_in(study_id: int) -> sa.ColumnElement[bool]:
@@ -58,8 +57,7 @@ def write_chunks(db: Session, import_id: int, frame: pd.DataFrame, kind: str = "
         content = frame.iloc[start : start + size].to_parquet(index=False, compression="zstd")
         row = {"import_id": import_id, "kind": kind, "number": number, "content": content}
         db.execute(sa.insert(ImportChunk), row)
-        db.commit()
-        time.sleep(_PAUSE_S)
+        commit_and_make_way(db)
 
 
 def erase_chunks(db: Session, import_id: int, *kinds: str) -> None:
@@ -67,5 +65,4 @@ def erase_chunks(db: Session, import_id: int, *kinds: str) -> None:
     mine = (ImportChunk.import_id == import_id) & ImportChunk.kind.in_(kinds or list(_CHUNK_ROWS))
     for number in set(db.scalars(sa.select(ImportChunk.number).where(mine))):
         db.execute(sa.delete(ImportChunk).where(mine, ImportChunk.number == number))
-        db.commit()
-        time.sleep(_PAUSE_S)
+        commit_and_make_way(db)

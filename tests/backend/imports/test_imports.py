@@ -1,6 +1,7 @@
 import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ from popout.accounts.tables import AuditEntry
 from popout.cli import main
 from popout.imports import service, stored
 from popout.imports.tables import Import, ImportChunk
+from popout.storage import database
 from popout.storage.base import now
 from popout.studies.tables import Study
 from popout_analysis.reading import read_trials
@@ -127,7 +129,7 @@ def test_an_interrupted_import_held_no_lock_counts_for_nothing_and_is_swept(
     table = read_trials(NamedBytes("t.csv", TRIALS.encode()), "search")
     with monkeypatch.context() as patch:
         patch.setitem(stored._CHUNK_ROWS, "trials", 1)
-        patch.setattr(stored, "time", type("Clock", (), {"sleep": write_and_then_die}))
+        patch.setattr(database, "time", SimpleNamespace(sleep=write_and_then_die))
         with pytest.raises(KeyboardInterrupt):
             service.stage(db, db.get(Study, number(study)), table)
     service.sweep(db)
