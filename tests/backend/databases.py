@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Self
 
 import psycopg
 
@@ -16,13 +17,13 @@ from popout.storage.migrate import open_storage
 from popout.storage.schema import load_metadata
 
 
-def free_port():
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+        return int(probe.getsockname()[1])
 
 
-def postgres_programs():
+def postgres_programs() -> Path | None:
     """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
     if on_path := shutil.which("initdb"):
         return Path(on_path).resolve().parent
@@ -33,7 +34,7 @@ def postgres_programs():
 class PostgresServer:
     """`durable=True` keeps fsync on, for tests that kill the server and for benchmarks."""
 
-    def __init__(self, *, durable=False):
+    def __init__(self, *, durable: bool = False) -> None:
         self.port = free_port()
         self.durable = durable
         self.folder = Path(tempfile.mkdtemp(prefix="popout-postgres-"))
@@ -50,46 +51,48 @@ class PostgresServer:
             "--encoding=UTF8", "--locale=C", "--no-sync",
         )  # fmt: skip
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         self.start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self._run("pg_ctl", "stop", "--mode=immediate", check=False)
         shutil.rmtree(self.folder)
 
-    def start(self):
+    def start(self) -> None:
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c shared_buffers=32MB"
         self._run("pg_ctl", "start", "--log=log", "-o", options + ("" if self.durable else " -F"))
 
-    def url(self, database):
+    def url(self, database: str) -> str:
         return f"postgresql://popout:{self._password}@127.0.0.1:{self.port}/{database}"
 
-    def create_database(self):
+    def create_database(self) -> str:
         """The URL of a new database with no tables."""
         name = f"test_{next(self._numbers)}"
         execute(self.url("postgres"), f"CREATE DATABASE {name} STRATEGY FILE_COPY")
         return self.url(name)
 
-    def _run(self, program, *arguments, check=True):
+    def _run(self, program: str, *arguments: str, check: bool = True) -> None:
+        folder = postgres_programs()
+        assert folder, "PostgreSQL is not installed"
         done = subprocess.run(
-            [postgres_programs() / program, "-D", self.data, *arguments],
+            [folder / program, "-D", self.data, *arguments],
             user=self._user, cwd=self.folder, capture_output=True, text=True, check=False,
         )  # fmt: skip
         assert done.returncode == 0 or not check, done.stdout + done.stderr
 
 
-def execute(url, statements):
+def execute(url: str, statements: str) -> None:
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(statements)
 
 
-def migrated(url):
+def migrated(url: str) -> str:
     open_storage(Settings(database_url=url)).close()
     return url
 
 
-def empty_postgres(url):
+def empty_postgres(url: str) -> None:
     """Return a migrated database to its first state, far sooner than a new one could be made."""
     tables = reversed(load_metadata().sorted_tables)
     execute(

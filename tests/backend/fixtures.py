@@ -6,6 +6,7 @@ storage picks one with `@on_sqlite` or `@on_postgres`.
 
 import os
 import shutil
+from functools import partial
 
 import httpx
 import pytest
@@ -78,19 +79,19 @@ def db(storage):
         yield session
 
 
+def add_account(storage, name, *, is_admin=False, study_id=None, role=None):
+    """An account, perhaps with a role in a study, and the headers that carry its API token."""
+    with storage.transaction() as db:
+        account = Account(email=f"{name}@example.org", name=name, is_admin=is_admin)
+        _, token = credentials.issue(db, account, CredentialKind.API_TOKEN, "tests")
+        if study_id:
+            db.add(Member(study_id=study_id, account_id=account.id, role=Role(role)))
+    return account, {"Authorization": f"Bearer {token}"}
+
+
 @pytest.fixture
 def make_account(storage):
-    """Makes an account, perhaps with a role in a study. Returns it and its API token's headers."""
-
-    def make(name, *, is_admin=False, study_id=None, role=None):
-        with storage.transaction() as db:
-            account = Account(email=f"{name}@example.org", name=name, is_admin=is_admin)
-            _, token = credentials.issue(db, account, CredentialKind.API_TOKEN, "tests")
-            if study_id:
-                db.add(Member(study_id=study_id, account_id=account.id, role=Role(role)))
-        return account, {"Authorization": f"Bearer {token}"}
-
-    return make
+    return partial(add_account, storage)
 
 
 @pytest.fixture

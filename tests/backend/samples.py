@@ -3,8 +3,11 @@
 import io
 import zipfile
 
+import sqlalchemy as sa
 from PIL import Image, ImageDraw
 
+from popout.sessions.simulation import simulate_participants
+from popout.sessions.tables import Kind, StudySession
 from popout_stimuli.images import encode_png
 
 PASSWORD = "correct horse battery"
@@ -44,6 +47,14 @@ def create_study(client, files=None, **fields):
     response = client.post("/api/v1/studies", json=body)
     assert response.status_code == 201, response.text
     return response.json()
+
+
+def take_part(storage, study, count):
+    """Sessions that the server takes for real ones."""
+    ids = simulate_participants(storage, study["id"], count)
+    with storage.transaction() as db:
+        db.execute(sa.update(StudySession).where(StudySession.id.in_(ids)).values(kind=Kind.REAL))
+    return ids
 
 
 def message(response, status):

@@ -31,14 +31,19 @@ Password = Annotated[
 ]
 
 
+OwnEmail = Annotated[
+    Email, Field(json_schema_extra={"format": "email", "autocomplete": "username"})
+]
+
+
 class SignIn(In):
-    email: Email
+    email: OwnEmail
     password: Password
 
 
 class Joining(In):
     name: Name = Field(title="Your name")
-    email: Email
+    email: OwnEmail
     password: NewPassword = Field(title="Password")
 
 

@@ -1,6 +1,5 @@
 """Between a `StimulusSet` and its rows in the database."""
 
-import time
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
@@ -14,7 +13,7 @@ from sqlalchemy.orm import Mapped, Session
 from popout.errors import NotFoundError
 from popout.stimulus_sets.tables import StoredImage, StoredItem, StoredSet
 from popout.storage.base import now
-from popout.storage.database import Storage
+from popout.storage.database import Storage, commit_and_make_way
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.ground import Box
 from popout_stimuli.images import colour_hex, parse_colour
@@ -129,8 +128,7 @@ def _save_images(db: Session, stimuli: StimulusSet) -> None:
     for chunk in _chunks(stimuli):
         rows = [{"digest": digest, "content": chunk[digest]} for digest in sorted(chunk)]
         db.execute(insert(StoredImage).on_conflict_do_nothing(), rows)
-        db.commit()
-        time.sleep(0.01)  # SQLite's waiting writers poll, so they need a gap to get their turn
+        commit_and_make_way(db)
 
 
 def _chunks(stimuli: StimulusSet) -> Iterator[dict[str, bytes]]:

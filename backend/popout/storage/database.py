@@ -23,6 +23,16 @@ POOL_SIZE = 8
 POOL_OVERFLOW = 16
 LOCK_WAIT_S = 30
 
+_SQLITE = {"timeout": LOCK_WAIT_S, "isolation_level": "IMMEDIATE"}
+# Left to itself, the system takes a quarter of an hour to notice a silently dropped connection.
+_POSTGRESQL = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+
 
 class Storage:
     """One process's access to the database."""
@@ -41,9 +51,7 @@ class Storage:
             hide_parameters=True,
             json_serializer=_dump_json,
             json_deserializer=orjson.loads,
-            connect_args={"timeout": LOCK_WAIT_S, "isolation_level": "IMMEDIATE"}
-            if self.is_sqlite
-            else {"connect_timeout": 10},
+            connect_args=_SQLITE if self.is_sqlite else _POSTGRESQL,
         )
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
@@ -82,6 +90,12 @@ def lock(db: Session, row: Base) -> None:
     # A key-share lock still lets others insert rows that refer to this one.
     if not db.get(type(row), key, with_for_update={"key_share": True}, populate_existing=True):
         raise NotFoundError("This was deleted a moment ago.")
+
+
+def commit_and_make_way(db: Session) -> None:
+    """Between the chunks of a long write. SQLite's waiting writers poll, so they need a gap."""
+    db.commit()
+    time.sleep(0.01)
 
 
 def begin_writing(connection: sa.Connection) -> None:

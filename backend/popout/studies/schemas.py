@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, Field, StringConstraints
 
 from popout.accounts.schemas import Email
 from popout.recruiting.settings import RecruitingSettings
@@ -16,6 +16,7 @@ Description = Annotated[
     Prose,
     Field(description="Notes for the study's members.", json_schema_extra={"format": "textarea"}),
 ]
+Keyword = Annotated[Name, StringConstraints(to_lower=True)]
 _SETTINGS_EXAMPLE = {"pairs": {"choose": "sample", "sample_size": 100}, "trials_per_pair": 4}
 
 
@@ -25,8 +26,8 @@ class About(In):
 
 
 class StudyIn(About):
-    paradigm: Name = Field(examples=["search"])
-    preset: Name = "paper"
+    paradigm: Keyword = Field(examples=["search"])
+    preset: Keyword = "paper"
     """The paradigm's preset that gives every setting not named in `settings`."""
     settings: dict[str, Any] = Field(default={}, examples=[_SETTINGS_EXAMPLE])
     """All that defines the data. `GET /paradigms` gives each paradigm's schema."""

@@ -15,8 +15,9 @@ from popout.paradigms.registry import get_paradigm
 from popout.recruiting.links import public_link, recruiting_of
 from popout.sessions.designs import design_of
 from popout.sessions.queries import has_real_sessions
+from popout.sessions.tables import StudySession
 from popout.stimulus_sets.access import find_set
-from popout.storage.database import lock
+from popout.storage.database import commit_and_make_way, lock
 from popout.studies.access import visible_to
 from popout.studies.design import changed, preset_settings, settings_of
 from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
@@ -139,6 +140,11 @@ def delete_study(db: Session, account: Account, study: Study) -> None:
         raise ConflictError("Only an archived study can be deleted. Archive it first.")
     audit.record(db, account, "study.delete", study.id, name=study.name)
     erase_results(db, study.id)  # other studies' analyses may hold its trials
+    # A few sessions at a time, so that other studies' trials are not kept waiting.
+    sessions = db.scalars(sa.select(StudySession.id).filter_by(study_id=study.id)).all()
+    for start in range(0, len(sessions), 4):
+        db.execute(sa.delete(StudySession).where(StudySession.id.in_(sessions[start : start + 4])))
+        commit_and_make_way(db)
     db.delete(study)
 
 

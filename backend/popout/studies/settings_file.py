@@ -1,8 +1,9 @@
 """A study as a YAML or JSON file, to keep, share or edit."""
 
+import re
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import Any
+from typing import Any, cast
 
 import orjson
 import yaml
@@ -52,7 +53,8 @@ def read_settings(file: NamedBytes) -> SettingsFile:
         raise InputError(f"{file.name}, line {error.lineno}: {error.msg}.") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{file.name}, line {line}: {error.problem}.") from error
+        hint = " Indent with spaces, not tabs." if re.search(r"^ *\t", text, re.MULTILINE) else ""
+        raise InputError(f"{file.name}, line {line}: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise InputError(
             f"{file.name} holds a control character. Save it as plain text."
@@ -122,4 +124,4 @@ def _value(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Any:
 
 
 def _fault(event: yaml.Event, problem: str) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=cast(yaml.Mark, event.start_mark))

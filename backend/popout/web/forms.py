@@ -80,9 +80,10 @@ class Form(Generic[T]):
                 children.append(self._field(path, part, shown, required=needed))
         elif widget == "rows":
             row_schema = {**schema["items"], "is_row": True, "description": ""}
+            rows: list[Any] = [*(value or ()), {}]
             children = [
                 self._field(f"{name}.{index}", row_schema, row, required=False)
-                for index, row in enumerate([*(value or ()), {}])
+                for index, row in enumerate(rows)
             ]
         return Field(
             name=name,

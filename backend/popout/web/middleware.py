@@ -87,5 +87,6 @@ def _log(scope: Scope, status: int, started: float) -> None:
     level = logging.INFO if status >= 400 else logging.DEBUG
     if log.isEnabledFor(level):
         route = getattr(scope.get("route"), "path", "(no route)")
-        elapsed_ms = 1000 * (time.perf_counter() - started)
-        log.log(level, "%s %s %d %.0f ms", scope["method"], route, status, elapsed_ms)
+        elapsed_ms = round(1000 * (time.perf_counter() - started))
+        fields = {"method": scope["method"], "route": route, "status": status, "ms": elapsed_ms}
+        log.log(level, "%(method)s %(route)s %(status)d %(ms)d ms", fields, extra=fields)

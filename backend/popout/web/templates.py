@@ -21,7 +21,7 @@ environment = jinja2.Environment(
 
 def _with_code(text: str) -> Markup:
     """Descriptions mark names with backticks, as docstrings do."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _when(moment: datetime) -> Markup:

@@ -149,7 +149,7 @@ def test_changing_the_password_ends_other_sign_ins(anonymous, first):
     assert sign_in(anonymous, "another long password").status_code == 303
 
 
-def test_a_reset_link_works_once_and_revokes_everything(anonymous, client, first):
+def test_a_reset_link_works_once_and_revokes_everything(anonymous, first, client):
     cookie = sign_in(anonymous).cookies[SIGN_IN_COOKIE]
     token = anonymous.post("/api/v1/tokens", json={"name": "x"}, headers=BROWSER).json()["token"]
     link = client.post(f"/api/v1/accounts/{first.id}/reset-link").json()["link"]

@@ -12,7 +12,7 @@ from tests.backend.samples import create_study, message, shapes
 TYPED = """\
 # As a person would type it.
 name: Größe 2027
-paradigm: search
+paradigm: Search
 images: pictures
 recruiting: {language: no, max_participants: 010}
 settings:
@@ -79,11 +79,12 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
     [
         ("", "should hold settings"),
         ("name: a\nname: b\n", 'line 2: "name" is given twice'),
-        ("name: a\n\tparadigm: b\n", "line 2: "),
+        ("name: a\n\tparadigm: b\n", "line 2: .*Indent with spaces"),
         ('{"name": "a",\n}', "line "),
         ("name: a\nparadigm: search\nseeed: 1\n", "seeed: There is no such field"),
         ("a: &x [1]\nb: [*x, *x]\n", "line 2: aliases"),
-        ("a: " + "[" * 100_000, "limit of 10 levels"),
+        ("a: " + "[" * 100_000, "nest"),
+        ("a: " + "[" * 11 + "]" * 11, "limit of 10 levels"),
         ("name: !!python/object/apply:os.getcwd []\n", "name: This should be a valid string"),
     ],
     ids=lambda value: value[:20],

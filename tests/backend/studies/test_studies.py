@@ -2,10 +2,10 @@ import pytest
 import sqlalchemy as sa
 
 from popout.sessions.simulation import simulate_participants
-from popout.sessions.tables import Kind, SessionStatus, StudySession
+from popout.sessions.tables import SessionStatus, StudySession
 from popout.trials.tables import Trial
 from tests.backend.fixtures import on_sqlite
-from tests.backend.samples import BROWSER, create_study, message, shape, shapes, upload
+from tests.backend.samples import BROWSER, create_study, message, shape, shapes, take_part, upload
 
 
 @pytest.fixture
@@ -16,14 +16,6 @@ def study(client):
 @pytest.fixture
 def url(study):
     return f"/api/v1/studies/{study['id']}"
-
-
-def take_part(storage, study, count):
-    """Sessions that the server takes for real ones."""
-    ids = simulate_participants(storage, study["id"], count)
-    with storage.transaction() as db:
-        db.execute(sa.update(StudySession).where(StudySession.id.in_(ids)).values(kind=Kind.REAL))
-    return ids
 
 
 def test_a_study_starts_from_its_preset_and_yields_a_link(client, anonymous):

@@ -65,6 +65,7 @@ def test_fields_are_labelled_explained_and_limited():
     page = draw(Form(Sample), {})
     assert page.select_one("label[for=field-size_px]").text == "Size (px)"
     assert page.select_one("#notes-size_px").text.strip() == "A size."
+    assert page.select_one("#notes-note code").text == "<b>"
     assert page.select_one("#field-size_px")["min"] == "4"
 
 
