@@ -44,7 +44,8 @@ PAIRS = {"choose": "sample", "sample_size": 26_675, "per_participant": 1540, "an
 
 def simulated_study(storage: Storage, participants: int) -> Study:
     with storage.transaction() as db:
-        if kept := db.scalar(sa.select(Study)):
+        kept: Study | None = db.scalar(sa.select(Study).order_by(Study.id))
+        if kept:
             return kept
         rng, owner = np.random.default_rng(0), command_line_account(db)
         noise = (rng.integers(256, size=(2, 2), dtype=np.uint8) for _ in range(2801))

@@ -90,6 +90,20 @@ def test_a_file_s_pairs_are_found_by_name_and_counted_once(tmp_path):
     assert listed.units.tolist() == [[1, 2], [0, 3]]
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n", "item_a and item_b"),
+        ("item_a,item_b\n", "no pairs"),
+        ("target,distractor\n1,2\n3,\n", "row 3"),
+    ],
+)
+def test_a_file_that_is_no_list_of_pairs_says_why(tmp_path, text, message):
+    (path := tmp_path / "pairs.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_pairs(path)
+
+
 def test_identical_images_are_not_paired():
     twins = design(catalogue=Catalogue(("a", "b", "c"), digests=("x", "y", "x")))
     assert named(twins) == {frozenset("ab"), frozenset("bc")}

@@ -3,14 +3,17 @@ import pandas as pd
 import pytest
 
 from popout.sessions.simulation import simulate_participants
+from popout.studies.tables import Study
 from popout.trials import export
 from popout.trials.query import fingerprint, study_trials
+from popout_analysis.analysis import Dataset, Steps
 from popout_analysis.reading import read_trials
+from popout_analysis.recognition.analysis import ANALYSIS as RECOGNITION
 from popout_analysis.search.measurement import measure
 from popout_stimuli.tables import csv_bytes
 from tests.backend.fixtures import on_sqlite
 from tests.backend.imports.studies import upload
-from tests.backend.participants import Participant
+from tests.backend.participants import Participant, greys
 
 
 @pytest.fixture
@@ -108,3 +111,29 @@ def test_simulated_searchers_are_seeded_and_slower_on_closer_greys(make_study, s
     a, b = (pairs[name].str.extract(r"(\d+)")[0].astype(int) for name in ("item_a", "item_b"))
     assert len(pairs) == 28
     assert np.corrcoef(abs(a - b), pairs["dissimilarity"])[0, 1] > 0.85
+
+
+@on_sqlite
+def test_a_rotation_study_analyses_to_the_accuracy_that_monitoring_shows(
+    client, make_set, storage, db
+):
+    stimuli = greys(36)
+    views = {
+        "object": [f"o{n % 12}" for n in range(36)],
+        "angle": np.repeat(["0", "90", "180"], 12),
+    }
+    items = pd.DataFrame({"item": stimuli.names, "axis": "yaw", **views})
+    wanted = {"name": "Turned", "paradigm": "recognition", "preset": "quick"}
+    wanted["stimulus_set_id"] = make_set(stimuli.with_items(items)).id
+    study_id = client.post("/api/v1/studies", json=wanted).json()["id"]
+    simulate_participants(storage, study_id, 3)
+    frame = study_trials(db, db.get(Study, study_id), "simulated").frame
+    facts = frame[list(items)].astype(str).drop_duplicates()
+    assert len(facts) == len(facts.merge(items)) == 36
+    observers = RECOGNITION.run(Dataset(trials=frame), RECOGNITION.options(), Steps()).summary[
+        "observers"
+    ]
+    sessions = client.get(f"/api/v1/studies/{study_id}/sessions?kind=simulated").json()["items"]
+    assert {one["name"]: one["accuracy"] for one in observers} == pytest.approx(
+        {one["participant"]: one["accuracy"] for one in sessions}
+    )

@@ -10,7 +10,7 @@ from popout.paradigms.interface import Catalogue
 from popout.paradigms.search.settings import MAX_PAIRS, PairSettings
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.names import NameIndex
-from popout_stimuli.tables import NamedBytes, read_table
+from popout_stimuli.tables import NamedBytes, column_key, read_table
 
 Pairs = NDArray[np.int64]
 
@@ -19,10 +19,17 @@ PAIR_HEADINGS = [("item_a", "item_b"), ("target", "distractor")]
 
 def read_pairs(source: Path | NamedBytes) -> list[tuple[str, str]]:
     """The pairs in a table with the columns `item_a, item_b` or `target, distractor`."""
-    table = read_table(source).rename(columns=lambda name: name.strip().lower().replace(" ", "_"))
-    for first, second in PAIR_HEADINGS:
-        if first in table and second in table:
-            return list(zip(table[first].str.strip(), table[second].str.strip(), strict=True))
+    table = read_table(source, [name for headings in PAIR_HEADINGS for name in headings])
+    columns = {column_key(name): table[name] for name in table.columns}
+    for headings in PAIR_HEADINGS:
+        first, second = (columns.get(column_key(name)) for name in headings)
+        if first is None or second is None:
+            continue
+        if table.empty:
+            raise InputError(f"{source.name} lists no pairs.")
+        if (blank := (first == "") | (second == "")).any():
+            raise InputError(f"{source.name}, row {blank.idxmax()}: a pair needs two items.")
+        return list(zip(first, second, strict=True))
     raise InputError(
         f"{source.name} needs a heading row with the columns item_a and item_b. "
         f"It has {', '.join(table.columns[:10])}."
