@@ -48,7 +48,7 @@ def test_held_modified_and_scripted_keys_are_no_answers_and_none_beeps(lab, page
     study, send = lab.study("search", squares(2)), key_sender(page)
     person.begin(lab.link(study))
     page.evaluate(
-        "() => { window.quiet = []; addEventListener('keydown', (e) => quiet.push(e.defaultPrevented)) }"
+        "() => { quiet = []; addEventListener('keydown', (e) => quiet.push(e.defaultPrevented)) }"
     )
     side = person.see_array().side
     wrong = CODES[OTHER_SIDE[side]]

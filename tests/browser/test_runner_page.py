@@ -13,7 +13,9 @@ from popout.recruiting.links import make_links
 from popout.recruiting.tables import Purpose
 from popout.sessions.tables import SessionRecord
 from tests.browser.chromium import LAB_HOST
+from tests.browser.conftest import require
 from tests.browser.lab import CATEGORIES, category_of, squares
+from tests.browser.test_dashboard_accessibility import AXE, SERIOUS
 
 FRONTEND = Path(str(files("popout_frontend")))
 MARKUP = "<img src=x onerror=alert(1)></script>"
@@ -128,8 +130,8 @@ def test_withdrawing_erases_the_trials_here_and_on_the_server(lab, page, person,
 def test_a_preview_says_so(lab, page, person):
     study = lab.study("search", squares(2))
     with lab.storage.transaction() as db:
-        (link,) = make_links(db, study, lab.url, Purpose.PREVIEW).values()
-    person.begin(link)
+        (link,) = make_links(db, lab.admin, study, lab.url, Purpose.PREVIEW)
+    person.begin(link.url)
     person.finish()
     assert page.is_visible("#preview")
     assert [session["kind"] for session in lab.sessions(study)] == ["preview"]
@@ -146,14 +148,40 @@ def test_failing_practice_ends_the_session(lab, page, person):
     assert {trial["phase"] for trial in lab.trials(study)} == {"practice"}
 
 
-def test_plain_http_under_another_name_works_without_isolation(lab, page, person):
+@pytest.mark.parametrize(("host", "isolated"), [("127.0.0.1", True), (LAB_HOST, False)])
+def test_the_worker_s_times_are_on_the_page_s_clock_over_plain_http_too(
+    lab, page, person, host, isolated
+):
     study = lab.study("search", squares(2))
-    person.begin(lab.link(study).replace("127.0.0.1", LAB_HOST))
-    assert page.evaluate("() => [isSecureContext, crossOriginIsolated]") == [False, False]
+    person.begin(lab.link(study).replace("127.0.0.1", host))
+    assert page.evaluate("() => [isSecureContext, crossOriginIsolated]") == [isolated] * 2
+    person.see_array()
+    before = page.evaluate("() => performance.now()")
+    person.search()
+    person.proceed()
+    after = page.evaluate("() => performance.now()")
     person.finish()
-    assert lab.runs(study)[0]["environment"]["cross_origin_isolated"] is False
-    assert 0.09 < lab.trials(study)[0]["timing"]["clock_resolution_ms"] < 1
+    first, second, *_ = lab.trials(study)
+    assert before < first["timing"]["phases"][0]["frame_time_ms"] + first["rt_ms"] < after
+    assert before < second["timing"]["phases"][0]["draw_time_ms"] < after
+    assert (first["timing"]["clock_resolution_ms"] < 0.09) == isolated
+    assert lab.runs(study)[0]["environment"]["cross_origin_isolated"] == isolated
     assert lab.sessions(study)[0]["status"] == "complete"
+
+
+def test_the_screens_have_no_serious_accessibility_fault(lab, page, person):
+    page.add_init_script(path=require(AXE.is_file() and AXE, "axe-core (from `npm ci`)"))
+    recruiting = {"questions": [{"name": "age", "prompt": "Age"}]}
+    display = {"calibration": "card_and_blind_spot"}
+    page.goto(lab.link(lab.study("search", squares(2), recruiting=recruiting, display=display)))
+    faults, screen = {}, person.after()
+    while screen != "array":
+        faults[screen] = page.evaluate(SERIOUS)
+        if screen in ("card", "ruler"):
+            page.locator("main input").fill("400" if screen == "card" else "45")
+        screen = person.leave(screen)
+    screens = ["consent", "questions", "setup", "card", "blind_spot", "ruler", "search.main"]
+    assert faults == {screen: [] for screen in screens}
 
 
 def test_the_main_thread_draws_where_a_worker_cannot_and_holds_few_images(lab, page, person):

@@ -26,8 +26,8 @@ def find_blind_spot(person, offsets_px):
               const [glide] = dot.getAnimations();
               glide.pause();
               glide.currentTime = 1000;
-              const moved = dot.nextSibling.getBoundingClientRect().x - dot.getBoundingClientRect().x;
-              glide.currentTime = (1000 * offset) / moved;
+              const [from, to] = [dot.nextSibling, dot].map((e) => e.getBoundingClientRect().x);
+              glide.currentTime = (1000 * offset) / (from - to);
             }""",
             offset,
         )

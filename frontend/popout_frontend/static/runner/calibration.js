@@ -58,7 +58,7 @@ async function blindSpotReadings(screens, pxPerCm) {
         number: offsetsCm.length + 1,
         total: READINGS,
       });
-      const lengthPx = innerWidth - 80;
+      const lengthPx = dot.offsetLeft;
       glide = dot.animate([{ transform: "none" }, { transform: `translateX(${-lengthPx}px)` }], {
         duration: (1000 * lengthPx) / cssPxPerCm / DOT_CM_PER_S,
         iterations: Infinity,

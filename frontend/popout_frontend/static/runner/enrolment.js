@@ -9,6 +9,8 @@ import { element, paragraphs } from "./screens.js";
  * @import {Screens} from "./screens.js"
  */
 
+const NOT_BLANK = ".*\\S.*";
+
 /** @returns {Arrival} */
 export function readLink() {
   return {
@@ -23,7 +25,7 @@ export function readLink() {
  * @param {Screens} screens
  */
 export async function askLaboratoryId(screens) {
-  const input = element("input", { required: true, maxLength: 100, pattern: ".*\\S.*" });
+  const input = element("input", { required: true, maxLength: 100, pattern: NOT_BLANK });
   const label = element("label", {}, screens.text("laboratory.label"), input);
   await screens.show("laboratory", { extras: [label] });
   return input.value.trim();
@@ -41,8 +43,8 @@ export function seatName({ code, entry }, { key, params, laboratory_id }) {
 
 /** @param {Question} question */
 function field({ kind, choices, required }) {
-  if (kind !== "choice")
-    return element("input", { type: kind, step: "any", maxLength: 500, required });
+  if (kind === "number") return element("input", { type: kind, step: "any", required });
+  if (kind === "text") return element("input", { maxLength: 500, pattern: NOT_BLANK, required });
   const options = ["", ...choices].map((value) => element("option", { value }, value));
   return element("select", { required }, ...options);
 }

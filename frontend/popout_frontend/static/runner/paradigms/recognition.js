@@ -58,7 +58,7 @@ export function createTask({ settings }, screens, onAnswer) {
         left: `${x}%`,
         top: `${y}%`,
         width: `${size}%`,
-        fontSize: `${(1.45 * size) / Math.min(longest, 14)}cqw`,
+        fontSize: `${(1.35 * size) / Math.min(longest, 14)}cqw`,
       });
       choice.onpointerdown = (event) => isClick(event) && onAnswer(categories[at], event.timeStamp);
       return choice;
