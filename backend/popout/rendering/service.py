@@ -1,6 +1,5 @@
 """Asking for a render, and finding it again."""
 
-import time
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -17,6 +16,7 @@ from popout.jobs.schemas import JobOut
 from popout.jobs.tables import FileRole, Job, JobStatus, Queue
 from popout.rendering.schemas import RenderIn, RenderOut
 from popout.stimulus_sets.uploads import unpack
+from popout.storage.database import commit_and_make_way
 from popout.web.dependencies import Database, Id
 from popout_stimuli.errors import InputError
 
@@ -35,8 +35,7 @@ def request(db: Session, account: Account, wanted: RenderIn, meshes: Sequence[Up
     try:
         for name, read in files.items():
             jobs.add_files(db, job.id, FileRole.INPUT, {name: read()})
-            db.commit()
-            time.sleep(0.01)
+            commit_and_make_way(db)
     except InputError:
         db.delete(job)
         db.commit()
