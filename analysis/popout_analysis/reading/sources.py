@@ -14,6 +14,7 @@ from popout_analysis.reading.sheet import Aliases, Sheet
 from popout_analysis.reading.table import TrialTable, constant, join
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.sets import is_hidden
 from popout_stimuli.tables import NamedBytes, NotATableError, Source
 from popout_stimuli.tables.sources import check_shape
 
@@ -127,16 +128,12 @@ def _is_matlab(file: NamedBytes, paradigm: str) -> bool:
 def _read_source(source: Source, paradigm: str, options: ReadOptions) -> list[TrialTable]:
     if not isinstance(source, NamedBytes) and Path(source).is_dir():
         paths = sorted(path for path in Path(source).rglob("*") if path.is_file())
-        visible = [path for path in paths if not _hidden(path.relative_to(source))]
+        visible = [path for path in paths if not is_hidden(path.relative_to(source).as_posix())]
         return _read_folder(str(source), visible, paradigm, options)
     file = tables.load(source)
     if _is_matlab(file, paradigm):
         return [matlab.read_l2(file)]
     return [_read_sheet(open_sheet(file, paradigm, options), paradigm)]
-
-
-def _hidden(path: PurePath) -> bool:
-    return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
 
 
 def _name(source: Source) -> PurePath:

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -21,7 +22,7 @@ from popout.studies.tables import Status, Study
 from popout.trials.query import Participants
 from popout.web.schemas import validated
 from popout_stimuli.sets import StimulusSet
-from popout_stimuli.two_part import TwoPartOptions, two_part_set
+from popout_stimuli.two_part import two_part_set
 
 NETWORK = "resnet18.a1_in1k"  # a download of 47 MB
 
@@ -34,6 +35,15 @@ class _Demo:
     set_name: str
     draw: Callable[[Path], StimulusSet]
     simulated: int
+    settings: dict[str, Any] = field(default_factory=dict)  # beyond the preset
+
+
+def _two_part_objects(_: Path) -> StimulusSet:
+    """Few objects in many pairs, since an interval over items needs each item in several."""
+    whole = two_part_set()
+    return whole.select(
+        whole.names[7 * first + second] for first in range(3) for second in range(4)
+    )
 
 
 def _rotated_objects(scratch: Path) -> StimulusSet:
@@ -48,8 +58,9 @@ _DEMOS = {
     "search": _Demo(
         name="Demo: find the odd one out",
         set_name="Two-part objects",
-        draw=lambda _: two_part_set(TwoPartOptions()),
+        draw=_two_part_objects,
         simulated=12,
+        settings={"pairs": {"sample_size": 30}, "intertrial_ms": 200},
     ),
     "recognition": _Demo(
         name="Demo: name the rotated object",
@@ -96,6 +107,7 @@ def _make(storage: Storage, paradigm: str, say: Callable[[str], None]) -> Study:
             description=_ABOUT,
             paradigm=paradigm,
             preset="quick",
+            settings=demo.settings,
             stimulus_set_id=stored.id,
             seed=1,
         )
