@@ -71,6 +71,8 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
         for done, name in enumerate(runs.distances):
             steps.progress(0.45 + 0.35 * done / len(runs.distances), f"Fitting {name}")
             fitting.fit_model(name)
+        if names := ", ".join(fitting.featureless):
+            runs.warnings.append(f"Models with no features are not reweighted: {names}.")
         steps.progress(0.8, "Combining and comparing the models")
         fitting.combine()
         parts += [_leaderboard(fitting, studies, options), _weights(fitting)]

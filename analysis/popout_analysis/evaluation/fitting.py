@@ -34,6 +34,7 @@ class Fitting:
     components: int
     predictions: list[Prediction] = field(default_factory=list)
     weights: list[dict[str, Any]] = field(default_factory=list)
+    featureless: list[str] = field(default_factory=list)
     _features: dict[str, Features | None] = field(default_factory=dict)
 
     def fit_model(self, name: str) -> None:
@@ -45,7 +46,8 @@ class Fitting:
             layers = np.column_stack([p.values[0] for p in own])
             chosen = partial(fits.best_layer, layers, self.measured.dissimilarity)
             self._add(name, "chosen in each fold", "best layer", self._each(chosen))
-        self._step(name, layer, "reweighted", partial(self._reweighted, name))
+        if self._step(name, layer, "reweighted", partial(self._reweighted, name)) == {}:
+            self.featureless.append(name)
 
     def combine(self) -> None:
         """comb1 and comb2, if there is more than one model."""
@@ -68,13 +70,17 @@ class Fitting:
                 Prediction.of(held, model=model, layer=layer, fit=fit, split=scheme)
             )
 
-    def _step(self, model: str, layer: str, fit: str, compute: Callable[[], StepValue]) -> None:
-        value = self.runs.attempt(f"{fit} {model}", compute) or {}
+    def _step(
+        self, model: str, layer: str, fit: str, compute: Callable[[], StepValue]
+    ) -> StepValue | None:
+        if not (value := self.runs.attempt(f"{fit} {model}", compute)):
+            return value
         self.runs.warnings += value.get("warnings", [])
         if "values" in value:
             sizes = [len(split.test) for splits in self.schemes.values() for split in splits]
             self._add(model, layer, fit, pieces(value["values"], sizes))
             self.weights += value["weights"]
+        return value
 
     def _features_of(self, name: str) -> Features | None:
         if name in self._features:
@@ -87,7 +93,7 @@ class Fitting:
     def _reweighted(self, name: str) -> StepValue:
         features = self._features_of(name)
         if features is None or np.isnan(features).all():
-            return {"warnings": [f"{name} is not reweighted: it has no features."]}
+            return {}
         return self._components(name, features, {})
 
     def _comb1(self) -> StepValue:

@@ -5,6 +5,7 @@ group by group, each distinct half is averaged once, and only the sums that make
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -69,10 +70,14 @@ class _Means:
 class _FilteredMeans(_Means):
     """The same, after each subset has dropped its own outliers."""
 
+    @cached_property
+    def first_trial(self) -> Ints:
+        return np.searchsorted(self.trials.cell, self.first_cell)
+
     def of(self, pairs: Ints, people: Ints, subsets: Bools) -> Iterator[tuple[Floats, Floats]]:
-        trials = self.trials
-        first_trial = np.searchsorted(trials.cell, self.first_cell)
-        for chunk in _chunks(pairs, np.diff(first_trial)[pairs] * len(subsets) // 4):
+        trials, first_trial = self.trials, self.first_trial
+        sizes = first_trial[pairs + 1] - first_trial[pairs]
+        for chunk in _chunks(pairs, sizes * len(subsets) // 4):
             rows = _rows_of(chunk, first_trial)
             cell, direction, value = trials.cell[rows], trials.direction[rows], trials.value[rows]
             pair = trials.cell_pair[cell]

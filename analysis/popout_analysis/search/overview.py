@@ -66,13 +66,13 @@ def model_headlines(rows: pd.DataFrame) -> tuple[Headline, ...]:
     for row in rows.nlargest(_MODEL_HEADLINES, "r").to_dict("records"):
         kind = [row["layer"] if row["fit"] == DIRECT else row["fit"]] * (row["fit"] != row["model"])
         kind += [f"held out by {row['split']}"] * (row["split"] != ALL_PAIRS)
-        share = "" if np.isnan(row["explained"]) else f"; explains {row['explained']:.0%}"
-        detail = ", ".join(kind) + share
+        share = "" if np.isnan(row["explained"]) else f"; explains {row['explained']:z.0%}"
+        detail = ", ".join(kind)
         lines.append(
             Headline(
                 label=row["model"],
-                value=f"r = {row['r']:.2f}",
-                detail=detail + _interval_text((row["r_low"], row["r_high"])),
+                value=f"r = {row['r']:z.2f}",
+                detail=detail + _interval_text((row["r_low"], row["r_high"])) + share,
             )
         )
     return tuple(lines)
@@ -125,6 +125,10 @@ def _caveats(dataset: Dataset, measured: Measurement) -> tuple[str, ...]:
         ),
         f"{unmeasured:,} pairs have no dissimilarity, since none of their trials counts.": (
             unmeasured
+        ),
+        f"{measured.tally.returning:,} participant names are in more than one experiment, and each "
+        "is taken as one person. If they are different people, give them different names.": (
+            measured.tally.returning
         ),
         "The outlier rule is for search times, and was not applied to these dissimilarities.": (
             options.outliers != "none" and not measured.filtered

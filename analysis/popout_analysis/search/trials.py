@@ -72,6 +72,7 @@ class Tally:
     timeouts: Ints
     unmeasured: pd.DataFrame  # pairs that were tried, but never answered correctly
     experiments: Mapping[str, Ints]  # the pairs that each experiment measured
+    returning: int  # participants who are in more than one experiment
 
 
 def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
@@ -119,12 +120,14 @@ def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
     measured = failures.reindex(keys, fill_value=0)
     never = failures[~failures.index.isin(keys)]
     never_pairs = np.column_stack(np.divmod(never.index.to_numpy(dtype=int), len(items)))
+    experiments, returning = _experiments(frame, counted, pair, participant)
     return trials, Tally(
         left_out={reason: int(rows.sum()) for reason, rows in dropped.items() if rows.any()},
         errors=measured["errors"].to_numpy(),
         timeouts=measured["timeouts"].to_numpy(),
         unmeasured=trials.named(never_pairs).join(never.reset_index(drop=True)),
-        experiments=_experiments(frame, counted, pair),
+        experiments=experiments,
+        returning=returning,
     )
 
 
@@ -155,9 +158,12 @@ def _coded(*columns: "pd.Series[str]") -> tuple[tuple[str, ...], list[Ints]]:
     return tuple(names), [index.get_indexer(found.astype("str"))[code] for code, found in factors]
 
 
-def _experiments(frame: pd.DataFrame, counted: Bools, pair: Ints) -> dict[str, Ints]:
+def _experiments(
+    frame: pd.DataFrame, counted: Bools, pair: Ints, participant: Ints
+) -> tuple[dict[str, Ints], int]:
     if "experiment" not in frame or not counted.any():
-        return {}
+        return {}, 0
     names, (experiment,) = _coded(frame["experiment"][counted])
     rows = (np.sort(pd.unique(pair[trials])) for trials in members(experiment))
-    return dict(zip(names, rows, strict=True))
+    visits = pd.unique(participant * len(names) + experiment) // len(names)
+    return dict(zip(names, rows, strict=True)), int(np.sum(np.bincount(visits) > 1))

@@ -89,3 +89,12 @@ def test_two_studies_are_compared_on_the_pairs_that_they_share():
     assert (row["pairs"], row["r"]) == (50, pytest.approx(expected))
     assert row["r_low"] < row["r_expected"] < row["r_high"]
     assert drawn(result) == {"agreement"}
+
+
+def test_a_model_with_only_distances_joins_comb2_and_nothing_that_needs_features(monkeypatch):
+    world = World(12)
+    models = use_models(monkeypatch, one=world.places[:, :1], other=world.places[:, 1:])
+    monkeypatch.setattr(Known, "features", lambda self, stimuli: None)
+    result = evaluate(world, world.trials(), models)
+    assert {row["fit"] for row in result.summary["models"]} == {"direct", "comb2"}
+    assert "Models with no features are not reweighted: one, other." in result.warnings
