@@ -1,21 +1,32 @@
 """The web app on a port, with a worker beside it in a process of its own."""
 
+import gc
+import ipaddress
 import logging
+import multiprocessing
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from popout.errors import UnavailableError
+from popout.logs import start_logging
 from popout.settings import Settings
 from popout.web.app import create_app
+from popout_stimuli.errors import InputError
 
 log = logging.getLogger(__name__)
+
+_OPEN_FILES = 20_000
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -36,20 +47,67 @@ def address_of(settings: Settings, listener: socket.socket) -> str:
     return settings.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-def serve_web(settings: Settings, listener: socket.socket) -> None:
-    """Answer requests until the process is interrupted."""
-    # uvicorn's own access log would hold addresses, tokens and recruiters' IDs.
+def proxy_networks(listed: str) -> list[str]:
+    """Addresses and networks, from a list with commas. uvicorn would pass over a mistyped one."""
+    try:
+        return [str(ipaddress.ip_network(each)) for each in listed.replace(",", " ").split()]
+    except ValueError as error:
+        raise InputError(
+            f"--trusted-proxies: {error}. Give addresses or networks, such as 10.0.0.5,10.1.0.0/16."
+        ) from error
+
+
+def serve_web(
+    settings: Settings, listener: socket.socket, processes: int = 1, proxies: Sequence[str] = ()
+) -> None:
+    """Answer requests until interrupted. Only `proxies` may name a client's address and scheme."""
+    _allow_many_connections()
     config = uvicorn.Config(
-        create_app(settings),
+        partial(_application, settings),
+        factory=True,
+        workers=processes,
+        forwarded_allow_ips=list(proxies),
         log_config=None,
         log_level="warning",
-        access_log=False,
+        access_log=False,  # it would hold addresses, tokens and recruiters' IDs
         server_header=False,
         ws="none",
         timeout_keep_alive=30,
         timeout_graceful_shutdown=10,
+        timeout_worker_healthcheck=120,  # a process is silent until it has imported everything
     )
-    uvicorn.Server(config).run([listener])
+    if processes == 1:
+        uvicorn.Server(config).run([listener])
+    else:
+        Multiprocess(config, [listener]).run()
+
+
+def _application(settings: Settings) -> FastAPI:
+    if parent := multiprocessing.parent_process():
+        start_logging()
+
+        def stop_with_parent() -> None:
+            """Left behind, this process would keep the port from the next server."""
+            parent.join()
+            signal.raise_signal(signal.SIGTERM)
+
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+    app = create_app(settings)
+    # A full collection would otherwise walk all that the libraries loaded, while trials wait.
+    gc.collect()
+    gc.freeze()
+    return app
+
+
+def _allow_many_connections() -> None:
+    """Each participant holds one open, and a shell allows only 1,024 files, or 256 on a Mac."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 @contextmanager

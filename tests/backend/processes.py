@@ -6,7 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 
 def eventually(check, timeout_s=120):
@@ -14,8 +17,33 @@ def eventually(check, timeout_s=120):
     deadline = time.monotonic() + timeout_s
     while not (value := check()):
         assert time.monotonic() < deadline, "It did not happen in time"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
+
+
+def has_ended(process):
+    """Of a psutil process that is not our child, and so may stay a zombie."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def postgres_processes(server):
+    """Those of a `PostgresServer`, with the one that starts the others first."""
+    main = psutil.Process(int((server.data / "postmaster.pid").read_text().split()[0]))
+    return [main, *main.children()]
+
+
+def kill_postgres(server):
+    """`kill -9` all its processes. `server.start()` then recovers from the write-ahead log."""
+    postgres_processes(server)[0].suspend()  # so that it starts no more
+    processes = postgres_processes(server)
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    eventually(lambda: all(map(has_ended, processes)))
+    (server.data / "postmaster.pid").unlink()  # PostgreSQL takes a zombie for a running server
 
 
 class Running:
@@ -41,9 +69,13 @@ class Running:
         return self
 
     def __exit__(self, *_):
-        self.stop()
-        print(self.output)  # which pytest shows if the test failed
-        self._folder.cleanup()
+        print(self.close())  # which pytest shows if the test failed
+
+    def close(self):
+        """Stop it, and return all that it wrote."""
+        with self._folder:
+            self.stop()
+            return self.output
 
     @property
     def output(self):
@@ -59,6 +91,11 @@ class Running:
             return match
 
         return eventually(found)
+
+    def kill(self):
+        """`kill -9`."""
+        self.process.kill()
+        self.process.wait()
 
     def stop(self):
         self.process.terminate()

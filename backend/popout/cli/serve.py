@@ -26,16 +26,27 @@ def serve(
         str | None, typer.Option(help="The address in people's browsers, behind a proxy.")
     ] = None,
     worker: Annotated[bool, typer.Option(help="Run a worker too.")] = True,
+    processes: Annotated[
+        int, typer.Option(min=1, max=64, help="Web processes, which share the port.")
+    ] = 1,
+    trusted_proxies: Annotated[
+        str,
+        typer.Option(
+            envvar="POPOUT_TRUSTED_PROXIES",
+            help="The addresses or networks whose X-Forwarded-For and X-Forwarded-Proto count.",
+        ),
+    ] = "127.0.0.1,::1",
 ) -> None:
     """Bring the database up to date, then run the web app and a worker."""
     start_logging()
     settings = load_settings(data_dir=data_dir, public_url=public_url)
+    proxies = serving.proxy_networks(trusted_proxies)
     with serving.listen(host, port) as listener:
         address = serving.address_of(settings, listener)
         with closing(open_storage(settings)) as storage:
             typer.echo(f"Popout is at {address}\n{_how_to_sign_in(storage, address)}")
         with serving.worker_beside(settings) if worker else nullcontext():
-            serving.serve_web(settings, listener)
+            serving.serve_web(settings, listener, processes, proxies)
 
 
 def demo(

@@ -1,26 +1,40 @@
 """`popout worker`."""
 
+import logging
 import os
 import signal
 import sys
 import threading
+import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from popout.cli.accounts import DataDir
+from popout.jobs.claims import DATABASE_FAULTS
 from popout.jobs.tables import Queue
 from popout.jobs.worker import work
 from popout.logs import start_logging
 from popout.settings import load_settings
 from popout.storage.migrate import open_storage
 
+log = logging.getLogger(__name__)
+
+_STOP_WITHIN_S = 25
+
 
 def worker(
     queue: Annotated[
-        list[Queue] | None, typer.Option(help="Take jobs from this queue only. By default, both.")
+        list[Queue] | None,
+        typer.Option(
+            envvar="POPOUT_WORKER_QUEUES", help="Take jobs from this queue only. By default, both."
+        ),
     ] = None,
     data_dir: DataDir = None,
+    heartbeat_file: Annotated[
+        Path | None, typer.Option(help="Touched at each heartbeat, for a health check.")
+    ] = None,
     attached: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run analyses and renders. On another machine it needs only POPOUT_DATABASE_URL."""
@@ -30,11 +44,22 @@ def worker(
         signal.signal(number, lambda *_: stop.set())
     if attached:
         _attach_to_server(stop)
+    threading.Thread(target=_exit_if_stuck, args=[stop], daemon=True).start()
     settings = load_settings(data_dir=data_dir)
-    work(settings, open_storage(settings), queue or list(Queue), stop)
+    try:
+        work(settings, open_storage(settings), queue or list(Queue), stop, heartbeat_file)
+    except DATABASE_FAULTS as error:
+        log.error("The database cannot be used: %s", error)
+        os._exit(1)
     # The jobs have been handed back, and Python would wait for the threads that are still in them.
-    sys.stderr.flush()
     os._exit(0)
+
+
+def _exit_if_stuck(stop: threading.Event) -> None:
+    """DBOS waits for a lost database for ever. Another worker will take our jobs over."""
+    stop.wait()
+    time.sleep(_STOP_WITHIN_S)
+    os._exit(1)
 
 
 def _attach_to_server(stop: threading.Event) -> None:

@@ -14,6 +14,9 @@ from popout.jobs.tables import Job, JobStatus
 from popout.storage.base import now
 from popout.storage.database import Storage, begin_writing
 
+DATABASE_FAULTS = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError)
+"""It is down, full or busy, or it closed the connection. None of these is the job's own doing."""
+
 _PROGRESS_INTERVAL_S = 0.3
 
 
@@ -58,6 +61,9 @@ class Claim:
     def locked(self, db: Session) -> Job:
         """Lock the job in this transaction, or raise `ClaimLost`."""
         begin_writing(db.connection())
+        if not self.storage.is_sqlite:
+            # Had this machine just vanished, PostgreSQL would keep its lock for hours.
+            db.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = '30s'"))
         ours = sa.select(Job).where(Job.id == self.job.id, Job.claim == self.job.claim)
         job = db.scalar(ours.with_for_update())
         if job is None:
@@ -69,6 +75,16 @@ class Claim:
             with self.writing() as (_, job):
                 job.progress, job.message = min(max(float(fraction), 0), 1), message
             self._reported_at = time.monotonic()
+
+    def wait_for_database(self, message: str) -> None:
+        """Return once the database has taken this message, which must be a new one."""
+        while True:
+            try:
+                with self.writing() as (_, job):
+                    job.message = message
+                return
+            except DATABASE_FAULTS:
+                time.sleep(1)
 
     def finish(self, db: Session, outcome: dict[str, Any]) -> None:
         """Mark the job done, in the transaction that stores its result."""

@@ -1,18 +1,18 @@
-"""The worker: DBOS queues, a heartbeat, and the takeover of a lost worker's jobs."""
+"""The worker: DBOS queues, and the takeover of a lost worker's jobs."""
 
 import logging
-import secrets
 import threading
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowStatus
 
 from popout.jobs import service
+from popout.jobs.claims import DATABASE_FAULTS
 from popout.jobs.execution import execute
-from popout.jobs.tables import UNFINISHED, Job, JobStatus, Queue, Worker
+from popout.jobs.heartbeat import Heartbeat
+from popout.jobs.tables import UNFINISHED, Job, JobStatus, Queue
 from popout.settings import Settings
 from popout.storage.database import Storage, begin_writing
 
@@ -21,28 +21,37 @@ log = logging.getLogger(__name__)
 MAX_CRASHES = 3
 _POLL_S = 0.25
 _STOPPED = (
-    f"The worker stopped {MAX_CRASHES} times while running this. It probably ran out of memory "
-    "or disk: see the worker's log."
+    f"The worker died {MAX_CRASHES} times while running this, so it will not be tried again. "
+    "It probably ran out of memory: see the worker's log."
 )
 
 
 def work(
-    settings: Settings, storage: Storage, queues: Sequence[Queue], stop: threading.Event
+    settings: Settings,
+    storage: Storage,
+    queues: Sequence[Queue],
+    stop: threading.Event,
+    heartbeat_file: Path | None = None,
 ) -> None:
     """Run jobs from the queues, one from each at a time, until `stop` is set."""
-    worker = _Worker(settings, storage, queues)
-    DBOS(config=_configuration(settings, worker.id))
+    heartbeat = Heartbeat(storage, queues, settings.worker_timeout_s, heartbeat_file)
+    worker = _Worker(storage, heartbeat)
+    DBOS(config=_configuration(settings, heartbeat.id))
     DBOS.listen_queues(queues)
-    worker.beat()
+    heartbeat.start()
     DBOS.launch()
     for queue in Queue:
         DBOS.register_queue(queue, worker_concurrency=1, polling_interval_sec=_POLL_S)
-    log.info("Worker %s is listening to %s", worker.id, " and ".join(queues))
+    about = {"worker": heartbeat.id}
+    log.info("Worker %s is listening to %s", heartbeat.id, " and ".join(queues), extra=about)
     while not stop.wait(_POLL_S):
         try:
-            worker.attend()
-        except sa.exc.DBAPIError as error:
-            log.warning("The database cannot be used: %s", error.orig)
+            worker.dispatch()
+        except DATABASE_FAULTS as error:
+            log.warning("The database cannot be used: %s", error, extra=about)
+            stop.wait(1)
+        except Exception:  # two workers that lead for a moment can trip over each other in DBOS
+            log.exception("The queues could not be put in order", extra=about)
             stop.wait(1)
     worker.leave()
 
@@ -70,15 +79,19 @@ def _workflow_id(job: Job) -> str:
 
 
 class _Worker:
-    def __init__(self, settings: Settings, storage: Storage, queues: Sequence[Queue]) -> None:
-        self.id = secrets.token_hex(8)
-        self._storage, self._queues = storage, list(queues)
-        self._timeout_s = settings.worker_timeout_s
-        self._beat_at = self._present_since = 0.0
+    def __init__(self, storage: Storage, heartbeat: Heartbeat) -> None:
+        self._storage, self._heartbeat = storage, heartbeat
+        self._running: set[int] = set()
 
         @DBOS.step(name="execute")
         def step(job_id: int) -> None:
-            execute(storage, job_id)
+            self._running.add(job_id)
+            try:
+                execute(storage, job_id)
+            except Exception:  # DBOS would log and store its text; `dispatch` queues the job again
+                log.exception("Job %d was dropped", job_id, extra={"job": job_id})
+            finally:
+                self._running.discard(job_id)
 
         @DBOS.workflow(name="job")
         def workflow(job_id: int) -> None:
@@ -86,63 +99,41 @@ class _Worker:
 
         self._workflow = workflow
 
-    def beat(self) -> None:
-        with self._storage.transaction() as db:
-            db.merge(Worker(id=self.id, queues=self._queues, seen_at=service.database_time(db)))
-        if time.monotonic() - self._beat_at > self._timeout_s / 2:
-            self._present_since = time.monotonic()
-        self._beat_at = time.monotonic()
-
-    def attend(self) -> None:
-        """Keep the heartbeat. The first of the live workers also keeps the queues in order."""
-        if time.monotonic() - self._beat_at > self._timeout_s / 8:
-            self.beat()
+    def dispatch(self) -> None:
+        """If this worker leads, see that each unfinished job is waiting or on a live worker."""
         with self._storage.session() as db:
             jobs = db.scalars(
                 sa.select(Job).where(Job.status.in_(UNFINISHED)).order_by(Job.id)
             ).all()
-            live = [worker.id for worker in service.live_workers(db, self._timeout_s)]
-        if jobs and live[:1] == [self.id]:
-            self._dispatch(jobs, live)
-
-    def _dispatch(self, jobs: Sequence[Job], live: list[str]) -> None:
-        """See that each unfinished job has a workflow that is waiting, or on a live worker."""
+        if not jobs or not self._heartbeat.leads():
+            return
         found = DBOS.list_workflows(
             workflow_ids=[_workflow_id(job) for job in jobs], load_input=False, load_output=False
         )
         workflows = {workflow.workflow_id: workflow for workflow in found}
         for job in jobs:
             workflow = workflows.get(_workflow_id(job))
-            if workflow and workflow.status == "ENQUEUED":
-                continue
-            if (
-                workflow
-                and workflow.status == "PENDING"
-                and not self._is_lost(workflow.executor_id, live)
-            ):
+            if workflow and self._is_in_hand(workflow):
                 continue
             if self._put_back(job, crashed=workflow is not None):
                 DBOS.delete_workflow(_workflow_id(job))
                 with SetWorkflowID(_workflow_id(job)):
                     DBOS.enqueue_workflow(job.queue, self._workflow, job.id)
 
-    def _is_lost(self, worker_id: str | None, live: list[str]) -> bool:
-        """After an outage of the database everyone looks lost, so the others get time to beat."""
-        settled = time.monotonic() - self._present_since > self._timeout_s / 4
-        if worker_id in live or not settled:
-            return False
-        with self._storage.session() as db:  # it may have started since `live` was read
-            return all(w.id != worker_id for w in service.live_workers(db, self._timeout_s))
+    def _is_in_hand(self, workflow: WorkflowStatus) -> bool:
+        if workflow.status == "PENDING":
+            return not self._heartbeat.has_lost(workflow.executor_id)
+        return workflow.status == "ENQUEUED"
 
     def _put_back(self, seen: Job, *, crashed: bool) -> bool:
         """Make the job ready to be claimed. False if it has moved on, or is given up."""
         with self._storage.transaction() as db:
             begin_writing(db.connection())
-            job = db.get(Job, seen.id, with_for_update=True)
+            job = db.get(Job, seen.id, with_for_update={"skip_locked": True})
             if job is None or job.status not in UNFINISHED or job.claim != seen.claim:
                 return False
             if job.status is JobStatus.RUNNING:
-                log.warning("Job %d was interrupted", job.id)
+                log.warning("Job %d was interrupted", job.id, extra={"job": job.id})
                 job.crashes += crashed
                 if job.crashes >= MAX_CRASHES:
                     service.end(db, job, JobStatus.FAILED, _STOPPED)
@@ -152,11 +143,10 @@ class _Worker:
 
     def leave(self) -> None:
         """Hand this worker's jobs back at once. Being stopped is not their fault."""
-        running = DBOS.list_workflows(executor_id=self.id, status="PENDING")
         DBOS.destroy()
         with self._storage.transaction() as db:
-            db.execute(sa.delete(Worker).where(Worker.id == self.id))
-            ids = [workflow.input["args"][0] for workflow in running if workflow.input]
-            ours = sa.select(Job).where(Job.id.in_(ids), Job.status == JobStatus.RUNNING)
-            for job in db.scalars(ours.with_for_update()):
+            begin_writing(db.connection())
+            ours = Job.id.in_(self._running.copy()) & (Job.status == JobStatus.RUNNING)
+            for job in db.scalars(sa.select(Job).where(ours).with_for_update()):
                 service.requeue(job, "Waiting for a worker, to carry on where it stopped.")
+        self._heartbeat.stop()

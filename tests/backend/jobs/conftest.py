@@ -1,0 +1,1 @@
+from tests.backend.analyses.conftest import ask, study  # noqa: F401
