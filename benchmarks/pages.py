@@ -1,17 +1,19 @@
-"""Monitoring, starting a session and reading trials, in a study of the search paper's size.
+"""Every page and paged API call, and starting a session, in a study of the search paper's size.
 
-    python -m benchmarks.monitoring [--participants 269] [--database sqlite] [--data-dir D]
+    python -m benchmarks.pages [--participants 269] [--database sqlite] [--data-dir D]
 
 Each simulated participant makes about 3,200 trials, on a share of 26,675 pairs of 2,801 images.
 With --data-dir the SQLite database is kept, so that `popout serve` can show it.
 """
 
 import argparse
+import re
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,8 @@ from PIL import Image
 from popout.accounts import credentials
 from popout.accounts.service import command_line_account
 from popout.accounts.tables import CredentialKind
+from popout.domains import domain_modules
+from popout.jobs.execution import execute
 from popout.sessions.simulation import simulate_participants
 from popout.settings import Settings
 from popout.stimulus_sets.store import save_set
@@ -40,6 +44,9 @@ from popout_stimuli.sets import StimulusSet
 databases: Any = import_module("tests.backend.databases")
 
 PAIRS = {"choose": "sample", "sample_size": 26_675, "per_participant": 1540, "anchors": 50}
+QUERY = "kind=simulated&sort=dissimilarity"
+NOT_PAGED = r"/(exports|download|reliability)"
+WIDTH = 72
 
 
 def simulated_study(storage: Storage, participants: int) -> Study:
@@ -72,24 +79,39 @@ def report(label: str, work: Callable[[], object], repeats: int = 5) -> None:
         work()
         times.append((time.perf_counter() - began[0], time.process_time() - began[1]))
     wall, cpu = 1000 * np.median(times, axis=0)
-    print(f"{label:44}{wall:10.0f}{cpu:10.0f}")
+    print(f"{label:{WIDTH}}{wall:10.0f}{cpu:10.0f}")
+
+
+def addresses(study: Study, analysis_id: int) -> dict[str, str]:
+    """Every page and API call that reads something of this installation, by its pattern."""
+    known = {"study_id": study.id, "stimulus_set_id": study.stimulus_set_id, "table": "pairs"}
+    known |= {"analysis_id": analysis_id, "session_id": 1, "item_id": 1, "code": study.code}
+    found = {}
+    for prefix, modules in [("", domain_modules("pages")), ("/api/v1", domain_modules("api"))]:
+        for route in (route for module in modules for route in module.router.routes):
+            fillable = "GET" in route.methods and route.param_convertors.keys() <= known.keys()
+            if fillable and not re.search(NOT_PAGED, route.path):
+                found[prefix + route.path] = f"{prefix}{route.path.format(**known)}?{QUERY}"
+    return found
+
+
+def fetch(client: TestClient, url: str) -> None:
+    client.get(url).raise_for_status()
 
 
 def measure(client: TestClient, storage: Storage, study: Study) -> None:
     with storage.transaction() as db:
         _, token = credentials.issue(db, command_line_account(db), CredentialKind.API_TOKEN)
     client.headers["Authorization"] = f"Bearer {token}"
-    page, api = f"/studies/{study.id}", f"/api/v1/studies/{study.id}"
+    api = f"/api/v1/studies/{study.id}"
     trials = client.get(f"{api}/progress?kind=simulated").json()["trials"]
-    print(f"{f'{trials:,} simulated trials':44}{'ms':>10}{'CPU ms':>10}")
-    for label, url in {
-        "Sessions tab": f"{page}/sessions?kind=simulated",
-        "one session's page": f"{page}/sessions/1",
-        "GET progress": f"{api}/progress?kind=simulated",
-        "GET sessions, 1,000 a page": f"{api}/sessions?kind=simulated&limit=1000",
-        "GET trials, 1,000 a page": f"{api}/trials?kind=simulated&limit=1000&cursor=20010000500",
-    }.items():
-        report(label, lambda url=url: client.get(url).raise_for_status())  # type: ignore[misc]
+    print(f"{f'{trials:,} simulated trials':{WIDTH}}{'ms':>10}{'CPU ms':>10}")
+    wanted = {"name": "search", "participants": "simulated"}
+    analysis_id = client.post(f"{api}/analyses", json=wanted).json()["id"]
+    report("the worker's search analysis", lambda: execute(storage, analysis_id), 1)
+    for pattern, url in addresses(study, analysis_id).items():
+        report(f"GET {pattern}", partial(fetch, client, url))
+    report("reliability so far, uncached", partial(fetch, client, f"{api}/reliability?{QUERY}"), 1)
 
     def start() -> None:
         link = client.post(f"{api}/links", json={"purpose": "preview"}).json()[0]["url"]

@@ -1,0 +1,53 @@
+"""How long a person waits for help, and for the demo on its first and second start.
+
+python -m benchmarks.startup
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+DEMO = Path(__file__).parents[1] / "scripts" / "demo"
+
+
+def help_s() -> float:
+    began = time.perf_counter()
+    popout = Path(sys.executable).with_name("popout")
+    subprocess.run([popout, "--help"], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def demo_s(folder: str, analyses: int) -> tuple[float, float]:
+    """Seconds until a participant's page is served, and until that many analyses are done."""
+    began = time.perf_counter()
+    command = [str(DEMO), "--data-dir", folder, "--port", "0"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as demo:
+        try:
+            lines = iter(demo.stdout or ())
+            link = next(line.strip() for line in lines if "/s/" in line)
+            httpx.get(link, timeout=120).raise_for_status()
+            ready_s = time.perf_counter() - began
+            for _ in range(analyses):
+                next(line for line in lines if " is done: " in line)
+            return ready_s, time.perf_counter() - began
+        finally:
+            demo.terminate()
+
+
+def main() -> None:
+    """Print each wait."""
+    print(f"popout --help           {sorted(help_s() for _ in range(5))[2]:6.2f} s")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        ready_s, analysed_s = demo_s(folder, analyses=2)
+        print(f"scripts/demo, new data  {ready_s:6.2f} s, and analysed after {analysed_s:.1f} s")
+        print(f"scripts/demo again      {demo_s(folder, analyses=0)[0]:6.2f} s")
+
+
+if __name__ == "__main__":
+    main()
