@@ -73,7 +73,8 @@ def read_truth(source: tables.Source) -> GroundTruth:
     file = tables.load(source)
     document = _json(file)
     lists = document if isinstance(document, dict) else {}
-    images, categories, objects = {}, {}, []
+    images, objects = {}, []
+    categories: dict[str, str] = {}
     for record, place in _records(lists.get("images"), file.name, "image"):
         if (key := _id(record, "id", place)) in images:
             raise InputError(f"{place}: another image has the id {key} too.")

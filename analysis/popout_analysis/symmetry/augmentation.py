@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.result import Headline, Plot, Result, Table
-from popout_analysis.stats.arrays import Bools, Floats, Ints, group_sum, ratio
+from popout_analysis.stats.arrays import Bools, Ints, group_sum, ratio
 from popout_analysis.stats.correlation import pearson
 from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z
 from popout_analysis.symmetry import figures
@@ -19,12 +19,16 @@ from popout_analysis.symmetry.options import FoldOptions
 from popout_stimuli.errors import InputError
 
 MIN_GROUPS = 5  # independent examples of each kind, so that two nested folds leave some
+# In cross-validation each of two examples helps to classify the other, which counts a chance
+# likeness twice. Without this factor, shuffled labels gave 11-15% false positives.
+_CROSS_VALIDATED_VARIANCE = 2
 CLASSIFIERS = ["baseline", "symmetry", "augmented", "concatenated"]
 _CAPTION = (
     "Accuracy on equal numbers of held-out positive and negative examples, so chance is 0.5. "
     "concatenated is the paper's control: one discriminant on both kinds of feature. gain is "
-    "augmented less baseline, with its 95% interval. p is McNemar's exact test, in which the views "
-    "of one object, or the boxes of one image, count once."
+    "augmented less baseline, with its 95% interval. The views of one object, or the boxes of one "
+    "image, count together. p is McNemar's exact test on separate test images, and under "
+    "cross-validation a t test with the variance doubled."
 )
 
 
@@ -44,6 +48,7 @@ class Augmentation:
     outcomes: dict[str, pd.DataFrame] = field(default_factory=dict)
     mean_scores: dict[str, float] = field(default_factory=dict)
     too_few: list[str] = field(default_factory=list)
+    inflation: int = 1  # of every variance
 
     def add(
         self, category: str, examples: Examples, test: Examples | None, rng: np.random.Generator
@@ -58,6 +63,7 @@ class Augmentation:
         if test is not None:
             self.outcomes[category] = _outcomes(stack, examples, test)
             return
+        self.inflation = _CROSS_VALIDATED_VARIANCE
         self.outcomes[category] = pd.concat(
             _outcomes(Stack.fit(examples[~held], folds, rng), examples[~held], examples[held])
             for held in examples.folds(folds, rng)
@@ -70,11 +76,15 @@ class Augmentation:
         )
         if not self.outcomes:
             raise InputError(f"Every category has fewer than {lacking}")
-        table = pd.DataFrame(_row(name, rows) for name, rows in self.outcomes.items())
+        table = pd.DataFrame(
+            _row(name, rows, self.inflation) for name, rows in self.outcomes.items()
+        )
         table["p_fdr"] = false_discovery_rate(table["p"].to_numpy())
         table["mean_score"] = table["category"].map(self.mean_scores)
         accuracy = table[CLASSIFIERS].mean()
-        gain, control = (_mean_gain(self.outcomes.values(), name) for name in CLASSIFIERS[2:])
+        gain, control = (
+            _mean_gain(self.outcomes.values(), name, self.inflation) for name in CLASSIFIERS[2:]
+        )
         gain["paper_p"] = rank_sum_p(table["augmented"].to_numpy(), table["baseline"].to_numpy())
         relations = pd.DataFrame(_relation(table, name) for name in ("baseline", "mean_score"))
         warnings = [f"Left out: {len(self.too_few):,} categories with fewer than {lacking}"]
@@ -128,27 +138,29 @@ def _outcomes(stack: Stack, fitted: Examples, test: Examples) -> pd.DataFrame:
     return pd.DataFrame(right.astype(float), columns=CLASSIFIERS).assign(group=test.group)
 
 
-def _row(category: str, outcomes: pd.DataFrame) -> dict[str, Any]:
+def _row(category: str, outcomes: pd.DataFrame, inflation: int) -> dict[str, Any]:
     from scipy.stats import binomtest
 
     changes = (outcomes["augmented"] - outcomes["baseline"]).groupby(outcomes["group"].to_numpy())
     sums, sizes = changes.sum(), changes.size()
     gain, better, changed = sums.sum() / sizes.sum(), int((sums > 0).sum()), int((sums != 0).sum())
     # Half a group is added to either kind of change, or no change at all would look certain.
-    se = np.sqrt(np.sum((sums - gain * sizes) ** 2) + sizes.mean() ** 2) / sizes.sum()
-    low, high = np.clip(Estimate(gain, se, len(sums) - 1).interval, -1, 1).ravel()
+    squares = np.sum((sums - gain * sizes) ** 2) + sizes.mean() ** 2
+    found = estimate_row(Estimate(gain, np.sqrt(inflation * squares) / sizes.sum(), len(sums) - 1))
+    if inflation == 1:
+        found["p"] = binomtest(better, changed).pvalue if changed else 1.0
     return {
         "category": category,
         "tested": len(outcomes),
         **dict(outcomes[CLASSIFIERS].mean()),
         "gain": gain,
-        "low": low,
-        "high": high,
-        "p": binomtest(better, changed).pvalue if changed else 1.0,
+        **found,
     }
 
 
-def _mean_gain(outcomes: Iterable[pd.DataFrame], classifier: str) -> dict[str, float]:
+def _mean_gain(
+    outcomes: Iterable[pd.DataFrame], classifier: str, inflation: int
+) -> dict[str, float]:
     """The mean over categories, with the wider of two intervals.
 
     One is over categories. The other is over groups, since an image serves several categories.
@@ -157,7 +169,7 @@ def _mean_gain(outcomes: Iterable[pd.DataFrame], classifier: str) -> dict[str, f
     gains = np.array([change.mean() for change, _ in changes])
     shares = np.concatenate([(c - c.mean()) / len(c) / len(gains) for c, _ in changes])
     group, distinct = pd.factorize(np.concatenate([groups for _, groups in changes]))
-    by_group: Floats = group_sum(group, shares, len(distinct))
+    by_group = np.sqrt(inflation) * group_sum(group, shares, len(distinct))
     by_category = (gains - gains.mean()) / len(gains)
     estimates = [
         Estimate(gains.mean(), np.sqrt(ratio(len(e) * np.sum(e**2), len(e) - 1)), len(e) - 1)

@@ -1,7 +1,7 @@
 """Which of a network's outputs are right for an image, and images that it gets right."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -31,13 +31,13 @@ class Classified:
 def true_classes(stimuli: StimulusSet, outputs: int, *, imagenet: bool) -> list[Classes]:
     """By a `class_index` column, ImageNet's ids, the 16 categories, or the categories' order."""
     if stimuli.items is not None and "class_index" in stimuli.items:
-        known = {str(number): (number,) for number in range(outputs)}
-        return _looked_up(stimuli.names, list(stimuli.items["class_index"]), known, outputs)
+        numbers = {str(number): (number,) for number in range(outputs)}
+        return _looked_up(stimuli.names, list(stimuli.items["class_index"]), numbers, outputs)
     categories = list(categories_of(stimuli))
     names = sorted(set(categories))
-    known = {}
+    known: dict[str, Classes] = {}
     if imagenet:
-        from timm.data import ImageNetInfo
+        from timm.data.imagenet_info import ImageNetInfo
 
         synsets = {wnid: (n,) for n, wnid in enumerate(ImageNetInfo().label_names())}
         spelled = synsets | IMAGENET_CLASSES
@@ -50,7 +50,7 @@ def true_classes(stimuli: StimulusSet, outputs: int, *, imagenet: bool) -> list[
 
 
 def _looked_up(
-    items: Sequence[str], labels: Sequence[str], known: dict[str, Classes], outputs: int
+    items: Sequence[str], labels: Sequence[str], known: Mapping[str, Classes], outputs: int
 ) -> list[Classes]:
     for item, label in zip(items, labels, strict=True):
         if label not in known:

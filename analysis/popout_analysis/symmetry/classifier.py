@@ -54,7 +54,8 @@ def augment_classifier(
     The result's `files` hold the classifier that was fitted to all of `images`.
     """
     network, options, steps = network_of(model), options or ClassifierOptions(), steps or Steps()
-    labels, viewing, warnings = labels_of(images), options.viewing(images), []
+    labels, viewing = labels_of(images), options.viewing(images)
+    warnings: list[str] = []
     background = viewing.background or images.background
     if test is not None:
         test, warnings = _unseen(test, images)

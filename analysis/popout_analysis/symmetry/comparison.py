@@ -20,7 +20,7 @@ from popout_analysis.symmetry.sources import PEOPLE, Source
 from popout_stimuli.sets import StimulusSet
 
 _NAMES = {SYMMETRIC: "Symmetric objects", REPEATED: "Repeated parts"}
-_SHOWN = 6  # sources in the headlines, the bars and the maps
+_SHOWN, _MAPPED = 6, 2  # sources in the headlines and bars, and in the maps
 _CAPTION = (
     "pairs, mean and sd are of the pairs that the contrast names, and other_ of those with neither "
     "object of that kind. No pair shares a part. index is the difference of the two means over "
@@ -99,7 +99,7 @@ class Comparison:
                 **orientations.tables,
                 "objects": objects,
             },
-            figures=plots | self._maps(main, stimuli, unit),
+            figures=plots | self._maps(main[:_MAPPED], stimuli, unit),
             warnings=(*self.design.warnings, *self._caveats(table)),
         )
 

@@ -86,7 +86,7 @@ def find_design(
     parts = codes.parts if codes else np.full((len(items), 2), -1)
     repeated = (parts[:, 0] == parts[:, 1]) & (parts[:, 0] >= 0)
     scores = np.full((len(items), 2), np.nan)
-    if stimuli is not None:
+    if stimuli:
         scores = score_set(stimuli)[:, [VERTICAL, HORIZONTAL]]
     design = Design(items[["item"]].assign(vertical=scores[:, 0], horizontal=scores[:, 1]))
     symmetric = stated.copy()
@@ -126,7 +126,7 @@ def _stated(items: pd.DataFrame) -> Floats:
     words = items["symmetric"].str.casefold()
     for item, word in items.loc[~words.isin(_WORDS), ["item", "symmetric"]].to_numpy():
         raise InputError(f'In the item table, symmetric is "{word}" for {item}. Use true or false.')
-    return words.map(_WORDS).to_numpy(dtype=float)
+    return np.asarray(words.map(_WORDS), np.float64)
 
 
 def _by_score(scores: Floats, threshold: float, axis: Axis) -> Floats:

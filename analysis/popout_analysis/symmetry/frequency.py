@@ -85,11 +85,12 @@ def by_group(curves: Floats, groups: Mapping[str, Ints], size_px: int) -> Result
         silent, undefined = (~curves[units].any(axis=1)).sum(), np.isnan(index[units]).sum()
         counts = {"units": len(units), "silent": silent, "negative": undefined - silent}
         rows.append({"group": name, **counts, "index": mean.value[0], "sem": mean.se[0]})
-        if undefined:
-            warnings.append(
-                f"Of {name}, {undefined:,} have no frequency index: {silent:,} are silent to every "
-                f"Gabor, and {undefined - silent:,} respond below zero."
-            )
+        reasons = {"are silent to every Gabor": silent, "respond below zero": undefined - silent}
+        warnings += [
+            f"Of {name}, {count:,} {reason}, and so have no frequency index."
+            for reason, count in reasons.items()
+            if count
+        ]
     table = pd.DataFrame(rows)
     headlines = [
         Headline(

@@ -7,6 +7,7 @@ from popout_analysis.models.interface import Metric
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.symmetry.contrasts import THRESHOLD, Axis
 from popout_analysis.symmetry.patches import Subject, Viewing
+from popout_stimuli.errors import InputError
 from popout_stimuli.images import parse_colour
 from popout_stimuli.options import Options, option
 from popout_stimuli.sets import StimulusSet
@@ -56,6 +57,12 @@ class ContrastOptions(Options):
 class AdvantageOptions(ContrastOptions, DistanceOptions):
     """The symmetry advantage of people, and of models."""
 
+    models: tuple[str, ...] = option(
+        (),
+        "A model: a timm name, vgg16, resnet50, a classical model, or the group classical.",
+        flag="--model",
+        max_length=100,
+    )
     units: tuple[int, ...] = option(
         (),
         "A unit, counted from 0. Together they are one more source of distances in each network.",
@@ -66,6 +73,11 @@ class AdvantageOptions(ContrastOptions, DistanceOptions):
     unit_layer: str | None = option(
         None, "The layer of those units. By default, the penultimate one.", max_length=200
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.unit_layer and not self.units) or (self.units and not self.models):
+            raise InputError("unit_layer needs units, and units need a model.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -84,4 +84,5 @@ def _mirror_grid(centres: Tensor, axis_deg: float, height: int, width: int) -> T
     y = torch.arange(height, device=centres.device) - centres[:, 1:]  # downwards
     across = (x[..., None] * centres.new_tensor([cos, -sin]) + centres[:, None] + 0.5) * scale - 1
     down = y[..., None] * centres.new_tensor([-sin, -cos]) * scale
-    return (across.flatten(1)[:, None] + down.repeat(1, 1, width)).unflatten(2, (width, 2))
+    # Adding whole rows is several times faster than broadcasting over pairs of numbers.
+    return down.repeat(1, 1, width).add_(across.flatten(1)[:, None]).view(-1, height, width, 2)

@@ -142,3 +142,9 @@ def test_the_laboratorys_two_part_objects_have_no_symmetric_ones(reference_data)
     result = reference(reference_data / "search/two-part")
     assert result.summary["contrasts"] == []
     assert sum("has no symmetric objects" in warning for warning in result.warnings) == 2
+
+
+def test_a_study_with_no_correct_trial_has_no_contrast(objects):
+    row = {"participant": "a", "target": objects.names[0], "distractor": objects.names[8]}
+    trials = pd.DataFrame([{**row, "rt_s": 1.0, "correct": False}])
+    assert analyze("symmetry", trials, images=objects, **QUICK).document()["contrasts"] == []

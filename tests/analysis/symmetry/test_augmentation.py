@@ -130,3 +130,10 @@ def test_symmetry_alone_tells_real_categories_apart(reference_data, name):
     summary = augment_classifier(linear_network(), images, QUICK).summary
     assert len(summary["categories"]) == 16
     assert summary["accuracy"]["symmetry"] > 0.6
+
+
+def test_cross_validated_tests_hold_their_error_rate_when_nothing_is_a_cue():
+    rng, found = np.random.default_rng(0), Augmentation(FoldOptions(folds=4))
+    for number in range(150):
+        found.add(str(number), examples(rng, 80), None, rng)
+    assert (found.result().tables["categories"].frame["p"] < 0.05).mean() <= 0.05
