@@ -1,0 +1,1 @@
+"""Looking after an installation: backups, restores and a report on its health."""
