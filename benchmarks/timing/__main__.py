@@ -2,7 +2,7 @@
 
     python -m benchmarks.timing [--trials 400] [--cell popout/jank/full]...
 
-A cell of 400 trials takes a little over two minutes, and needs the machine to itself.
+A cell of 400 trials takes two to three minutes, and needs the machine to itself.
 """
 
 import argparse

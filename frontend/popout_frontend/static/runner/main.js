@@ -70,6 +70,8 @@ async function openOutbox(token, store, api) {
   );
   outbox.send(rows.filter((row) => row.token === token).map((row) => row.record));
   await outbox.flush();
+  // A replaced page must not take a run number, which would stop the newer one.
+  stop.signal.throwIfAborted();
   return outbox;
 }
 
