@@ -111,6 +111,5 @@ def test_from_the_first_sign_in_to_a_downloaded_report(setup_link, page, context
     report = download.value.path().read_text("utf-8")
     assert "item0002" in report
     # The participant's four, and not the preview's one.
-    expect(page.locator(".stat", has_text="Trials used")).to_have_text(
-        re.compile(r"used\s*4(?!\d)")
-    )
+    used = page.locator(".stat", has_text="Trials used").locator("dd")
+    assert used.inner_text().split()[0] == "4"

@@ -15,7 +15,7 @@ from starlette.datastructures import UploadFile
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.images import parse_colour
-from popout_stimuli.sets import StimulusSet, is_image_name
+from popout_stimuli.sets import StimulusSet, is_hidden, is_image_name
 
 MB = 2**20
 MAX_FILE_BYTES = 128 * MB
@@ -126,12 +126,7 @@ def _read_whole(upload: UploadFile, turn: threading.Lock) -> bytes:
 
 
 def _archived(upload: UploadFile, name: str) -> Iterator[_File]:
-    try:
-        archive = zipfile.ZipFile(upload.file)
-    except _ZIP_FAULTS as error:
-        raise InputError(f"{name} is corrupt, or is not a zip archive.") from error
-    if len(archive.filelist) > MAX_ENTRIES:
-        raise LimitError(f"{name} has more than {MAX_ENTRIES:,} entries, which is the limit.")
+    archive = _open_archive(upload, name)
     named = [
         (_visible_parts(_spelling(each)), each) for each in archive.filelist if not each.is_dir()
     ]
@@ -146,6 +141,19 @@ def _archived(upload: UploadFile, name: str) -> Iterator[_File]:
         ):
             raise InputError(f"{name} is encrypted or unusually compressed. Make an ordinary zip.")
         yield _File("/".join(parts[shared:]), entry.file_size, partial(_read_entry, archive, entry))
+
+
+def _open_archive(upload: UploadFile, name: str) -> zipfile.ZipFile:
+    """Opening takes ten times the size of the archive's directory, so that is checked first."""
+    try:
+        end = zipfile._EndRecData(upload.file)  # type: ignore[attr-defined]
+        directory_bytes = end[zipfile._ECD_SIZE] if end else 0  # type: ignore[attr-defined]
+        archive = zipfile.ZipFile(upload.file) if directory_bytes <= 200 * MAX_ENTRIES else None
+    except _ZIP_FAULTS as error:
+        raise InputError(f"{name} is corrupt, or is not a zip archive.") from error
+    if archive is None or len(archive.filelist) > MAX_ENTRIES:
+        raise LimitError(f"{name} lists too many files; the limit is {MAX_ENTRIES:,}.")
+    return archive
 
 
 def _spelling(entry: zipfile.ZipInfo) -> str:
@@ -171,4 +179,4 @@ def _visible_parts(name: str) -> tuple[str, ...]:
     path = PurePosixPath(name.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]:/", str(path)):
         raise InputError(f"The path {name!r} points outside the upload.")
-    return () if any(part.startswith((".", "__MACOSX")) for part in path.parts) else path.parts
+    return () if is_hidden(str(path)) else path.parts

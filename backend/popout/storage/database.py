@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 
 from popout.errors import NotFoundError
 from popout.storage.base import Base
+from popout_stimuli.errors import InputError
 
 POOL_SIZE = 8
 POOL_OVERFLOW = 16
@@ -49,7 +50,7 @@ class Storage:
             pool_timeout=10,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
-            json_serializer=_dump_json,
+            json_serializer=dump_json,
             json_deserializer=orjson.loads,
             connect_args=_SQLITE if self.is_sqlite else _POSTGRESQL,
         )
@@ -105,8 +106,12 @@ def begin_writing(connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def _dump_json(value: Any) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+def dump_json(value: Any) -> str:
+    """As a JSON column holds it. JSON that came in a request can hold more than this can."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    except orjson.JSONEncodeError as error:
+        raise InputError(f"A value cannot be stored: {error}.") from error
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -11,6 +11,7 @@ from popout.paradigms.interface import Paradigm
 from popout.paradigms.registry import PARADIGMS, get_paradigm
 from popout.paradigms.settings import ParadigmSettings
 from popout.sessions.designs import design_of
+from popout.storage.database import dump_json
 from popout.studies.schemas import DesignOut, ParadigmOut, PresetOut
 from popout.studies.tables import Study
 from popout.web.schemas import validated
@@ -48,7 +49,9 @@ def settings_of(study: Study) -> ParadigmSettings:
 
 def changed(base: Model, changes: Mapping[str, Any], *prefix: str) -> Model:
     """The settings with only the named ones replaced, at any depth, and all checked together."""
-    return validated(type(base), merged(base, changes), *prefix)
+    settings = validated(type(base), merged(base, changes), *prefix)
+    dump_json(settings.model_dump())  # refuses a number too large to store
+    return settings
 
 
 def merged(base: BaseModel, changes: Mapping[str, Any]) -> dict[str, Any]:

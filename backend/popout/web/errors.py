@@ -105,6 +105,8 @@ async def _handle(request: Request, error: Exception) -> Response:
         error = errors.FieldError.from_details(
             {**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()
         )
+    if isinstance(error, sa.exc.StatementError) and isinstance(error.orig, PopoutError):
+        error = error.orig
     match error:
         case PopoutError():
             fields = error.fields if isinstance(error, errors.FieldError) else None
@@ -125,6 +127,10 @@ async def _handle(request: Request, error: Exception) -> Response:
         case sa.exc.OperationalError() | sa.exc.TimeoutError():
             log.error("The database is unavailable: %s", getattr(error, "orig", error))
             return error_response(request, 503, "The database is unavailable or full. Try again.")
+    raise error  # on to the last resort, after which the server logs it
+
+
+async def _last_resort(request: Request, _: Exception) -> Response:
     return error_response(request, 500, "Popout failed on this request. The server's log says why.")
 
 
@@ -134,10 +140,8 @@ def handle_errors(app: FastAPI) -> None:
         RequestValidationError,
         HTTPException,
         ClientDisconnect,
-        sa.exc.IntegrityError,
-        sa.exc.DataError,
-        sa.exc.OperationalError,
+        sa.exc.StatementError,
         sa.exc.TimeoutError,
-        Exception,
     ):
         app.add_exception_handler(kind, _handle)
+    app.add_exception_handler(Exception, _last_resort)

@@ -146,7 +146,8 @@ def _simplified(schema: Schema, definitions: Schema) -> Schema:
     """With references followed, and `X | None` as X marked `nullable`."""
     own = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf")}
     if "$ref" in schema:
-        return _simplified({**definitions[schema["$ref"].rpartition("/")[2]], **own}, definitions)
+        target = definitions[schema["$ref"].rpartition("/")[2]]
+        return _simplified({**target, "title": "", **own}, definitions)  # not the class's name
     if "anyOf" in schema:
         nullable = {"type": "null"} in schema["anyOf"]
         return _simplified({**schema["anyOf"][0], **own, "nullable": nullable}, definitions)

@@ -116,6 +116,8 @@ BAD_UPLOADS = [
     ({"a.zip": zipped(GOOD, zipfile.ZIP_BZIP2)}, 422, "unusually compressed"),
     ({"a.zip": understated(bytes(3_000_001))}, 422, "corrupt in the zip"),
     ({"a.zip": zipped({f"{n}.png": bytes(2**20) for n in range(5)})}, 413, "unpack to over"),
+    ({"a.zip": zipped({f"{n}.png": b"" for n in range(11)})}, 413, "too many files"),
+    ({"a.zip": zipped({"a" * 2000: b""})}, 413, "too many files"),
     ({"wide.png": encode_png(Image.new("1", (9001, 2)))}, 413, "9001 x 2 pixels"),
 ]
 
@@ -123,6 +125,7 @@ BAD_UPLOADS = [
 @on_sqlite
 def test_a_bad_upload_is_explained_and_stores_nothing(client, db, monkeypatch):
     monkeypatch.setattr(uploads, "MAX_UNPACKED_BYTES", 4 * 2**20)
+    monkeypatch.setattr(uploads, "MAX_ENTRIES", 10)
     for files, status, words in BAD_UPLOADS:
         assert words in message(upload(client, files), status)
     assert count(db, StoredImage) == count(db, StoredSet) == 0

@@ -39,6 +39,7 @@ def test_a_change_touches_only_what_it_names(client, study, url):
 def test_a_refused_change_stores_none_of_itself(client, study, url):
     for settings, words in [
         ({"rows": 0}, "settings.rows: This should be greater"),
+        ({"pairs": {"per_participant": 2**70}}, "cannot be stored"),
         ({"row": 4}, "settings.row: There is no such field"),
         ({"pairs": {"choose": "sample", "sample_size": 7}}, "4 items make 6 pairs"),
         ({"pairs": {"choose": "list", "listed": [["000", "0001.png"]]}}, "Listed pair 1"),
@@ -128,7 +129,7 @@ def test_the_methods_give_the_real_settings_and_counts(client, storage, db, stud
         "4 participants began the oddball search task, of whom 2 completed it and were kept.",
         "Of the rest, 1 was screened out and 1 was excluded by the experimenters.",
         "[Not counted here: 1 simulated participant.]",
-        "4 images, from which 6 pairs were tested",
+        "4 images, from which 6 pairs were used",
         "a 3 × 4 array (21° across) of one target among 11 identical distractors",
         "A (left) and M (right)",
         "or for 7.5 s",

@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from popout.accounts import audit
 from popout.accounts.tables import Account
 from popout.studies.tables import Member, Role
 from popout.web.app import create_app
@@ -74,6 +75,14 @@ def test_every_error_has_one_shape(app, client):
     def broken():
         raise RuntimeError("a secret detail")
 
+    @app.get("/api/query")
+    def query(db: Database):
+        db.execute(sa.text("SELECT :secret"))
+
+    @app.get("/api/huge")
+    def huge(db: Database):
+        audit.record(db, None, "number.store", number=2**70)
+
     client._transport.raise_server_exceptions = False
     as_json = {"Content-Type": "application/json"}
     for response, code in [
@@ -85,6 +94,8 @@ def test_every_error_has_one_shape(app, client):
         (client.post("/api/v1/tokens", content="{", headers=as_json), "invalid"),
         (client.post("/api/v1/tokens", content='{"\\ud800": 1}', headers=as_json), "invalid"),
         (client.post("/api/v1/tokens", content="[" * 100_000, headers=as_json), "bad_request"),
+        (client.get("/api/huge"), "invalid"),
+        (client.get("/api/query"), "server_error"),
         (client.get("/api/broken"), "server_error"),
     ]:
         error = response.json()["error"]

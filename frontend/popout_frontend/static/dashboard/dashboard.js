@@ -41,7 +41,8 @@ function isInUse(part) {
 function showRelevantFields() {
   for (const field of document.querySelectorAll("[data-only-if]")) {
     const choice = document.getElementById(field.getAttribute("data-only-if") ?? "");
-    const isMade = choice instanceof HTMLSelectElement && choice.value === field.getAttribute("data-choice");
+    const isMade =
+      choice instanceof HTMLSelectElement && choice.value === field.getAttribute("data-choice");
     field.toggleAttribute("hidden", !isMade);
   }
 }
