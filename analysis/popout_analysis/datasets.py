@@ -6,12 +6,15 @@ import pandas as pd
 
 from popout_analysis.analysis import Dataset
 from popout_analysis.reading import ReadOptions, Sources, TrialTable, read_trials
+from popout_analysis.reading.recognition import shown_item
+from popout_analysis.reading.table import ITEM_COLUMNS, item_names
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import Colour, parse_colour
+from popout_stimuli.names import NameIndex
 from popout_stimuli.sets import ITEM_TABLE, StimulusSet, find_images, match_items
 from popout_stimuli.tables import read_items
 
-ITEM_COLUMNS = ("target", "distractor", "item")
+__all__ = ["ITEM_COLUMNS", "assemble", "item_names", "load"]
 
 
 def load(
@@ -41,16 +44,21 @@ def load(
     if item_table is None and Path(images, ITEM_TABLE).is_file():
         item_table = read_items(Path(images, ITEM_TABLE))
     try:
-        found = StimulusSet.from_files(find_images(Path(images)), place=f"{Path(images)}/")
+        files = _by_item(find_images(Path(images)), table)
+        found = StimulusSet.from_files(files, place=f"{Path(images)}/")
     except InputError as error:
         return assemble(table, None, item_table, errors=(str(error),))
     return assemble(table, found, item_table, colour)
 
 
-def item_names(trials: pd.DataFrame) -> list[str]:
-    """Every item that the trials show, in order of name."""
-    columns = trials.columns.intersection(list(ITEM_COLUMNS))
-    return sorted({name for column in columns for name in trials[column].dropna().unique()})
+def _by_item(files: dict[str, Path], table: TrialTable) -> dict[str, Path]:
+    """model-vs-human's own images are named for a network's trials, each ending in its item."""
+    items = set(item_names(table.frame)) if "observer" in table.frame else set()
+    found = {}
+    for name, path in files.items():
+        item = shown_item(path.name)
+        found[f"{name}/{item}" if item in items and path.name not in items else name] = path
+    return found
 
 
 def assemble(
@@ -76,6 +84,7 @@ def assemble(
     if images is not None:
         try:
             stimuli = images.select(names, table.where).with_items(items)
+            _check_one_name_each(names, images)
             stimuli = stimuli.with_background(background) if background else stimuli
             stimuli.verify()
         except InputError as error:
@@ -88,3 +97,15 @@ def assemble(
         warnings=warnings,
         errors=errors,
     )
+
+
+def _check_one_name_each(names: list[str], images: StimulusSet) -> None:
+    """Two names that find one file are one item written twice, or two of which one is missing."""
+    index, seen = NameIndex(images.names, "the images"), dict[str, str]()
+    for name in names:
+        file = index.require(name)
+        if (first := seen.setdefault(file, name)) != name:
+            raise InputError(
+                f'"{first}" and "{name}" count as two items, but both mean the image "{file}". '
+                "Write them alike in the trials, or give each its own image."
+            )

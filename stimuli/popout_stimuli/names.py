@@ -1,6 +1,7 @@
 """Finding the file, or the row of an item table, that a name in a user's table means."""
 
 import difflib
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,7 +16,7 @@ class NameIndex:
     """Matches a name to one of `names`, whatever its folders, suffix or letter case.
 
     The closest spelling wins, so `a.png` and `A.png` stay two items. Two equally close names are
-    an error, never a guess.
+    an error, never a guess. Failing all else `7` finds `007.png`, as spreadsheets drop the zeros.
     """
 
     def __init__(self, names: Iterable[str], place: str) -> None:
@@ -26,16 +27,19 @@ class NameIndex:
     def _by_stem(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for name in self._names:
-            index[_split(name)[0][-1].casefold()].append(name)
+            index[_split(name)[0][-1].casefold().lstrip("0")].append(name)
         return index
 
     def find(self, name: str) -> str | None:
         """The name meant, or None."""
         if name in self._names:
             return name
-        candidates = self._by_stem.get(_split(name)[0][-1].casefold(), [])
-        for fold in (False, True):
-            matches = [other for other in candidates if _same_file(name, other, fold)]
+        candidates = self._by_stem.get(_split(name)[0][-1].casefold().lstrip("0"), [])
+        for matches in (
+            [other for other in candidates if _same_file(name, other, fold=False)],
+            [other for other in candidates if _same_file(name, other, fold=True)],
+            candidates if re.fullmatch(r"[1-9]\d*", name) else [],
+        ):
             if len(matches) > 1:
                 raise InputError(
                     f'"{name}" is ambiguous in {self._place}: it could be "{matches[0]}" or '

@@ -21,23 +21,26 @@ _COMPRESSED = 15
 
 
 def read_l2(file: NamedBytes) -> TrialTable:
-    """Correct trials from `RT` (pairs x participants x AB-BA, in seconds) and `img_pairs`.
+    """Correct trials from `RT`, in seconds, and the pairs of images.
 
     Items are named by their number in `images`, as `001.png`, and participants as `s01`.
     """
     fields = _load(file)
-    pairs = np.atleast_2d(_numbers(file.name, fields, "img_pairs"))
-    rt_s = _numbers(file.name, fields, "RT")
-    if pairs.shape[1:] != (2,) or rt_s.ndim not in (3, 4) or rt_s.shape[0::2] != (len(pairs), 2):
+    listed = "imgpairs" if "imgpairs" in fields else "img_pairs"
+    pairs = np.atleast_2d(_numbers(file.name, fields, listed))
+    rt_s = np.atleast_3d(_numbers(file.name, fields, "RT"))
+    # The laboratory's template, with `imgpairs`, has repeats where its other files have AB and BA.
+    directed = rt_s.shape[2] == 2 and (listed == "img_pairs" or rt_s.ndim == 4)
+    if pairs.shape[1:] != (2,) or len(rt_s) != len(pairs) or rt_s.ndim > 3 + directed:
         raise InputError(
-            f"{file.name}: RT is {_shape(rt_s)} and img_pairs is {_shape(pairs)}. RT must be "
-            "pairs x participants x 2 directions (x repeats), and img_pairs pairs x 2."
+            f"{file.name}: RT is {_shape(rt_s)} and {listed} is {_shape(pairs)}. RT must be pairs "
+            f"x participants, then 2 directions or repeats or both, and {listed} pairs x 2."
         )
     check_shape(file.name, rt_s.size, 1)
     pictures = list(fields["images"].ravel()) if "images" in fields else []
     last = len(pictures) or 1_000_000
     if not ((pairs >= 1) & (pairs <= last) & (pairs == pairs.round())).all():
-        raise InputError(f"{file.name}: img_pairs must hold image numbers from 1 to {last}.")
+        raise InputError(f"{file.name}: {listed} must hold image numbers from 1 to {last}.")
     if (bad := (rt_s <= 0) | np.isinf(rt_s)).any():
         at = ",".join(str(index + 1) for index in np.argwhere(bad)[0])
         raise InputError(f"{file.name}: RT({at}) is {rt_s[bad][0]:g}; it must be positive, or NaN.")
@@ -45,7 +48,7 @@ def read_l2(file: NamedBytes) -> TrialTable:
     names = _numbered("{}.png", len(pictures) or int(pairs.max()), digits=3)
     by_participant = np.moveaxis(rt_s, 1, 0)
     participant, pair, direction, *_ = timed = np.nonzero(~np.isnan(by_participant))
-    items = pairs.astype(int) - 1
+    items, direction = pairs.astype(int) - 1, direction * directed
     columns = {
         "participant": (participant, _numbered("s{}", rt_s.shape[1], digits=2)),
         "target": (items[pair, direction], names),
@@ -59,10 +62,12 @@ def read_l2(file: NamedBytes) -> TrialTable:
     ).assign(rt_s=by_participant[timed], correct=True)
     files = {name: _png(file.name, name, one) for name, one in zip(names, pictures, strict=False)}
     missing = rt_s.size - len(frame)
+    repeats = f"{file.name}: RT is read as repeats, with each pair's first image as the target."
     return TrialTable(
         frame=frame,
         where=dict.fromkeys(names, file.name),
         left_out={"no response time": missing} if missing else {},
+        warnings=() if directed else (repeats,),
         stimuli=StimulusSet.from_files(files, place=file.name) if files else None,
         files=(file.name,),
     )
@@ -82,7 +87,10 @@ def _load(file: NamedBytes) -> dict[str, Any]:
         raise InputError(f"{file.name} cannot be read as a MATLAB file: {error}.") from None
     if found is None or not found.dtype.names or found.size != 1:
         raise NotATableError(f"{file.name} holds no structure called L2_str.")
-    return {name: found.flat[0][name] for name in found.dtype.names}
+    fields = {name: found.flat[0][name] for name in found.dtype.names}
+    if "RT" in fields and fields["RT"].size and "trial_wise" in (fields["RT"].dtype.names or ()):
+        fields["RT"] = fields["RT"].flat[0]["trial_wise"]
+    return fields
 
 
 def _unpacked_size(data: bytes) -> int:

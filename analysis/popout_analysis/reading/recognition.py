@@ -50,8 +50,7 @@ def read(sheet: Sheet) -> TrialTable:
     if sheet.tool == "model-vs-human":
         shown = [_SHOWN_NAME.fullmatch(name) for name in item.categories]
         experiments = {one[1] for one in shown if one and one[2] != "dnn"}
-        names = zip(shown, item.categories, strict=True)
-        item = renamed(item, (one[3] if one else name for one, name in names))
+        item = renamed(item, map(shown_item, item.categories))
         condition = renamed(condition, ("" if c == "NaN" else c for c in condition.categories))
     columns = {
         "observer": observer,
@@ -65,6 +64,12 @@ def read(sheet: Sheet) -> TrialTable:
     }
     table = sheet.finish(columns, ["item"])
     return dataclasses.replace(table, datasets=frozenset(experiments))
+
+
+def shown_item(name: str) -> str:
+    """The item in a model-vs-human image's name, which also has the trial and the observer."""
+    shown = _SHOWN_NAME.fullmatch(name)
+    return shown[3] if shown else name
 
 
 def settle(table: TrialTable, model_observers: Sequence[str]) -> TrialTable:

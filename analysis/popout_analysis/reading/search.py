@@ -48,9 +48,11 @@ def read(sheet: Sheet) -> TrialTable:
     sheet.leave_out(same, "the target is the distractor", warn=True)
 
     rt_s = times.seconds(sheet, column)
-    sheet.refuse(rt_s == 0, column, "is zero. Correct it, or leave it empty for no answer.")
-    _check_unit(sheet, column, rt_s)
     correct = _correct(sheet, column, rt_s)
+    zero = rt_s == 0  # on a trial that is not correct, this is how E-Prime writes no answer
+    sheet.refuse(zero & correct, column, "is zero. Correct it, or leave it empty for no answer.")
+    rt_s = np.where(zero, np.nan, rt_s)
+    _check_unit(sheet, column, rt_s)
     untimed = np.isnan(rt_s) & correct
     sheet.leave_out(untimed, "no response time", warn=True)
     columns = {
@@ -76,7 +78,7 @@ def _correct(sheet: Sheet, time_column: str, rt_s: NDArray[np.float64]) -> NDArr
             return np.ones(len(rt_s), dtype=bool)
         sheet.map("correct", scored)
     truth = sheet.truth("correct")
-    sheet.refuse(np.isnan(truth) & ~np.isnan(rt_s), "correct", "has no value. Write 1 or 0.")
+    sheet.refuse(np.isnan(truth) & (rt_s > 0), "correct", "has no value. Write 1 or 0.")
     correct: NDArray[np.bool_] = truth == 1
     return correct
 

@@ -3,12 +3,12 @@
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
 
 import pandas as pd
 
-from popout_analysis.reading import matlab, ready_made, recognition, search
+from popout_analysis.reading import matlab, ready_made, recognition, search, spellings
 from popout_analysis.reading.options import ReadOptions
 from popout_analysis.reading.sheet import Aliases, Sheet
 from popout_analysis.reading.table import TrialTable, constant, join
@@ -65,9 +65,11 @@ def read_trials(
     if table.frame.empty:
         reasons = [f"{count:,} rows: {reason}." for reason, count in table.left_out.items()]
         raise InputError(" ".join([f"{table.files[0]} has no trials.", *reasons, *table.warnings]))
+    table = spellings.unify_items(table)
     if paradigm == "recognition":
         table = recognition.check_responses(recognition.settle(table, options.model_observers))
-    return dataclasses.replace(table, warnings=table.warnings + tuple(_near_names(table.frame)))
+    near = spellings.near_names(table.frame)
+    return dataclasses.replace(table, warnings=(*table.warnings, *near))
 
 
 def combine(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -234,13 +236,3 @@ def _as_participant(part: TrialTable) -> TrialTable:
     frame = part.frame.assign(participant=constant(stem, len(part.frame)))
     note = "Each file of dissimilarities is taken for one participant, named after it."
     return dataclasses.replace(part, frame=frame, named_after=stem, warnings=(*part.warnings, note))
-
-
-def _near_names(frame: pd.DataFrame) -> Iterator[str]:
-    """Warnings of names that are kept apart, though they may be one name typed in two ways."""
-    for column in frame.columns.intersection(["participant", "observer", "condition"]):
-        seen: dict[str, str] = {}
-        for name in frame[column].cat.categories:
-            if (first := seen.setdefault(name.casefold(), name)) != name:
-                yield f'"{first}" and "{name}" differ only in case, and count as two {column}s.'
-                break

@@ -12,6 +12,8 @@ from pandas.api.types import union_categoricals
 
 from popout_stimuli.sets import StimulusSet
 
+ITEM_COLUMNS = ("target", "distractor", "item")
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrialTable:
@@ -57,6 +59,12 @@ def join(tables: Sequence[TrialTable]) -> TrialTable:
         files=tuple(name for table in tables for name in table.files),
         datasets=frozenset(name for table in tables for name in table.datasets),
     )
+
+
+def item_names(trials: pd.DataFrame) -> list[str]:
+    """Every item that the trials show, in order of name."""
+    columns = trials.columns.intersection(list(ITEM_COLUMNS))
+    return sorted({name for column in columns for name in trials[column].dropna().unique()})
 
 
 def constant(value: str, count: int) -> pd.Categorical:

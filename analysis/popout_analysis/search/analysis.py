@@ -82,7 +82,11 @@ def _reliability(measured: Measurement) -> Result:
     odd_even = odd_even_r(measured.trials, measured.groups) if timed else None
     warnings = []
     if odd_even is None:
-        cause = "two participants who share three pairs" if timed else "search times"
+        cause = (
+            "two participants who share three pairs, with times that vary"
+            if timed
+            else "search times"
+        )
         warnings.append(f"There is no odd_even_rt_r: it needs {cause}.")
     elif measured.filtered:
         warnings.append(

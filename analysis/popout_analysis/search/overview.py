@@ -117,7 +117,7 @@ def _caveats(dataset: Dataset, measured: Measurement) -> tuple[str, ...]:
         ),
         f"The ceiling rests on the {reliability.pairs:,} of {pairs:,} pairs that were measured in "
         "both halves of an average split. The others are noisier than it suggests.": (
-            0 < reliability.pairs < 0.95 * pairs
+            reliability.corrected_r and reliability.pairs < 0.95 * pairs
         ),
         f"The participants fall into {groups} groups that saw different pairs, so differences in "
         "their speed are part of the dissimilarities. The option normalise removes them.": (

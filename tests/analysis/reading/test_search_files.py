@@ -209,9 +209,38 @@ def test_a_matlab_file_may_have_repeats_and_gaps():
     ]
 
 
+@pytest.mark.parametrize(
+    ("fields", "targets"),
+    [
+        ({"RT": {"trial_wise": np.ones((1, 1, 2))}}, ["001.png", "002.png"]),
+        ({"RT": np.ones((1, 1, 3))}, ["001.png"] * 3),
+        ({"RT": np.ones((1, 1, 2)), "imgpairs": [[2, 1]]}, ["002.png"] * 2),
+    ],
+)
+def test_the_laboratorys_other_layouts(fields, targets):
+    table = l2(**fields)
+    assert list(table.frame["target"]) == targets
+    assert bool(table.warnings) == (len(set(targets)) == 1)
+
+
+def test_a_zero_time_is_a_time_out_on_a_trial_that_is_not_correct():
+    rows = "s,a,b,0,0\ns,a,b,0,\ns,a,b,800,hit\ns,a,b,900,error\n"
+    frame = read("participant,target,distractor,rt_ms,correct\n" + rows).frame
+    np.testing.assert_equal(frame["rt_s"].to_numpy(), [np.nan, np.nan, 0.8, 0.9])
+    assert list(frame["correct"]) == [False, False, True, False]
+
+
+def test_an_item_written_in_two_ways_is_one_item():
+    rows = "s,a,7.0,1\ns,7,a.png,1\ns,007,8.0,1\ns,b,b.png,1\ns,b.jpg,b,1\n"
+    table = read(HEADER + rows)
+    assert list(table.frame["target"]) == ["a.png", "7", "007", "b", "b.jpg"]
+    assert list(table.frame["distractor"]) == ["7", "a.png", "8.0", "b.png", "b"]
+    assert '"7.0" is read as "7"' in table.warnings[0]
+
+
 def test_a_bad_matlab_file_is_refused():
-    with pytest.raises(InputError, match="RT is 1 x 2 x 3"):
-        l2(RT=np.ones((1, 2, 3)))
+    with pytest.raises(InputError, match="RT is 2 x 2 x 3"):
+        l2(RT=np.ones((2, 2, 3)))
     with pytest.raises(InputError, match=r"RT\(1,1,2\) is -1"):
         l2(RT=np.array([[[1, -1]]]))
     with pytest.raises(InputError, match="cannot be read as a MATLAB file"):
