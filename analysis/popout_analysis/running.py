@@ -93,8 +93,10 @@ def _trials_digest(trials: pd.DataFrame) -> str:
 def _image_provenance(stimuli: StimulusSet | None) -> dict[str, str]:
     if stimuli is None:
         return {}
+    return {"images_sha256": images_digest(stimuli), "background": colour_hex(stimuli.background)}
+
+
+def images_digest(stimuli: StimulusSet) -> str:
+    """A hash of the items' names and files."""
     listing = "\n".join(f"{name}\t{stimuli.digest(name)}" for name in sorted(stimuli.names))
-    return {
-        "images_sha256": hashlib.sha256(listing.encode()).hexdigest(),
-        "background": colour_hex(stimuli.background),
-    }
+    return hashlib.sha256(listing.encode()).hexdigest()

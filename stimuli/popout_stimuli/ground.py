@@ -14,7 +14,7 @@ Box = tuple[int, int, int, int]
 
 _TRANSPARENT = -1
 _COLOURS_KEPT = 8  # of each border, so that memory does not grow with photographs
-_NOISE = 12  # grey levels by which JPEG compression disturbs a plain ground
+NOISE = 12  # grey levels by which JPEG compression disturbs a plain ground
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +65,7 @@ def object_mask(picture: Image.Image, background: Colour) -> Image.Image:
         picture, Image.new("RGB", picture.size, background)
     ).split()
     largest = ImageChops.lighter(ImageChops.lighter(red, green), blue)
-    return largest.point([255 * (level > _NOISE) for level in range(256)])
+    return largest.point([255 * (level > NOISE) for level in range(256)])
 
 
 def object_box(picture: Image.Image, background: Colour) -> Box | None:

@@ -15,7 +15,6 @@ Subject = Literal["auto", "object", "scene"]
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels from the top left
 
 MAX_SIDE_PX = 640  # anything larger is reduced to this
-_NOISE = 12  # grey levels of 255 by which JPEG compression disturbs a plain ground
 _SAMPLED = 64
 # The share of a border that a colour fills when it is certainly the ground, probably the ground,
 # and enough to accept the ground that the rest of the set has.
@@ -91,7 +90,7 @@ def patch_of(picture: Image.Image, background: Colour | None) -> Patch:
     plain = Image.new(picture.mode, picture.size, background[0] if grey else background)
     contrast = ImageChops.difference(picture, plain)
     # In proportion to the object's own contrast, so that a faint object scores as a bold one.
-    floor = _NOISE * int(np.max(contrast.getextrema())) / 255
+    floor = ground.NOISE * int(np.max(contrast.getextrema())) / 255
     levels = [level * (level > floor) for level in range(256)]
     contrast = contrast.point(levels * len(contrast.getbands()))
     pixels = _channels(contrast.crop(contrast.getbbox() or (0, 0, 1, 1)))
@@ -125,4 +124,4 @@ def _commonest(edge: NDArray[np.int64]) -> Colour:
 
 
 def _share(edge: NDArray[np.int64], colour: Colour) -> float:
-    return float(np.mean(np.abs(edge - colour).max(axis=1) <= _NOISE))
+    return float(np.mean(np.abs(edge - colour).max(axis=1) <= ground.NOISE))

@@ -2,11 +2,8 @@
 
 import dataclasses
 
-import pandas as pd
-
-from popout_analysis import running
-from popout_analysis.analysis import Dataset
 from popout_analysis.result import Result
+from popout_analysis.running import images_digest, versions
 from popout_stimuli.options import Options
 from popout_stimuli.sets import StimulusSet
 
@@ -19,12 +16,6 @@ def stamped(result: Result, tool: str, options: Options, **inputs: StimulusSet |
         "options": dataclasses.asdict(options),
         **hashes,
         **result.provenance,
-        "versions": running.versions(),
+        "versions": versions(),
     }
     return dataclasses.replace(result, provenance=provenance)
-
-
-def images_digest(stimuli: StimulusSet) -> str:
-    # A given background spares decoding every image to find one, and is no part of the hash.
-    dataset = Dataset(trials=pd.DataFrame(), stimuli=stimuli.with_background((0, 0, 0)))
-    return running.input_provenance(dataset)["images_sha256"]

@@ -23,10 +23,10 @@ from torch import Tensor
 
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.networks.engine import default_device
+from popout_analysis.running import images_digest
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.symmetry.labels import Labels, deal
 from popout_analysis.symmetry.options import TrainingOptions
-from popout_analysis.symmetry.provenance import images_digest
 from popout_analysis.symmetry.scores import Progress
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
