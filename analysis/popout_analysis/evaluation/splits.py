@@ -16,6 +16,7 @@ from popout_analysis.stats.correlation import MIN_POINTS, pearson
 from popout_stimuli.sets import StimulusSet
 
 REPEATS = 30
+_SMALL_TEST_PAIRS = 10
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,16 @@ def by_experiment(
             Split(name, np.flatnonzero(~np.isin(distinct, distinct[rows])), rows)
             for name, rows in experiments.items()
         ]
+    )
+
+
+def small_tests(split: str, tests: Sequence[Ints]) -> tuple[str, ...]:
+    """A warning, if the tests of this kind of split have too few pairs for their r to mean much."""
+    if not tests or (size := np.mean([len(rows) for rows in tests])) >= _SMALL_TEST_PAIRS:
+        return ()
+    return (
+        f"Held out by {split}, a test has only {size:.1f} pairs on average. With so few, r is "
+        "unsteady and biased, and cannot be compared with an r on all pairs or with the ceiling.",
     )
 
 

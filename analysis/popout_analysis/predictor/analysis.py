@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps, StepValue
-from popout_analysis.evaluation.splits import REPEATS, Split, by_image
+from popout_analysis.evaluation.splits import REPEATS, Split, by_image, small_tests
 from popout_analysis.models.interface import ModelError
 from popout_analysis.predictor import figure
 from popout_analysis.predictor.appearance import observe
@@ -71,6 +71,7 @@ def _fit(stimuli: StimulusSet, measured: Measurement, simulated: bool, steps: St
     return {
         "file": np.frombuffer(predictor.to_bytes(), np.uint8),
         "r_by_split": held_out.r_by_split,
+        "warnings": list(small_tests("image", [split.test for split in splits])),
         "predicted": held_out.mean_predictions,
         "networks": {name: dict(facts) for name, facts in appearance.weights.items()},
     }
@@ -103,6 +104,7 @@ def _reported(measured: Measurement, fitted: StepValue) -> Result:
         result,
         summary={"r": r, "explained": share, "rmse": rmse, "r_by_split": r_by_split},
         headlines=tuple(headlines),
+        warnings=tuple(fitted["warnings"]),
         tables={"predictions": _table(pairs)},
         figures={
             "predictions": Plot(

@@ -179,6 +179,8 @@ def _conditions(frame: pd.DataFrame) -> pd.Categorical:
 
 
 def _level(condition: str) -> str:
-    """What 0,5 in one file has in common with 0.50 in another."""
+    """What 0,5 or TRUE in one file has in common with 0.50 or True in another."""
+    if condition.lower() in ("true", "false", "inf"):
+        return condition.lower()
     number = re.fullmatch(r"([-−]?)(\d+)(?:[.,](\d{0,20}?)0*)?", condition)
     return f"{'-' * len(number[1])}{number[2]}.{number[3] or ''}" if number else condition

@@ -29,7 +29,8 @@ FLAGS = ("practice", "spoiled", "simulated")
 _TRUTH = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "correct"), 1.0),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", "incorrect", "wrong"), 0.0),
-    **{"right": 1.0, "error": 0.0, "hit": 1.0, "miss": 0.0},
+    **dict.fromkeys(("right", "hit"), 1.0),
+    **dict.fromkeys(("error", "miss"), 0.0),
     **dict.fromkeys(("wahr", "vrai", "verdadero", "vero", "waar"), 1.0),  # Excel translates them
     **dict.fromkeys(("falsch", "faux", "falso", "onwaar"), 0.0),
     **dict.fromkeys(MISSING, np.nan),

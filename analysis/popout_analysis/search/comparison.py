@@ -8,8 +8,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from popout_analysis.evaluation.splits import small_tests
 from popout_analysis.search.measurement import Measurement
-from popout_analysis.search.predictions import DIRECT, Prediction
+from popout_analysis.search.predictions import ALL_PAIRS, DIRECT, Prediction
 from popout_analysis.search.reliability import explained, explained_paper
 from popout_analysis.search.resampling import Statistic, estimate, resample
 from popout_analysis.stats.arrays import Floats, known_mean
@@ -76,11 +77,14 @@ class Comparison:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(
+        undefined = (
             f"{p.label} ({p.layer}) has no r: fewer than three pairs, or values that do not vary."
             for p, r in zip(self.predictions, self.r, strict=True)
             if np.isnan(r) and p.tests
         )
+        held_out = (p for p in self.predictions if p.split != ALL_PAIRS)
+        small = dict.fromkeys(line for p in held_out for line in small_tests(p.split, p.tests))
+        return (*undefined, *small)
 
 
 def compare(measured: Measurement, predictions: Sequence[Prediction], resamples: int) -> Comparison:

@@ -47,6 +47,6 @@ class DistanceOptions(MeasureOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(DistanceOptions):
-    """The same, for an analysis that gives intervals."""
+    """Which models are compared with people, and how the intervals are found."""
 
     resamples: int = option(1000, "Bootstrap resamples for the intervals.", ge=50, le=10_000)

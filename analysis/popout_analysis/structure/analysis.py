@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
-from popout_analysis.evaluation.splits import image_identities
+from popout_analysis.evaluation.splits import image_identities, small_tests
 from popout_analysis.result import Headline, Plot, Result, Table
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import DistanceOptions
@@ -230,6 +230,8 @@ def _doubts(fit: PartSum) -> list[str]:
         )
     if np.isnan(fit.by_image.r):
         doubts.append(f"In {fit.name}, too few pairs are left to test on unseen images.")
+    else:
+        doubts += small_tests(f"image in {fit.name}", [one.test for one in fit.by_image.splits])
     return doubts
 
 

@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from popout_analysis.plotting import GREY, place_item
+from popout_analysis.plotting import GREY, thumbnail
 from popout_analysis.search.figures import dots, equality
 from popout_analysis.structure.part_sum import TABLES, PartSum
 from popout_analysis.structure.scaling import Map
+from popout_stimuli.ground import object_mask
 from popout_stimuli.images import colour_hex
 from popout_stimuli.sets import StimulusSet
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from matplotlib.offsetbox import AnnotationBbox
 
 MAPS_SHOWN = 4
 ITEMS_SHOWN = 120
@@ -35,20 +37,34 @@ def maps(
     shown = found[:MAPS_SHOWN]
     for number, one in enumerate(shown):
         axes = figure.add_subplot(math.ceil(len(shown) / 2), min(len(shown), 2), number + 1)
-        dots(axes, one.places[:, 0], one.places[:, 1], GREY)
         some = np.unique(np.linspace(0, len(one.items) - 1, ITEMS_SHOWN).astype(int))
+        plain = one.places if stimuli is None else np.delete(one.places, some, axis=0)
+        dots(axes, plain[:, 0], plain[:, 1], GREY)
+        axes.update_datalim(one.places[:, :2])
         size_pt = min(32, (150 if len(shown) == 1 else 115) / math.sqrt(len(some)))
         for item, (x, y) in zip(one.items[some], one.places[some, :2], strict=True):
             if stimuli is None:
                 axes.text(x, y, f" {names[item]}", fontsize=6, va="center", clip_on=True)
             else:
-                place_item(axes, stimuli, names[item], (x, y), size_pt=size_pt)
+                axes.add_artist(_cut_out(stimuli, names[item], (x, y), size_pt))
         if stimuli is not None:
             axes.set_facecolor(colour_hex(stimuli.background))
         axes.margins(0.08)
         axes.set_aspect("equal", adjustable="datalim")
         axes.set(xlabel=f"dimension 1 ({unit})", ylabel=f"dimension 2 ({unit})")
         axes.set_title(f"r = {one.r:.2f} over {len(one.given):,} pairs", fontsize=9)
+
+
+def _cut_out(
+    stimuli: StimulusSet, item: str, xy: tuple[float, float], size_pt: float
+) -> "AnnotationBbox":
+    """The item without its ground, which would be invisible here and yet hide its neighbours."""
+    from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+
+    picture = thumbnail(stimuli, item)
+    picture.putalpha(object_mask(picture, stimuli.background))
+    box = OffsetImage(np.asarray(picture), zoom=size_pt / picture.width)
+    return AnnotationBbox(box, xy, frameon=False)
 
 
 def part_sum(fit: PartSum, label: str, figure: "Figure") -> None:

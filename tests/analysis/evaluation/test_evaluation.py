@@ -45,6 +45,13 @@ def test_fitting_finds_what_each_model_hides(monkeypatch):
     assert {"leaderboard_image", "leaderboard_pair", "layers", "weights"} <= drawn(result)
 
 
+def test_tests_of_a_few_pairs_are_not_to_be_trusted(monkeypatch):
+    world = World(12)
+    result = evaluate(world, world.trials(4), use_models(monkeypatch, true=world.places))
+    (warning,) = (line for line in result.warnings if "unsteady" in line)
+    assert warning.startswith("Held out by image, a test has only 6.0 pairs")
+
+
 def test_shuffled_times_score_nothing_however_flexible_the_model(monkeypatch):
     world = World(36)
     models = use_models(monkeypatch, true=world.places, wide=world.rng.normal(size=(36, 200)))

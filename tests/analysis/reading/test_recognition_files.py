@@ -47,12 +47,16 @@ def test_letter_case_does_not_make_an_answer_wrong_unless_it_is_the_category():
     assert list(frame["response"]) == ["dog", "", "dog", "A", "A"]
 
 
-def test_a_condition_has_one_spelling():
+@pytest.mark.parametrize(
+    "levels", [("0.5", "0,50", "5"), ("True", "TRUE", "False"), ("inf", "Inf", "1")]
+)
+def test_a_condition_has_one_spelling(levels):
+    usual, other, apart = levels
     header = "observer;item;category;response;condition\n"
     files = (
-        header + f"{n};1;dog;dog;{level}\n" for n, level in enumerate(["0.5", "0.5", "0,50", "5"])
+        header + f"{n};1;dog;dog;{level}\n" for n, level in enumerate([usual, usual, other, apart])
     )
-    assert list(read(*files).frame["condition"]) == ["0.5", "0.5", "0.5", "5"]
+    assert list(read(*files).frame["condition"]) == [usual, usual, usual, apart]
 
 
 def test_models_are_known_by_column_option_or_a_networks_name():

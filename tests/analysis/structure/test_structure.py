@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,10 @@ from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import smacof
 
+from popout_analysis import plotting
 from popout_analysis.running import analyze
-from popout_analysis.structure import scaling
+from popout_analysis.structure import figures, scaling
+from popout_stimuli.two_part import TwoPartOptions, two_part_set
 from tests.analysis.search.studies import World, drawn, use_models
 
 
@@ -39,6 +43,19 @@ def test_groups_that_no_pair_joins_have_their_own_maps_and_models_lie_as_people_
     assert procrustes(people, world.places[:12])[2] < 0.1
     assert np.corrcoef(people.ravel(), model.ravel())[0, 1] > 0.95
     assert drawn(result) == {"map", "map_1"}
+
+
+def test_items_on_a_map_do_not_hide_each_other_with_their_ground():
+    stimuli = two_part_set(TwoPartOptions(size_px=64))
+    world = World(4)
+    (found,) = scaling.maps(world.pairs, world.truth, 2, world.rng)
+    draw = partial(figures.maps, [found], stimuli.names, "1/s", stimuli)
+    (axes,) = plotting.drawn(draw, (4, 4)).axes
+    alpha = np.array([item.offsetbox.get_data()[..., 3] for item in axes.artists])
+    assert len(alpha) == 4
+    assert not alpha[:, 0, 0].any()
+    assert alpha.any(axis=(1, 2)).all()
+    assert axes.get_xlim()[0] < found.places[:, 0].min()
 
 
 def test_a_map_of_a_chain_is_not_to_be_trusted():
