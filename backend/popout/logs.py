@@ -26,6 +26,7 @@ def start_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(TextFormatter() if sys.stderr.isatty() else JsonFormatter())
     logging.basicConfig(handlers=[handler])
+    logging.raiseExceptions = False  # a failure to log would print the values unfiltered
     log.setLevel(logging.INFO)
     logging.getLogger("dbos").addHandler(logging.NullHandler())  # or it adds a format of its own
     sys.excepthook = lambda _, error, __: log.critical("The process failed", exc_info=error)
@@ -34,9 +35,9 @@ def start_logging() -> None:
 
 
 def _log_warning(
-    _: object, kind: type[Warning], file: str, line: int, /, *__: Any, **___: Any
+    message: object, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
 ) -> None:
-    log.warning("%s at %s:%d", kind.__name__, file, line)
+    log.warning("%s at %s:%d", category.__name__, filename, lineno)
 
 
 def describe(error: BaseException) -> str:

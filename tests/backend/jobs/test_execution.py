@@ -111,3 +111,11 @@ def test_after_an_outage_other_workers_get_time_to_show_that_they_are_alive(
     assert not is_lost_after(1)
     assert [ours.leads(), theirs.leads()].count(True) == 1
     assert len(db.scalars(sa.select(Worker)).all()) == 2
+
+
+@on_sqlite
+def test_the_dashboard_says_when_no_worker_is_listening(client, storage):
+    client.post("/api/v1/studies", json={"name": "Empty", "paradigm": "search"})
+    assert "No worker" in client.get("/studies/1/analyses").text
+    heartbeat.Heartbeat(storage, list(Queue), 20).beat()
+    assert "No worker" not in client.get("/studies/1/analyses").text
