@@ -2,16 +2,13 @@
 
 import json
 import socket
-import struct
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
-import httpx
 import psutil
 import pytest
 import sqlalchemy as sa
 
 from popout.settings import Settings
-from popout.storage.migrate import open_storage
 from popout.trials.tables import Trial
 from tests.backend.crowd import Crowd
 from tests.backend.databases import PostgresServer, execute, free_port
