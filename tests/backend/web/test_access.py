@@ -23,8 +23,6 @@ from tests.backend.everything import COMPLETION_CODE, MARKUP, RECRUITER_ID, popu
 from tests.backend.fixtures import add_account
 from tests.backend.samples import BROWSER
 
-pytestmark = pytest.mark.xdist_group("access")
-
 RANKS = ["public", "stranger", "analyst", "editor", "owner", "admin"]
 STUDY = r"/studies/\{study_id\}"
 POLICY = [
