@@ -15,7 +15,7 @@ from popout_analysis.models.networks.backbone import Backbone
 Responses = dict[str, NDArray[np.float32]]
 
 # Images in a batch at 224 px; larger images come in proportionally smaller batches.
-_SMALL_BATCH, _CUDA_BATCH = 16, 128
+_SMALL_BATCH, _CUDA_BATCH = 8, 128
 # cuDNN's settings are global, and layers are read through hooks on a shared module.
 _one_pass_at_a_time = threading.Lock()
 

@@ -25,7 +25,7 @@ from popout_analysis.models.networks.cache import cache_folder
 Row = list[NDArray[np.float32]]
 """One image's `comparable` features in each layer."""
 
-HELD_BYTES = 512 << 20
+HELD_BYTES = 256 << 20
 
 
 def visiting_order(pairs: Pairs) -> tuple[NDArray[np.intp], Pairs]:
