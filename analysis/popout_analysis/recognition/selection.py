@@ -76,6 +76,8 @@ def excluded_conditions(conditions: Sequence[str], unwanted: Sequence[str]) -> l
     """The conditions that `unwanted` names, where "0" names "0.0" too."""
 
     def value(text: str) -> str | float:
+        if text.lower() in ("true", "false", "inf"):  # Each tool has its own capitals for these.
+            return text.lower()
         try:
             return float(text) if np.isfinite(float(text)) else text
         except ValueError:

@@ -113,3 +113,8 @@ def test_items_are_ranked_by_how_much_people_and_models_differ():
 def test_conditions_sort_as_people_read_them():
     ordered = ["-10", "-5", "0.5", "2", "pitch -45", "pitch 90", "yaw-45", "yaw-135"]
     assert sorted(np.random.default_rng(0).permutation(ordered), key=natural_key) == ordered
+
+
+def test_a_true_or_false_condition_is_excluded_in_any_capitals():
+    trials = trials_of({"a": [0, 1]}, condition=["true", "false"])
+    assert analysed(trials, exclude_conditions=["True"]).summary["excluded_conditions"] == ["true"]
