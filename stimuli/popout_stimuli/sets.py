@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
-from popout_stimuli import ground, images, tables
+from popout_stimuli import ground, images
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import Colour
 from popout_stimuli.names import NameIndex
@@ -99,7 +99,9 @@ class StimulusSet:
         """The images under a folder or, if it has an `items.csv`, those that the table lists."""
         files = find_images(folder)
         if items is None and (folder / ITEM_TABLE).is_file():
-            items = tables.read_items(folder / ITEM_TABLE)
+            from popout_stimuli.tables import read_items  # images alone need no file parsers
+
+            items = read_items(folder / ITEM_TABLE)
         return cls.from_files(files, items=items, background=background, place=f"{folder}/")
 
     def select(self, names: Iterable[str], where: Mapping[str, str] | None = None) -> "StimulusSet":
@@ -208,4 +210,6 @@ class StimulusSet:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(self.read(name))
         if self.items is not None:
-            (folder / ITEM_TABLE).write_bytes(tables.csv_bytes(self.items))
+            from popout_stimuli.tables import csv_bytes
+
+            (folder / ITEM_TABLE).write_bytes(csv_bytes(self.items))

@@ -114,7 +114,7 @@ class _Run:
             with torch.autocast("cuda", torch.bfloat16, enabled=self._halved):
                 loss = torch.nn.functional.cross_entropy(self.module(pixels), categories)
             self.optimiser.zero_grad()
-            loss.backward()
+            loss.backward()  # type: ignore[no-untyped-call]
             self.optimiser.step()
             total, seen = total + loss.item() * len(pixels), seen + len(pixels)
             if not math.isfinite(total):

@@ -88,7 +88,7 @@ class Engine:
         self.batch_size = min(self.batch_size, len(pixels) // 2)
         return [
             {layer: responses.cpu() for layer, responses in part.items()}
-            for smaller in torch.split(pixels, self.batch_size)
+            for smaller in pixels.tensor_split(-(-len(pixels) // self.batch_size))
             for part in self._start(smaller, layers, half)
         ]
 
