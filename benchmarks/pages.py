@@ -44,7 +44,7 @@ from popout_stimuli.sets import StimulusSet
 databases: Any = import_module("tests.backend.databases")
 
 PAIRS = {"choose": "sample", "sample_size": 26_675, "per_participant": 1540, "anchors": 50}
-QUERY = "kind=simulated&sort=dissimilarity"
+QUERY = "kind=simulated&participants=simulated&sort=dissimilarity"
 NOT_PAGED = r"/(exports|download|reliability)"
 WIDTH = 72
 

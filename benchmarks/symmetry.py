@@ -29,7 +29,8 @@ def draw_scene(path: Path, rng: np.random.Generator) -> None:
 
 
 def draw_object(path: Path, rng: np.random.Generator) -> None:
-    corners = 128 + 128j + rng.uniform(30, 110, 12) * np.exp(2j * np.pi * np.arange(12) / 12)
+    """Small enough that no reflection leaves the picture, where the plain loop would lose it."""
+    corners = 128 + 128j + rng.uniform(25, 85, 12) * np.exp(2j * np.pi * np.arange(12) / 12)
     image = Image.new("L", (256, 256))
     ImageDraw.Draw(image).polygon([(z.real, z.imag) for z in corners], fill=255)
     image.save(path.with_suffix(".png"))
