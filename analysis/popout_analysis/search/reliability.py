@@ -74,7 +74,8 @@ def split_half(
     """
     people = len(trials.participants)
     if people < MIN_PARTICIPANTS:
-        reason = f"it needs {MIN_PARTICIPANTS} participants, and there are {people}"
+        there = "there is 1" if people == 1 else f"there are {people}"
+        reason = f"it needs {MIN_PARTICIPANTS} participants, and {there}"
         return Reliability(participants=people, reason=reason)
     first = random_halves(groups, rng, splits)
     halves = np.stack([first, ~first])

@@ -60,7 +60,7 @@ _DEMOS = {
         set_name="Two-part objects",
         draw=_two_part_objects,
         simulated=12,
-        settings={"pairs": {"sample_size": 30}, "intertrial_ms": 200},
+        settings={"pairs": {"sample_size": 24}, "intertrial_ms": 200},
     ),
     "recognition": _Demo(
         name="Demo: name the rotated object",
