@@ -101,12 +101,12 @@ def test_the_interval_covers_what_new_participants_give():
     assert np.mean(high - low) < 2 * (4 * r.std())
 
 
-@pytest.mark.parametrize("people", [0, 1, 3])
-def test_there_is_no_ceiling_below_four_participants(people):
+@pytest.mark.parametrize(("people", "count"), [(0, "are 0"), (1, "is 1"), (3, "are 3")])
+def test_there_is_no_ceiling_below_four_participants(people, count):
     trials = World().trials(3)
     found = reliability_so_far(trials[trials["participant"] <= f"sim00{people}"])
     assert (found.corrected_r, found.participants_needed(0.9)) == (None, None)
-    assert found.reason == f"it needs 4 participants, and there are {people}"
+    assert found.reason == f"it needs 4 participants, and there {count}"
 
 
 def test_halves_that_disagree_give_no_ceiling():
