@@ -8,7 +8,6 @@ model's distances are checked against those that it gives for a few of the pairs
 """
 
 import argparse
-import resource
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measuring import peak_bytes
 from benchmarks.networks import PAPER_EXPERIMENTS, PAPER_IMAGES, draw_image, draw_pairs
 from popout_analysis.models.classical import MODELS
 from popout_stimuli.sets import StimulusSet
@@ -44,7 +44,7 @@ def main() -> None:
     print(f"{'all':24}{total_s[0]:8.1f}{total_s[1]:8.1f}")
     if count != PAPER_IMAGES:
         print(f"Scaled to {PAPER_IMAGES:,} images: {total_s[0] * PAPER_IMAGES / count:.0f} s")
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    print(f"Peak memory: {peak_bytes() / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -8,15 +8,13 @@ either side. With a GPU the default is the paper's 2,801 images; without one, 10
 
 import argparse
 import os
-import resource
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -25,6 +23,7 @@ import torch
 from PIL import Image, ImageDraw
 from torchvision import transforms
 
+from benchmarks.measuring import peak_bytes, timed
 from popout_analysis.models.interface import Pairs
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network, distances_together
@@ -33,7 +32,6 @@ from popout_analysis.models.networks.loading import named
 from popout_analysis.stats.arrays import Floats
 from popout_stimuli.sets import StimulusSet
 
-T = TypeVar("T")
 ARCHITECTURES = ("vgg16.tv_in1k", "resnet50.tv_in1k", "vit_base_patch16_224")
 PAPER_IMAGES, PAPER_PAIRS, PAPER_EXPERIMENTS = 2801, 26_675, 32
 
@@ -100,12 +98,6 @@ class Peer(torch.utils.data.Dataset[torch.Tensor]):
         return pair_distances(torch.cat(features).cpu().numpy(), pairs, "euclidean")
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    """The value of `work`, and the seconds it took."""
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
-
-
 def popout(networks: Sequence[Network], files: Sequence[Path], pairs: Pairs) -> list[Floats]:
     """Each network's penultimate distances, starting from the files."""
     stimuli = StimulusSet.from_files({file.name: file for file in files})
@@ -168,8 +160,7 @@ def sweep(model: str, files: Sequence[Path], experiments: int) -> None:
         network = Network(model, all_layers=all_layers)
         count = len(network.layers) if all_layers else 1
         _, seconds = timed(partial(popout, [network], files, pairs))
-        usage = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak_gb = usage * (1 if sys.platform == "darwin" else 1024) / 1e9
+        peak_gb = peak_bytes() / 1e9
         print(f"{label} ({count}): {seconds:.1f} s, at most {peak_gb:.2f} GB resident")
 
 

@@ -11,15 +11,14 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.measuring import peak_bytes, timed
 from popout_analysis.search.asymmetry import asymmetries
 from popout_analysis.search.halves import correlate_halves
 from popout_analysis.search.measurement import Measurement, measure
@@ -29,16 +28,10 @@ from popout_analysis.search.simulation import all_pairs, paper_scale
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.stats.bootstrap import bootstrap_correlation
 
-T = TypeVar("T")
 # The tests' plain implementations are the peers. They have no type annotations.
 oracles: Any = import_module("tests.analysis.search.oracles")
 SPLITS = RESAMPLES = 1000
 SAMPLED_SPLITS, SAMPLED_PAIRS, SAMPLED_RESAMPLES, ITEMS = 3, 60, 100, 92
-
-
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def report(work: str, ours_s: float, peer: str, theirs_s: float, found: Any, expected: Any) -> None:
@@ -109,7 +102,7 @@ def whole_command(trials: pd.DataFrame) -> None:
         command = [str(popout), "analyze", "search", str(file), "--out", folder]
         _, seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    peak_mb = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak_mb = peak_bytes(resource.RUSAGE_CHILDREN) / 2**20
     cpu_s = used.ru_utime + used.ru_stime
     work = "popout analyze search, with its report"
     print(f"{work:<44}{seconds:8.3f} s  {cpu_s:.1f} s of CPU, {peak_mb:.0f} MB")

@@ -7,7 +7,6 @@ thread commits small writes as participants' trials would, and reports its longe
 """
 
 import argparse
-import resource
 import sys
 import tempfile
 import threading
@@ -21,6 +20,7 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
+from benchmarks.measuring import peak_bytes
 from popout.accounts.service import command_line_account
 from popout.exports import service as exports
 from popout.imports import service as imports
@@ -59,7 +59,7 @@ def timed(label: str, count: int) -> Iterator[None]:
     start, cpu = time.perf_counter(), time.process_time()
     yield
     took_s, cpu_s = time.perf_counter() - start, time.process_time() - cpu
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak_mb = peak_bytes() / 2**20
     print(f"{label:<16}{took_s:8.2f}{cpu_s:8.2f}{count / took_s:14,.0f}{peak_mb:12,.0f}")
 
 
