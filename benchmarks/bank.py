@@ -10,13 +10,12 @@ model's distances are checked against those that it gives for a few of the pairs
 import argparse
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.inputs import PAPER_IMAGES, draw_images, draw_pairs
 from benchmarks.measuring import peak_bytes
-from benchmarks.networks import PAPER_EXPERIMENTS, PAPER_IMAGES, draw_image, draw_pairs
 from popout_analysis.models.classical import MODELS
 from popout_stimuli.sets import StimulusSet
 
@@ -25,13 +24,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=PAPER_IMAGES // 8)
     count = parser.parse_args().images
-    pairs = draw_pairs(count, max(1, round(PAPER_EXPERIMENTS * count / PAPER_IMAGES)))
+    pairs = draw_pairs(count)
     print(f"{count:,} images, {len(pairs):,} pairs")
     print(f"{'model':24}{'wall s':>8}{'CPU s':>8}{'missing':>9}")
     total_s = np.zeros(2)
     with tempfile.TemporaryDirectory() as folder:
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(draw_image, (Path(folder, f"{n:06d}.png") for n in range(count))))
+        draw_images([Path(folder, f"{n:06d}.png") for n in range(count)])
         stimuli = StimulusSet.from_folder(Path(folder))
         for name, model in MODELS.items():
             start = np.array([time.perf_counter(), time.process_time()])

@@ -1,12 +1,42 @@
-"""Elapsed time and peak memory, as the benchmarks read them."""
+"""Sizes, time and peak memory, as every benchmark names and reads them."""
 
+import argparse
 import resource
+import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, get_args
 
 T = TypeVar("T")
+Size = Literal["demo", "paper", "tenfold"]
+SIZES: tuple[Size, ...] = get_args(Size)
+
+_SAMPLING_S = 0.025
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    seconds: float
+    cpu_s: float
+    peak_bytes: int
+
+
+def add_sizes(parser: argparse.ArgumentParser) -> None:
+    """Add `--size`, which leaves a list of sizes in `size`."""
+    parser.add_argument(
+        "--size", choices=SIZES, action="extend", nargs="+", default=_Usual(SIZES[:2])
+    )
+
+
+class _Usual(list[Size]):
+    """A default that `--size` replaces. argparse extends a copy of a plain list."""
+
+    def __copy__(self) -> list[Size]:
+        return []
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
@@ -18,3 +48,58 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 def peak_bytes(who: int = resource.RUSAGE_SELF) -> int:
     """The most memory that was ever resident. macOS counts it in bytes, and Linux in KiB."""
     return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def measured(work: Callable[[], T], *, children_only: bool = False) -> tuple[T, Cost]:
+    """The value of `work`, and its cost to this process and all that it has started.
+
+    Memory is their resident total, sampled 40 times a second. `children_only` leaves this process
+    out, for work that a command or a server does.
+    """
+    import psutil  # The networks' benchmark runs without the development packages.
+
+    own, done, peak = psutil.Process(), threading.Event(), 0
+
+    def total(read: Callable[[Any], float], processes: list[Any]) -> float:
+        found = 0.0
+        for process in processes:
+            with suppress(psutil.Error):  # It has just ended.
+                found += read(process)
+        return found
+
+    def cpu_s() -> float:
+        spent = total(lambda p: sum(p.cpu_times()[:4]), [own, *own.children(recursive=True)])
+        return spent - children_only * sum(own.cpu_times()[:2])
+
+    def sample() -> None:
+        nonlocal peak
+        while True:
+            processes = own.children(recursive=True) + [own] * (not children_only)
+            peak = max(peak, int(total(lambda p: p.memory_info().rss, processes)))
+            if done.wait(_SAMPLING_S):
+                return
+
+    before_s, sampler = cpu_s(), threading.Thread(target=sample)
+    sampler.start()
+    try:
+        value, seconds = timed(work)
+    finally:
+        done.set()
+        sampler.join()
+    return value, Cost(seconds=seconds, cpu_s=cpu_s() - before_s, peak_bytes=peak)
+
+
+def command_cost(*arguments: object) -> Cost:
+    """The cost of `popout ARGUMENTS`. If it fails, so does the benchmark."""
+    command = [sys.executable, "-m", "popout", *map(str, arguments)]
+    ended, cost = measured(
+        lambda: subprocess.run(command, capture_output=True, text=True), children_only=True
+    )
+    if ended.returncode:
+        sys.exit(f"popout {' '.join(command[3:])} failed:\n{ended.stdout}{ended.stderr}")
+    return cost
+
+
+def print_row(label: str, cost: Cost, note: str = "") -> None:
+    figures = f"{cost.seconds:8.2f} s{cost.cpu_s:8.1f} s of CPU{cost.peak_bytes / 1e6:8,.0f} MB"
+    print(f"{label:<48}{figures}  {note}".rstrip(), flush=True)

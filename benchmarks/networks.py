@@ -11,7 +11,6 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,9 +19,10 @@ import numpy as np
 import safetensors.torch
 import timm
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image
 from torchvision import transforms
 
+from benchmarks.inputs import PAPER_IMAGES, draw_images, draw_pairs
 from benchmarks.measuring import peak_bytes, timed
 from popout_analysis.models.interface import Pairs
 from popout_analysis.models.metrics import pair_distances
@@ -33,31 +33,6 @@ from popout_analysis.stats.arrays import Floats
 from popout_stimuli.sets import StimulusSet
 
 ARCHITECTURES = ("vgg16.tv_in1k", "resnet50.tv_in1k", "vit_base_patch16_224")
-PAPER_IMAGES, PAPER_PAIRS, PAPER_EXPERIMENTS = 2801, 26_675, 32
-
-
-def draw_image(path: Path) -> None:
-    """A textured object on black, 512 px square, decided by the file's number."""
-    rng = np.random.default_rng(int(path.stem))
-    grain = int(rng.integers(4, 64))
-    colours = rng.uniform(0, 255, 3) + rng.normal(0, rng.uniform(20, 80), (grain, grain, 3))
-    texture = Image.fromarray(colours.clip(0, 255).astype(np.uint8)).resize((512, 512))
-    corners = 256 + rng.uniform(90, 250, 12) * np.exp(2j * np.pi * np.arange(12) / 12)
-    outline = Image.new("1", texture.size)
-    ImageDraw.Draw(outline).polygon([(z.real, 256 + z.imag) for z in corners], fill=1)
-    Image.composite(texture, Image.new("RGB", texture.size), outline).save(path)
-
-
-def draw_pairs(images: int, experiments: int) -> Pairs:
-    """The paper's number of pairs for each image, each pair within one experiment."""
-    rng = np.random.default_rng(0)
-    groups = np.array_split(rng.permutation(images), experiments)
-    size = PAPER_PAIRS * images // PAPER_IMAGES // experiments + 1
-    chosen = []
-    for group in groups:
-        first = np.arange(size) % len(group)
-        chosen.append(group[np.column_stack([first, first - rng.integers(1, len(group), size)])])
-    return np.concatenate(chosen)
 
 
 def random_checkpoint(architecture: str, folder: Path) -> str:
@@ -106,7 +81,7 @@ def popout(networks: Sequence[Network], files: Sequence[Path], pairs: Pairs) -> 
 
 def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Path) -> bool:
     """Print the times and the agreement; return whether the results agree."""
-    pairs = draw_pairs(count, max(1, PAPER_EXPERIMENTS * count // PAPER_IMAGES))
+    pairs = draw_pairs(count)
     more_pairs = np.concatenate([pairs, [(0, new) for new in range(count, len(files))]])
     networks = [Network(name, all_layers=False) for name in models]
     peers = [Peer(name, files[:count]) for name in models]
@@ -167,7 +142,9 @@ def sweep(model: str, files: Sequence[Path], experiments: int) -> None:
 def main() -> None:
     """Run the comparison, or the sweep."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, default=100 if default_device() == "cpu" else 2801)
+    parser.add_argument(
+        "--images", type=int, default=100 if default_device() == "cpu" else PAPER_IMAGES
+    )
     parser.add_argument("--model", action="append", help="instead of the three with random weights")
     parser.add_argument(
         "--sweep", type=int, metavar="GROUPS", help="VGG-16 on so many groups of pairs"
@@ -177,8 +154,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         files = [folder / f"{n}.png" for n in range(chosen.images + max(1, chosen.images // 100))]
-        with ThreadPoolExecutor() as threads:
-            list(threads.map(draw_image, files))
+        draw_images(files)
         architectures = ARCHITECTURES[: 1 if chosen.sweep else None]
         models = chosen.model or [random_checkpoint(each, folder) for each in architectures]
         if chosen.sweep:

@@ -1,0 +1,128 @@
+"""Simulated trials and images at each size, as files.
+
+    python -m benchmarks.inputs FOLDER [--size SIZE]...
+
+| Size | Search | Recognition |
+|---|---|---|
+| demo | 49 images, 300 pairs, 12 participants | 8 observers, 128 trials each |
+| paper | 2,801 images, 26,675 pairs, 269 participants | 65 observers, 1,280 trials each |
+| tenfold | Ten times as many of each | 65 observers, 12,800 trials each |
+"""
+
+import argparse
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from benchmarks.measuring import Size, add_sizes
+from popout_analysis.models.interface import Pairs
+from popout_analysis.recognition.categories import IMAGENET_CLASSES
+from popout_analysis.search.simulation import all_pairs, paper_scale, simulate
+
+PAPER_IMAGES, PAPER_PAIRS, PAPER_EXPERIMENTS = 2801, 26_675, 32
+_RECOGNITION: dict[Size, tuple[int, int]] = {
+    "demo": (8, 128),
+    "paper": (65, 1280),
+    "tenfold": (65, 12_800),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    search: Path
+    recognition: Path
+    images: Path  # of the search trials' items
+
+
+def draw_images(files: Sequence[Path], size_px: int = 512) -> None:
+    """Write textured objects on black, each decided by the number that is its file's name."""
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(partial(_draw_image, size_px), files))
+
+
+def _draw_image(size_px: int, path: Path) -> None:
+    rng = np.random.default_rng(int(path.stem))
+    grain = int(rng.integers(4, 64))
+    colours = rng.uniform(0, 255, 3) + rng.normal(0, rng.uniform(20, 80), (grain, grain, 3))
+    texture = Image.fromarray(colours.clip(0, 255).astype(np.uint8)).resize((size_px, size_px))
+    radii = rng.uniform(90, 250, 12) * size_px / 512
+    corners = size_px / 2 * (1 + 1j) + radii * np.exp(2j * np.pi * np.arange(12) / 12)
+    outline = Image.new("1", texture.size)
+    ImageDraw.Draw(outline).polygon([(z.real, z.imag) for z in corners], fill=1)
+    Image.composite(texture, Image.new("RGB", texture.size), outline).save(path)
+
+
+def draw_pairs(images: int, experiments: int | None = None) -> Pairs:
+    """The paper's number of pairs for each image, each pair within one experiment."""
+    rng = np.random.default_rng(0)
+    experiments = experiments or max(1, PAPER_EXPERIMENTS * images // PAPER_IMAGES)
+    size = PAPER_PAIRS * images // PAPER_IMAGES // experiments + 1
+    chosen = []
+    for group in np.array_split(rng.permutation(images), experiments):
+        first = np.arange(size) % len(group)
+        chosen.append(group[np.column_stack([first, first - rng.integers(1, len(group), size)])])
+    return np.concatenate(chosen)
+
+
+def search_trials(size: Size) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    if size != "demo":
+        return paper_scale(rng, 10 if size == "tenfold" else 1)
+    pairs = rng.permutation(all_pairs(49))[:300]
+    return simulate(pairs, rng.uniform(0.4, 1.6, len(pairs)), range(12), rng)
+
+
+def recognition_trials(size: Size) -> pd.DataFrame:
+    """Everyone answers the same items, in eight conditions. Some items are hard for everyone."""
+    rng, (observers, items) = np.random.default_rng(0), _RECOGNITION[size]
+    observer, item = np.divmod(rng.permutation(observers * items), items)
+    correct = rng.normal(0.8, 1, items)[item] + rng.normal(size=len(item)) > 0
+    categories = np.array(list(IMAGENET_CLASSES))
+    answer = item + ~correct * rng.integers(1, len(categories), len(item))
+    columns = {
+        "observer": np.char.add("sim", observer.astype(str)),
+        "item": np.char.add(item.astype(str), ".png"),
+        "category": categories[item % len(categories)],
+        "response": categories[answer % len(categories)],
+        "condition": item // len(categories) % 8 * 45,
+        "rt_s": rng.lognormal(-0.3, 0.3, len(item)),
+    }
+    return pd.DataFrame(columns).assign(simulated=True)
+
+
+def written(folder: Path, size: Size, image_px: int = 512) -> Inputs:
+    """The files of that size under `folder`. Those that are there from an earlier call are kept."""
+    own = folder / size
+    inputs = Inputs(
+        search=own / "search.csv",
+        recognition=own / "recognition.csv",
+        images=own / f"images-{image_px}",
+    )
+    inputs.images.mkdir(parents=True, exist_ok=True)
+    for file, trials in ((inputs.search, search_trials), (inputs.recognition, recognition_trials)):
+        if not file.exists():
+            trials(size).to_csv(file, index=False, float_format="%.4f")
+    names = pd.read_csv(inputs.search, usecols=["target"], dtype="category")["target"].unique()
+    files = (inputs.images / name for name in names)
+    draw_images([file for file in files if not file.exists()], image_px)
+    return inputs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--image-px", type=int, default=512)
+    add_sizes(parser)
+    chosen = parser.parse_args()
+    for size in chosen.size:
+        print(written(chosen.folder, size, chosen.image_px))
+
+
+if __name__ == "__main__":
+    main()
