@@ -1,6 +1,6 @@
 """Simulated trials and images at each size, as files.
 
-    python -m benchmarks.inputs FOLDER [--size SIZE]...
+    python -m benchmarks.inputs FOLDER [--size SIZE...] [--image-px N]
 
 | Size | Search | Recognition |
 |---|---|---|

@@ -26,17 +26,8 @@ class Cost:
 
 
 def add_sizes(parser: argparse.ArgumentParser) -> None:
-    """Add `--size`, which leaves a list of sizes in `size`."""
-    parser.add_argument(
-        "--size", choices=SIZES, action="extend", nargs="+", default=_Usual(SIZES[:2])
-    )
-
-
-class _Usual(list[Size]):
-    """A default that `--size` replaces. argparse extends a copy of a plain list."""
-
-    def __copy__(self) -> list[Size]:
-        return []
+    """Add `--size`, which takes one or more. Ten times the paper's scale must be asked for."""
+    parser.add_argument("--size", choices=SIZES, nargs="+", default=SIZES[:2])
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
