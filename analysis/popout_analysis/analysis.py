@@ -20,7 +20,7 @@ class Dataset:
     """Everything that an analysis reads, whether it came from files or from the database.
 
     `stimuli` holds exactly the items of `trials`, as they are spelled there, and every image in it
-    decodes. It is None when no images were given, or when one was at fault, which `errors` then
+    is sound. It is None when no images were given, or when one was at fault, which `errors` then
     says. `items` has one row of text for each item. `left_out` counts, by reason, the trials that
     were dropped before the analysis saw them.
     """

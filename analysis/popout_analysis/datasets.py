@@ -85,8 +85,9 @@ def assemble(
         try:
             stimuli = images.select(names, table.where).with_items(items)
             _check_one_name_each(names, images)
-            stimuli = stimuli.with_background(background) if background else stimuli
             stimuli.verify()
+            # Fixed here, so that a model which is shown some of the items sees the same one.
+            stimuli = stimuli.with_background(background or stimuli.background)
         except InputError as error:
             stimuli, errors = None, (*errors, str(error))
     return Dataset(

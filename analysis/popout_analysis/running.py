@@ -98,5 +98,5 @@ def _image_provenance(stimuli: StimulusSet | None) -> dict[str, str]:
 
 def images_digest(stimuli: StimulusSet) -> str:
     """A hash of the items' names and files."""
-    listing = "\n".join(f"{name}\t{stimuli.digest(name)}" for name in sorted(stimuli.names))
+    listing = "\n".join(f"{name}\t{digest}" for name, digest in sorted(stimuli.digests().items()))
     return hashlib.sha256(listing.encode()).hexdigest()

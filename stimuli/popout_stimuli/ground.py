@@ -1,5 +1,6 @@
 """Figure and ground: the colour behind a set's objects, and the box that holds them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -40,16 +41,19 @@ def border(image: Image.Image) -> Border:
     return Border(colours=colours, object_luminance=luminance)
 
 
-def background_of(borders: Iterable[Border]) -> Colour:
+def background_of(borders: Iterable[Border], total_px: float = math.inf) -> Colour:
     """The commonest colour along the borders.
 
     Where that is transparent, it is whichever of white, black and mid-grey leaves the faintest
-    object most visible.
+    object most visible. Given the borders' total length, it stops at the one that gives a colour
+    more than half of it.
     """
     counts: Counter[int] = Counter()
     luminances = []
     for one in borders:
         counts.update(one.colours)
+        if any(counts[colour] > total_px / 2 for colour in one.colours.keys() - {_TRANSPARENT}):
+            break
         if one.object_luminance is not None:
             luminances.append(one.object_luminance)
     packed = max(counts, key=lambda colour: (counts[colour], colour))
@@ -75,6 +79,13 @@ def object_box(picture: Image.Image, background: Colour) -> Box | None:
         return None
     x, y = picture.width // 2, picture.height // 2
     return box[0] - x, box[1] - y, box[2] - x, box[3] - y
+
+
+def enclosing(boxes: Iterable[Box | None]) -> Box:
+    """The smallest box that holds them all, and never an empty one."""
+    corners = np.array([box for box in boxes if box is not None] or [(-1, -1, 1, 1)])
+    (left, top), (right, bottom) = corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)
+    return int(left), int(top), int(right), int(bottom)
 
 
 def crop(picture: Image.Image, box: Box, background: Colour) -> Image.Image:

@@ -53,6 +53,16 @@ def open_header(data: bytes, name: str) -> Image.Image:
     return image
 
 
+def checksums_hold(data: bytes, name: str) -> bool:
+    """Whether the file is a whole, undamaged PNG. That is a hundredth of the work of decoding."""
+    image = open_header(data, name)
+    try:
+        image.verify()
+    except (OSError, SyntaxError, IndexError):  # IndexError is for a file with no pixel data.
+        return False
+    return image.format == "PNG"
+
+
 def decode(data: bytes, name: str) -> Image.Image:
     """The picture in a file, upright, as 8-bit `L`, `RGB` or (if it has transparency) `RGBA`."""
     image = open_header(data, name)

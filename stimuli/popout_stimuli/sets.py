@@ -1,6 +1,5 @@
 """A stimulus set: named images, the colour behind them, and what is known about each."""
 
-import hashlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,14 +15,16 @@ from PIL import Image
 
 from popout_stimuli import ground, images
 from popout_stimuli.errors import InputError
+from popout_stimuli.image_files import Content, KnownFile
 from popout_stimuli.images import Colour
 from popout_stimuli.names import NameIndex
 
 T = TypeVar("T")
-# An image file: its path, its bytes, or a function that fetches them (from any thread).
-ImageFile = Path | bytes | Callable[[], bytes]
+ImageFile = Content | KnownFile
 
 ITEM_TABLE = "items.csv"
+THREADS = min(os.cpu_count() or 1, 16)
+_FEW = 100  # images that are decoded in no time
 
 
 def is_hidden(name: str) -> bool:
@@ -68,10 +69,12 @@ class StimulusSet:
         background: Colour | None,
         place: str,
     ) -> None:
-        self._files = dict(files)
+        self._files = {
+            name: file if isinstance(file, KnownFile) else KnownFile(file)
+            for name, file in files.items()
+        }
         self._chosen_background = background
         self._place = place
-        self._digests: dict[str, str] = {}
         self.names = tuple(files)
         self.items = None if items is None else match_items(items, self.names)
 
@@ -136,23 +139,20 @@ class StimulusSet:
 
     def read(self, name: str) -> bytes:
         """The item's file, as it was given."""
-        file = self._files[name]
-        if isinstance(file, Path):
-            try:
-                return file.read_bytes()
-            except OSError as error:
-                raise InputError(f"{file} cannot be read: {error.strerror}.") from error
-        return file if isinstance(file, bytes) else file()
+        return self._files[name].read()
 
     def digest(self, name: str) -> str:
         """The SHA-256 of the item's file."""
-        if name not in self._digests:
-            self._digests[name] = hashlib.sha256(self.read(name)).hexdigest()
-        return self._digests[name]
+        return self._files[name].digest()
+
+    def digests(self) -> dict[str, str]:
+        """Every item's digest."""
+        self._skim(self.digest)
+        return {name: self.digest(name) for name in self.names}
 
     def decode(self, name: str) -> Image.Image:
         """The item's image, with its transparency."""
-        return images.decode(self.read(name), name)
+        return self._files[name].decode(name)
 
     def picture(self, name: str) -> Image.Image:
         """The item in RGB at its own size, on the background."""
@@ -170,25 +170,41 @@ class StimulusSet:
         """The item inside the set's common bounding box, which keeps relative sizes."""
         return ground.crop(self.picture(name), self.bounding_box, self.background)
 
+    def preview(self, name: str) -> Image.Image:
+        """As `cropped`, but without decoding a large set for the sake of a few thumbnails.
+
+        The box is that of a sample of the set, widened where it would cut this item.
+        """
+        picture = self.picture(name)
+        box = ground.enclosing([self._sampled_box, ground.object_box(picture, self.background)])
+        return ground.crop(picture, box, self.background)
+
     def map(self, work: Callable[[str], T], names: Iterable[str] | None = None) -> Iterator[T]:
         """`work(name)` for each item, in order, in threads that stay a bounded way ahead."""
-        threads = min(os.cpu_count() or 1, 16)
         waiting: deque[Future[T]] = deque()
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             for name in self.names if names is None else names:
                 waiting.append(pool.submit(work, name))
-                if len(waiting) > 8 * threads:
+                if len(waiting) > 8 * THREADS:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
 
+    def _skim(self, work: Callable[[str], object]) -> None:
+        """Do work that is less, for one item, than handing it to a thread: each takes a share."""
+        size = -(-len(self) // THREADS) or 1
+        shares = (self.names[start : start + size] for start in range(0, len(self), size))
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(lambda share: list(map(work, share)), shares))
+
     def verify(self) -> None:
-        """Decode every image, so that a corrupt one is named now and not in mid-analysis."""
-        _ = self._border_colour
+        """Check every image, so that a corrupt one is named now and not in mid-analysis."""
+        self._skim(lambda name: self._files[name].verify(name, by_checksums=len(self) > _FEW))
 
     @cached_property
     def _border_colour(self) -> Colour:
-        return ground.background_of(self.map(lambda name: ground.border(self.decode(name))))
+        total_px = sum(file.perimeter_px(name) for name, file in self._files.items())
+        return ground.background_of(self.map(lambda name: self._files[name].border(name)), total_px)
 
     @property
     def background(self) -> Colour:
@@ -198,11 +214,17 @@ class StimulusSet:
     @cached_property
     def bounding_box(self) -> ground.Box:
         """The smallest box, about the images' centres, that holds every object."""
+        return self._box_of(self.names)
+
+    @cached_property
+    def _sampled_box(self) -> ground.Box:
+        return self._box_of(self.names[:: -(-len(self) // _FEW)])
+
+    def _box_of(self, names: Iterable[str]) -> ground.Box:
         background = self.background
-        found = self.map(lambda name: ground.object_box(self.picture(name), background))
-        boxes = np.array([box for box in found if box is not None] or [(-1, -1, 1, 1)])
-        (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
-        return int(left), int(top), int(right), int(bottom)
+        return ground.enclosing(
+            self.map(lambda name: ground.object_box(self.picture(name), background), names)
+        )
 
     def save(self, folder: Path) -> None:
         """Write the image files, and the item table if there is one."""

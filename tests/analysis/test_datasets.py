@@ -49,3 +49,9 @@ def test_model_vs_human_images_are_found_under_their_own_names(folder):
 
     again = folder("03_cop_dnn_c01_cat_10_n02123045_1.png")
     assert "is ambiguous" in datasets.load(trials, "recognition", images=again).errors[0]
+
+
+def test_a_part_of_the_items_keeps_the_background_of_them_all(tmp_path):
+    for name, colour, side in [("a.png", "white", 9), ("b.png", "black", 3)]:
+        Image.new("RGB", (side, side), colour).save(tmp_path / name)
+    assert search("a", "b", tmp_path).stimuli.select(["b"]).background == (255, 255, 255)

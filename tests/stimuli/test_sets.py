@@ -66,3 +66,44 @@ def test_a_missing_image_names_its_row_and_the_nearest_name():
         'trials.csv, row 214: image "dog_07.png" is not in images/. '
         'The nearest name is "dog_7.png".'
     )
+
+
+def numbered(grounds):
+    return {f"{n}.png": box_on(ground, (5, 5, 9, 9)) for n, ground in enumerate(grounds)}
+
+
+@pytest.mark.parametrize("blue_px", [20, 620])
+def test_the_background_waits_for_every_border_that_could_change_it(blue_px):
+    files = numbered(["red"] * 30) | {"last.png": box_on("blue", (5, 5, 9, 9), (blue_px,) * 2)}
+    expected = (0, 0, 255) if blue_px > 30 * 20 else (255, 0, 0)
+    assert StimulusSet.from_files(files).background == expected
+
+
+@pytest.mark.parametrize("count", [3, 150])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda png: png[:-30], lambda png: png[:45] + bytes(8) + png[53:], lambda png: b"text"],
+    ids=["cut short", "overwritten", "no image"],
+)
+def test_a_damaged_image_is_named_in_a_set_of_any_size(count, damage):
+    files = numbered(["black"] * count)
+    files["2.png"] = damage(files["2.png"])
+    with pytest.raises(InputError, match=r"2\.png is corrupt"):
+        StimulusSet.from_files(files).verify()
+
+
+def test_a_set_made_from_another_reads_no_file_again():
+    reads = []
+    whole = StimulusSet.from_files({"a.png": lambda: reads.append(1) or numbered(["red"])["0.png"]})
+    whole.verify()
+    digests, before = whole.digests(), len(reads)
+    part = whole.select(["a"]).with_items(None)
+    part.verify()
+    assert (part.background, part.digest("a")) == ((255, 0, 0), digests["a.png"])
+    assert len(reads) == before
+
+
+def test_a_preview_never_cuts_an_item_that_the_sample_missed():
+    files = numbered(["black"] * 150) | {"1.png": box_on("black", (1, 2, 19, 18))}
+    stimuli = StimulusSet.from_files(files)
+    assert [stimuli.preview(name).size for name in ("0.png", "1.png")] == [(4, 4), (18, 16)]

@@ -1,0 +1,60 @@
+"""An image's file, wherever it is kept, and what has been learnt of it."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from popout_stimuli import ground, images
+from popout_stimuli.errors import InputError
+
+# A file's path, its bytes, or a function that fetches them (from any thread).
+Content = Path | bytes | Callable[[], bytes]
+
+
+@dataclass
+class KnownFile:
+    """Sets that are made from one another share these, so that nothing is found out twice.
+
+    Give `sha256` and `sound` for a file that was checked when it was stored.
+    """
+
+    content: Content
+    sha256: str | None = None
+    sound: bool = False
+    _perimeter_px: int | None = None
+    _border: ground.Border | None = None
+
+    def read(self) -> bytes:
+        if isinstance(self.content, Path):
+            try:
+                return self.content.read_bytes()
+            except OSError as error:
+                raise InputError(f"{self.content} cannot be read: {error.strerror}.") from error
+        return self.content if isinstance(self.content, bytes) else self.content()
+
+    def digest(self) -> str:
+        self.sha256 = self.sha256 or hashlib.sha256(self.read()).hexdigest()
+        return self.sha256
+
+    def perimeter_px(self, name: str) -> int:
+        """How many pixels `border` counts, from the header alone."""
+        if self._perimeter_px is None:
+            self._perimeter_px = 2 * sum(images.open_header(self.read(), name).size)
+        return self._perimeter_px
+
+    def border(self, name: str) -> ground.Border:
+        self._border = self._border or ground.border(self.decode(name))
+        return self._border
+
+    def decode(self, name: str) -> Image.Image:
+        image = images.decode(self.read(), name)
+        self.sound, self._perimeter_px = True, 2 * sum(image.size)
+        return image
+
+    def verify(self, name: str, *, by_checksums: bool) -> None:
+        """Raise the loader's error if the file is corrupt. Only PNG files have checksums."""
+        if not (self.sound or (by_checksums and images.checksums_hold(self.read(), name))):
+            self.border(name)
