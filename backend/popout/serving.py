@@ -1,6 +1,5 @@
 """The web app on a port, with a worker beside it in a process of its own."""
 
-import gc
 import ipaddress
 import logging
 import multiprocessing
@@ -18,9 +17,12 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
+from popout.accounts.invitations import setup_link
 from popout.errors import UnavailableError
+from popout.importing import importing
 from popout.logs import start_logging
 from popout.settings import Settings
+from popout.storage.database import Storage
 from popout.web.app import create_app
 from popout_stimuli.errors import InputError
 
@@ -45,6 +47,14 @@ def address_of(settings: Settings, listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return settings.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def how_to_sign_in(storage: Storage, address: str) -> str:
+    with storage.transaction() as db:
+        link = setup_link(db, address)
+    if link is None:
+        return f"Sign in at {address}/sign-in"
+    return f"To sign in, create the first administrator with this one-time link:\n  {link}"
 
 
 def proxy_networks(listed: str) -> list[str]:
@@ -92,11 +102,8 @@ def _application(settings: Settings) -> FastAPI:
             signal.raise_signal(signal.SIGTERM)
 
         threading.Thread(target=stop_with_parent, daemon=True).start()
-    app = create_app(settings)
-    # A full collection would otherwise walk all that the libraries loaded, while trials wait.
-    gc.collect()
-    gc.freeze()
-    return app
+    with importing():
+        return create_app(settings)
 
 
 def _allow_many_connections() -> None:

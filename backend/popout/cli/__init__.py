@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
+from popout.importing import importing
 from popout_stimuli.errors import PopoutError
 
 # Each command: the function or Typer group that runs it, and its line in `popout --help`.
@@ -13,7 +14,7 @@ COMMANDS = {
     "demo": ("serve:demo", "Try both experiments, with simulated participants."),
     "serve": ("serve:serve", "Run the web app and a worker."),
     "worker": ("worker:worker", "Run analyses and renders for a server."),
-    "analyze": ("analyze:app", "Analyse trials from files. Needs no server."),
+    "analyze": ("analyze:app", "Analyse trials from files, with no server."),
     "import": ("data:import_trials", "Add trials from files to a study."),
     "export": ("data:export_study", "Write a study's trials or dissimilarities to a file."),
     "stimuli": ("stimuli:app", "Draw or render a stimulus set."),
@@ -37,6 +38,7 @@ def _placeholder() -> None:
 def _application(wanted: str | None) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -47,7 +49,8 @@ def _application(wanted: str | None) -> typer.Typer:
             app.command(name, help=summary)(_placeholder)
             continue
         module, attribute = location.split(":")
-        command = getattr(importlib.import_module(f"popout.cli.{module}"), attribute)
+        with importing():
+            command = getattr(importlib.import_module(f"popout.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=summary, no_args_is_help=True)
         else:

@@ -3,24 +3,29 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from sqlalchemy.orm import Session
 
-from popout.accounts import invitations, service
-from popout.accounts.schemas import InvitationIn, TokenIn
-from popout.settings import Settings, load_settings
-from popout.storage.migrate import open_storage
-from popout.web.schemas import validated
+from popout.importing import importing
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+    from popout.settings import Settings
+
+_USUAL_URL = "http://127.0.0.1:8000"
 
 DataDir = Annotated[
     Path | None,
-    typer.Option(help="The folder of the SQLite database.", show_default="popout-data"),
+    typer.Option(
+        help="The folder of the SQLite database: popout-data by default. It is not used if "
+        "POPOUT_DATABASE_URL is set."
+    ),
 ]
 PublicUrl = Annotated[
     str | None,
-    typer.Option(help="The server's address, for the link.", show_default="http://127.0.0.1:8000"),
+    typer.Option(help=f"The server's address, for the link: {_USUAL_URL} by default."),
 ]
 
 token_app = typer.Typer()
@@ -28,16 +33,19 @@ app = typer.Typer()
 
 
 @contextmanager
-def transaction(settings: Settings) -> Iterator[Session]:
+def transaction(settings: "Settings") -> Iterator["Session"]:
+    with importing():
+        from popout.storage.migrate import open_storage
+
     with closing(open_storage(settings)) as storage, storage.transaction() as db:
         yield db
 
 
-def server_url(settings: Settings) -> str:
-    return settings.public_url or "http://127.0.0.1:8000"
+def server_url(settings: "Settings") -> str:
+    return settings.public_url or _USUAL_URL
 
 
-@token_app.command("create")
+@token_app.command("create", short_help="Print an administrator's API token.")
 def create_token(
     data_dir: DataDir = None,
     name: Annotated[str, typer.Option(help="What it is for.")] = "Made on the command line",
@@ -47,6 +55,12 @@ def create_token(
     expires_in_days: Annotated[int | None, typer.Option(help="By default it never does.")] = None,
 ) -> None:
     """Print an administrator's API token, to send as `Authorization: Bearer TOKEN`."""
+    with importing():
+        from popout.accounts import service
+        from popout.accounts.schemas import TokenIn
+        from popout.settings import load_settings
+        from popout.web.schemas import validated
+
     wanted = validated(TokenIn, {"name": name, "expires_in_days": expires_in_days})
     with transaction(load_settings(data_dir=data_dir)) as db:
         account = service.account_by_email(db, email) if email else service.command_line_account(db)
@@ -54,14 +68,20 @@ def create_token(
     typer.echo(created.token)
 
 
-@app.command()
+@app.command(short_help="Print a link that creates an account.")
 def invite(
-    email: str,
+    email: Annotated[str, typer.Argument(help="The colleague's. Popout sends no email.")],
     admin: Annotated[bool, typer.Option("--admin", help="Make them an administrator.")] = False,
     data_dir: DataDir = None,
     public_url: PublicUrl = None,
 ) -> None:
     """Print a one-time link at which a colleague creates their account."""
+    with importing():
+        from popout.accounts import invitations, service
+        from popout.accounts.schemas import InvitationIn
+        from popout.settings import load_settings
+        from popout.web.schemas import validated
+
     wanted = validated(InvitationIn, {"email": email, "is_admin": admin})
     settings = load_settings(data_dir=data_dir, public_url=public_url)
     with transaction(settings) as db:
@@ -71,9 +91,17 @@ def invite(
     typer.echo(invited.link)
 
 
-@app.command()
-def reset_password(email: str, data_dir: DataDir = None, public_url: PublicUrl = None) -> None:
+@app.command(short_help="Print a link that sets a new password.")
+def reset_password(
+    email: Annotated[str, typer.Argument(help="The account's.")],
+    data_dir: DataDir = None,
+    public_url: PublicUrl = None,
+) -> None:
     """Print a one-time link at which the account's holder chooses a new password."""
+    with importing():
+        from popout.accounts import service
+        from popout.settings import load_settings
+
     settings = load_settings(data_dir=data_dir, public_url=public_url)
     with transaction(settings) as db:
         by, account = service.command_line_account(db), service.account_by_email(db, email)

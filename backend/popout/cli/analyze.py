@@ -1,14 +1,15 @@
 """`popout analyze`: one command for each registered analysis."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from popout.cli.options import with_options
-from popout.cli.progress import ShownSteps, progress_bar
+from popout.cli.progress import progress_bar
 from popout_analysis import datasets, registry, running
-from popout_analysis.analysis import Analysis
+from popout_analysis.analysis import Analysis, Steps
 from popout_analysis.reading import ReadOptions
 from popout_analysis.result import Result
 from popout_stimuli.options import Options
@@ -26,6 +27,16 @@ Background = Annotated[
         help="The colour behind the images. By default, the commonest along their borders.",
     ),
 ]
+
+
+class ShownSteps(Steps):
+    """An analysis's steps, reported to a progress bar."""
+
+    def __init__(self, report: Callable[[float, str], None]) -> None:
+        self._report = report
+
+    def progress(self, fraction: float, message: str) -> None:
+        self._report(fraction, message)
 
 
 def write_report(result: Result, out: Path) -> None:

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from popout_analysis.analysis import Steps
-
 
 @contextmanager
 def progress_bar(message: str) -> Iterator[Callable[[float, str], None]]:
@@ -19,13 +17,3 @@ def progress_bar(message: str) -> Iterator[Callable[[float, str], None]]:
     with Progress(*columns, text, console=console, transient=True, disable=not shown) as bar:
         task = bar.add_task(message, total=1)
         yield lambda fraction, message: bar.update(task, completed=fraction, description=message)
-
-
-class ShownSteps(Steps):
-    """An analysis's steps, reported to a progress bar."""
-
-    def __init__(self, report: Callable[[float, str], None]) -> None:
-        self._report = report
-
-    def progress(self, fraction: float, message: str) -> None:
-        self._report(fraction, message)

@@ -6,14 +6,8 @@ from typing import Annotated
 
 import typer
 
-from popout import serving
-from popout.accounts.invitations import setup_link
 from popout.cli.accounts import DataDir
-from popout.logs import start_logging
-from popout.recruiting.links import public_link
-from popout.settings import load_settings
-from popout.storage.database import Storage
-from popout.storage.migrate import open_storage
+from popout.importing import importing
 
 Port = Annotated[int, typer.Option(help="The port to listen on. 0 takes any that is free.")]
 
@@ -38,13 +32,19 @@ def serve(
     ] = "127.0.0.1,::1",
 ) -> None:
     """Bring the database up to date, then run the web app and a worker."""
+    with importing():
+        from popout import serving
+        from popout.logs import start_logging
+        from popout.settings import load_settings
+        from popout.storage.migrate import open_storage
+
     start_logging()
     settings = load_settings(data_dir=data_dir, public_url=public_url)
     proxies = serving.proxy_networks(trusted_proxies)
     with serving.listen(host, port) as listener:
         address = serving.address_of(settings, listener)
         with closing(open_storage(settings)) as storage:
-            typer.echo(f"Popout is at {address}\n{_how_to_sign_in(storage, address)}")
+            typer.echo(f"Popout is at {address}\n{serving.how_to_sign_in(storage, address)}")
         with serving.worker_beside(settings) if worker else nullcontext():
             serving.serve_web(settings, listener, processes, proxies)
 
@@ -56,7 +56,13 @@ def demo(
     port: Port = 8000,
 ) -> None:
     """Run both experiments, with simulated participants and their analyses."""
-    from popout.demo import studies, watching  # `serve` has no use for the renderer
+    with importing():
+        from popout import serving
+        from popout.demo import studies, watching
+        from popout.logs import start_logging
+        from popout.recruiting.links import public_link
+        from popout.settings import load_settings
+        from popout.storage.migrate import open_storage
 
     start_logging()
     # Simulated studies have no place in a real installation, whatever the environment names.
@@ -72,14 +78,6 @@ def demo(
         typer.echo("\nTake part, in about two minutes each:")
         for study in made:
             typer.echo(f"  {study.name}\n    {public_link(study, address)}")
-        typer.echo(f"\n{_how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
+        typer.echo(f"\n{serving.how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
         with watching.analysing_newcomers(storage, made, address, typer.echo):
             serving.serve_web(settings, listener)
-
-
-def _how_to_sign_in(storage: Storage, address: str) -> str:
-    with storage.transaction() as db:
-        link = setup_link(db, address)
-    if link is None:
-        return f"Sign in at {address}/sign-in"
-    return f"To sign in, create the first administrator with this one-time link:\n  {link}"

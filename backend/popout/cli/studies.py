@@ -1,21 +1,16 @@
 """`popout study`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from popout.accounts.service import account_by_email, command_line_account
 from popout.cli.accounts import DataDir, PublicUrl, server_url, transaction
-from popout.recruiting.links import public_link
-from popout.settings import load_settings
-from popout.stimulus_sets.store import save_set
-from popout.studies.design import describe_design
-from popout.studies.settings_file import SettingsFile, create_from_file, read_settings
-from popout.studies.tables import Status
-from popout_stimuli import tables
-from popout_stimuli.images import parse_colour
-from popout_stimuli.sets import StimulusSet
+from popout.importing import importing
+
+if TYPE_CHECKING:
+    from popout.studies.settings_file import SettingsFile
+    from popout_stimuli.sets import StimulusSet
 
 app = typer.Typer()
 
@@ -31,6 +26,16 @@ def create(
     public_url: PublicUrl = None,
 ) -> None:
     """Create a study and print its link. It is open at once, unless the file gives a `status`."""
+    with importing():
+        from popout.accounts.service import account_by_email, command_line_account
+        from popout.recruiting.links import public_link
+        from popout.settings import load_settings
+        from popout.stimulus_sets.store import save_set
+        from popout.studies.design import describe_design
+        from popout.studies.settings_file import create_from_file, read_settings
+        from popout.studies.tables import Status
+        from popout_stimuli import tables
+
     settings = load_settings(data_dir=data_dir, public_url=public_url)
     wanted = read_settings(tables.load(file))
     stimuli = _stimuli(wanted, file.parent, images)
@@ -54,7 +59,11 @@ def create(
     )
 
 
-def _stimuli(wanted: SettingsFile, beside: Path, folder: Path | None) -> StimulusSet | None:
+def _stimuli(wanted: "SettingsFile", beside: Path, folder: Path | None) -> "StimulusSet | None":
+    from popout_stimuli import tables
+    from popout_stimuli.images import parse_colour
+    from popout_stimuli.sets import StimulusSet
+
     if folder is None and wanted.images is None:
         return None
     return StimulusSet.from_folder(

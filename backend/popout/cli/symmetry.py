@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from popout.cli.analyze import Background, Images, Items, Out, Trials, write_report
+from popout.cli.analyze import Background, Images, Items, Out, ShownSteps, Trials, write_report
 from popout.cli.options import with_options
-from popout.cli.progress import ShownSteps, progress_bar
+from popout.cli.progress import progress_bar
 from popout_analysis import datasets, running
 from popout_analysis.analysis import Steps
 from popout_analysis.reading import ReadOptions

@@ -12,12 +12,8 @@ from typing import Annotated
 import typer
 
 from popout.cli.accounts import DataDir
-from popout.jobs.claims import DATABASE_FAULTS
+from popout.importing import importing
 from popout.jobs.tables import Queue
-from popout.jobs.worker import work
-from popout.logs import start_logging
-from popout.settings import load_settings
-from popout.storage.migrate import open_storage
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +24,9 @@ def worker(
     queue: Annotated[
         list[Queue] | None,
         typer.Option(
-            envvar="POPOUT_WORKER_QUEUES", help="Take jobs from this queue only. By default, both."
+            envvar="POPOUT_WORKER_QUEUES",
+            metavar="|".join(Queue),
+            help="Take jobs from this queue only. By default, both.",
         ),
     ] = None,
     data_dir: DataDir = None,
@@ -38,13 +36,20 @@ def worker(
     attached: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run analyses and renders. On another machine it needs only POPOUT_DATABASE_URL."""
-    start_logging()
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     if attached:
         _attach_to_server(stop)
     threading.Thread(target=_exit_if_stuck, args=[stop], daemon=True).start()
+    with importing():
+        from popout.jobs.claims import DATABASE_FAULTS
+        from popout.jobs.worker import work
+        from popout.logs import start_logging
+        from popout.settings import load_settings
+        from popout.storage.migrate import open_storage
+
+    start_logging()
     settings = load_settings(data_dir=data_dir)
     try:
         work(settings, open_storage(settings), queue or list(Queue), stop, heartbeat_file)
