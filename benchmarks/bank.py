@@ -1,48 +1,61 @@
-"""The classical models at the paper's scale: time for each, and peak memory.
+"""The classical models: time and peak memory for each, and for `popout analyze search`.
 
-    python -m benchmarks.bank [--images N]
+    python -m benchmarks.bank [--size SIZE]... [--command] [--inputs FOLDER]
 
-The default is an eighth of the paper's 2,801 images, with as many pairs for each image. The
-images are textured objects of 512 px, and the first model's time includes decoding them. Each
+The images are textured objects of 512 px, and the first model's time includes decoding them. Each
 model's distances are checked against those that it gives for a few of the pairs on their own.
 """
 
 import argparse
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.inputs import PAPER_IMAGES, draw_images, draw_pairs
-from benchmarks.measuring import peak_bytes
+from benchmarks.inputs import Inputs, written
+from benchmarks.measuring import add_sizes, command_cost, measured, print_row
 from popout_analysis.models.classical import MODELS
 from popout_stimuli.sets import StimulusSet
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, default=PAPER_IMAGES // 8)
-    count = parser.parse_args().images
-    pairs = draw_pairs(count)
-    print(f"{count:,} images, {len(pairs):,} pairs")
-    print(f"{'model':24}{'wall s':>8}{'CPU s':>8}{'missing':>9}")
-    total_s = np.zeros(2)
-    with tempfile.TemporaryDirectory() as folder:
-        draw_images([Path(folder, f"{n:06d}.png") for n in range(count)])
-        stimuli = StimulusSet.from_folder(Path(folder))
+def each_model(inputs: Inputs) -> None:
+    stimuli = StimulusSet.from_folder(inputs.images)
+    shown = pd.read_csv(inputs.search, usecols=["target", "distractor"]).drop_duplicates()
+    places = pd.Index(stimuli.names).get_indexer(pd.Index(shown.to_numpy().ravel()))
+    pairs = np.unique(np.sort(places.reshape(-1, 2), axis=1), axis=0)
+
+    def run_all() -> None:
         for name, model in MODELS.items():
-            start = np.array([time.perf_counter(), time.process_time()])
-            found = model.distances(stimuli, pairs)
-            spent_s = np.array([time.perf_counter(), time.process_time()]) - start
-            total_s += spent_s
-            print(f"{name:24}{spent_s[0]:8.1f}{spent_s[1]:8.1f}{len(found.missing):9}", flush=True)
+            found, cost = measured(partial(model.distances, stimuli, pairs))
+            print_row(name, cost, f"{len(found.missing):,} images missing" * bool(found.missing))
             alone = model.distances(stimuli, pairs[-3:]).layers[found.headline]
             np.testing.assert_allclose(alone, found.layers[found.headline][-3:], rtol=1e-4)
-    print(f"{'all':24}{total_s[0]:8.1f}{total_s[1]:8.1f}")
-    if count != PAPER_IMAGES:
-        print(f"Scaled to {PAPER_IMAGES:,} images: {total_s[0] * PAPER_IMAGES / count:.0f} s")
-    print(f"Peak memory: {peak_bytes() / 1e9:.2f} GB")
+
+    print_row("All", measured(run_all)[1], f"{len(stimuli):,} images, {len(pairs):,} pairs")
+
+
+def command(inputs: Inputs, out: Path) -> None:
+    arguments = ("--images", inputs.images, "--model", "classical", "--out", out)
+    cost = command_cost("analyze", "search", inputs.search, *arguments)
+    print_row("popout analyze search --model classical", cost)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_sizes(parser)
+    parser.add_argument("--command", action="store_true", help="time the command, not each model")
+    parser.add_argument("--inputs", type=Path, help="keep the trials and images here between runs")
+    chosen = parser.parse_args()
+    for size in chosen.size:
+        print(f"\n{size}")
+        with tempfile.TemporaryDirectory() as scratch:
+            inputs = written(chosen.inputs or Path(scratch), size)
+            if chosen.command:
+                command(inputs, Path(scratch, "results"))
+            else:
+                each_model(inputs)
 
 
 if __name__ == "__main__":

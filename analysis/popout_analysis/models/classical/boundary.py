@@ -42,8 +42,7 @@ def fourier_descriptors(view: View) -> Array:
 def hu_moments(view: View) -> Array:
     """Hu's seven invariants of the filled outline, each rooted to be linear in the moments."""
     points = outline(view)
-    points = (points / np.abs(points).max() + 1 + 1j) * 63
-    region = skimage.draw.polygon2mask((127, 127), np.column_stack([points.imag, points.real]))
+    region = _filled((points / np.abs(points).max() + 1 + 1j) * 63, side_px=127)
     moments = skimage.measure.moments_central(region.astype(float))
     invariants = skimage.measure.moments_hu(skimage.measure.moments_normalized(moments))
     rooted: Array = np.sign(invariants) * np.abs(invariants) ** (1 / np.r_[1, 2, 2, 2, 4, 3, 4])
@@ -55,6 +54,20 @@ def best_aligned(first: Array, second: Array) -> float:
     overlap = scipy.fft.irfft((scipy.fft.rfft(first) * scipy.fft.rfft(second).conj()).sum(axis=0))
     difference = first - np.roll(second, overlap.argmax(), axis=1)
     return float(np.sqrt(np.square(difference).sum(axis=0).mean()))
+
+
+def _filled(points: Outline, side_px: int) -> np.ndarray:
+    """The pixels inside a polygon: those with an odd number of its edges to their left.
+
+    scikit-image's `polygon2mask` is far slower, as it tests each pixel against each edge.
+    """
+    following, heights = np.roll(points, -1), np.arange(side_px)[:, None]
+    rows, edges = np.nonzero((points.imag > heights) != (following.imag > heights))
+    start, along = points[edges], (following - points)[edges]
+    columns = np.ceil(start.real + (rows - start.imag) * along.real / along.imag).astype(int)
+    crossings = np.zeros((side_px, side_px + 1), np.uint8)
+    np.add.at(crossings, (rows, columns), 1)
+    return crossings.cumsum(axis=1)[:, :side_px] & 1
 
 
 def _derivative(points: Outline, sigma: float | np.ndarray, order: int) -> Outline:

@@ -5,37 +5,53 @@ from functools import cache
 import numpy as np
 import scipy
 import skimage
-from numpy.typing import NDArray
 
-from popout_analysis.models.classical.view import Array
+from popout_analysis.models.classical.view import SIZE_PX, Array
 
-_MARGIN_PX = 20  # Keeps the far edge of the image from wrapping round into a filter.
+_PADDED_PX = SIZE_PX + 20  # Keeps the far edge of the image from wrapping round into a filter.
 
 
-def gabor_responses(
-    image: Array, wavelengths_px: tuple[float, ...], orientations: int
-) -> NDArray[np.complex64]:
-    """Complex responses of one-octave Gabor filters: wavelength x orientation x height x width."""
-    side = len(image)
-    padded = scipy.fft.next_fast_len(side + _MARGIN_PX)
-    spectrum = scipy.fft.fft2(image.astype(np.float32), (padded, padded))
-    filtered = spectrum * _gabor_spectra(padded, wavelengths_px, orientations)
-    responses: NDArray[np.complex64] = scipy.fft.ifft2(filtered, overwrite_x=True)
-    return responses[..., :side, :side]
+def gabor_magnitudes(
+    image: Array, wavelengths_px: tuple[float, ...], orientations: int, step_px: int = 1
+) -> Array:
+    """Responses of one-octave Gabor filters: wavelength x orientation x height x width.
+
+    They are taken at the middle of each square of `step_px`.
+    """
+    wanted = slice(step_px // 2, SIZE_PX, step_px)
+    spectrum = scipy.fft.fft2(image.astype(np.float32), (_PADDED_PX, _PADDED_PX))
+    magnitudes = []
+    for wavelength_px in wavelengths_px:
+        filtered = spectrum * _gabor_spectra(wavelength_px, orientations)
+        magnitudes.append(np.abs(scipy.fft.ifft2(filtered, overwrite_x=True)[:, wanted, wanted]))
+    return np.array(magnitudes)
+
+
+def even_gabor_responses(image: Array, wavelength_px: float, orientations: int) -> Array:
+    """The signed responses of the filters' cosine parts: orientation x height x width."""
+    spectrum = scipy.fft.rfft2(image.astype(np.float32), (_PADDED_PX, _PADDED_PX))
+    responses: Array = scipy.fft.irfft2(spectrum * _even_spectra(wavelength_px, orientations))
+    return responses[:, :SIZE_PX, :SIZE_PX]
 
 
 @cache
-def _gabor_spectra(side: int, wavelengths_px: tuple[float, ...], orientations: int) -> Array:
-    spectra = np.empty((len(wavelengths_px), orientations, side, side), np.float32)
-    for scale, turn in np.ndindex(spectra.shape[:2]):
-        kernel = skimage.filters.gabor_kernel(
-            1 / wavelengths_px[scale], theta=np.pi * turn / orientations
-        )
+def _gabor_spectra(wavelength_px: float, orientations: int) -> Array:
+    spectra = np.empty((orientations, _PADDED_PX, _PADDED_PX), np.float32)
+    for turn in range(orientations):
+        kernel = skimage.filters.gabor_kernel(1 / wavelength_px, theta=np.pi * turn / orientations)
         envelope = np.abs(kernel)
         kernel -= envelope * kernel.sum() / envelope.sum()  # No response to a uniform field.
         # A Gabor filter centred on the origin has a real, non-negative spectrum.
-        spectra[scale, turn] = np.abs(scipy.fft.fft2(kernel, (side, side)))
+        spectra[turn] = np.abs(scipy.fft.fft2(kernel, spectra.shape[1:]))
     return spectra
+
+
+@cache
+def _even_spectra(wavelength_px: float, orientations: int) -> Array:
+    """The spectrum of a filter's real part is the mean of its own at opposite frequencies."""
+    spectra = _gabor_spectra(wavelength_px, orientations)
+    opposite = np.roll(spectra[:, ::-1, ::-1], 1, axis=(1, 2))
+    return ((spectra + opposite) / 2)[..., : _PADDED_PX // 2 + 1].copy()
 
 
 def pooled(maps: Array, cells: int) -> Array:

@@ -1,19 +1,26 @@
 """A classical model: a description of one image, and a way to compare two descriptions."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from popout_analysis.models.classical.view import SIZE_PX, Array, UndescribableError, View
 from popout_analysis.models.interface import Distances, Family, Features, Metric, Model, Pairs
-from popout_analysis.models.metrics import comparable, pair_distances, undefined_items
-from popout_analysis.models.networks.pictures import pictures
+from popout_analysis.models.metrics import comparable, lengths, undefined_items
+from popout_analysis.models.pictures import pictures
+from popout_analysis.models.shelf import Shelf
 from popout_stimuli.sets import StimulusSet
 
 LAYER = "output"
 _MOST_BYTES_IN_MEMORY = 1 << 28
+
+# However many models see a set, each of its images is decoded for them once.
+_decoded: WeakKeyDictionary[StimulusSet, Shelf] = WeakKeyDictionary()
 
 
 @dataclass(kw_only=True)
@@ -37,55 +44,66 @@ class ClassicalModel(Model):
     def distances(
         self, stimuli: StimulusSet, pairs: Pairs, metric: Metric = "euclidean"
     ) -> Distances:
-        used, places = np.unique(pairs, return_inverse=True)
-        names, pairs = [stimuli.names[index] for index in used], places.reshape(-1, 2)
-        missing: dict[str, str] = {}
-        descriptions = self._descriptions(stimuli, names, missing)
-        if self.compare is None:
-            rows = _stacked(descriptions, len(names))
-            values = pair_distances(rows, pairs, metric)
-            missing = undefined_items(comparable(rows, metric), names, metric, self.name) | missing
-        else:
-            values, kept = np.full(len(pairs), np.nan), list(descriptions)
-            for row, (a, b) in enumerate(pairs):
-                first, second = kept[a], kept[b]
-                if first is not None and second is not None:
-                    values[row] = self.compare(first, second)
+        names = [stimuli.names[index] for index in np.unique(pairs)]
+        shelf, missing = Shelf(_MOST_BYTES_IN_MEMORY), {}
+        for name, description in zip(names, self._descriptions(stimuli, names), strict=True):
+            if isinstance(description, str):
+                missing[name] = description
+            elif self.compare is None:
+                row = comparable(description.astype(np.float32).reshape(1, -1), metric)
+                missing |= undefined_items(row, [name], metric, self.name)
+                shelf.put(name, row[0])
+            else:
+                shelf.put(name, description)
+        compare = self.compare or (lambda first, second: lengths(first - second, metric))
+        values = _compared(stimuli, pairs, shelf, compare)
         return Distances(layers={LAYER: values}, headline=LAYER, missing=missing)
 
     def features(self, stimuli: StimulusSet) -> Features | None:
         if self.compare is not None:
             return None
-        return _stacked(self._descriptions(stimuli, stimuli.names, {}), len(stimuli))
+        return _stacked(self._descriptions(stimuli, stimuli.names), len(stimuli))
 
-    def _descriptions(
-        self, stimuli: StimulusSet, names: Sequence[str], missing: dict[str, str]
-    ) -> Iterator[Array | None]:
-        """Each item's description, or None with the reason entered in `missing`."""
-        background, waiting = stimuli.background, {}
-
-        def decoded() -> Iterator[str]:
-            for name, picture in zip(names, pictures(stimuli, names, SIZE_PX), strict=True):
-                waiting[name] = View(picture.pixels, background)
-                yield name
+    def _descriptions(self, stimuli: StimulusSet, names: Sequence[str]) -> Iterator[Array | str]:
+        """Each item's description, or the reason why it has none."""
+        shelf = _decoded.setdefault(stimuli, Shelf(_MOST_BYTES_IN_MEMORY))
+        new = [name for name in names if shelf.get(name) is None]
+        for name, picture in zip(new, pictures(stimuli, new, SIZE_PX, keep=False), strict=True):
+            shelf.put(name, picture.pixels)
+        background = stimuli.background
 
         def describe(name: str) -> Array | str:
             try:
-                return self.describe(waiting.pop(name))
+                return self.describe(View(np.asarray(shelf.get(name)), background))
             except UndescribableError as reason:
                 return str(reason)
 
-        for name, description in zip(names, stimuli.map(describe, decoded()), strict=True):
-            if isinstance(description, str):
-                missing[name] = description
-            yield None if isinstance(description, str) else description
+        return stimuli.map(describe, names)
 
 
-def _stacked(vectors: Iterator[Array | None], count: int) -> Features:
+def _compared(
+    stimuli: StimulusSet, pairs: Pairs, shelf: Shelf, compare: Callable[[Array, Array], float]
+) -> NDArray[np.float64]:
+    """Each pair's distance, or NaN if the shelf lacks one of its descriptions."""
+    values, partners = np.full(len(pairs), np.nan), defaultdict(list)
+    for row, (first, second) in enumerate(pairs.tolist()):
+        partners[stimuli.names[first]].append((row, stimuli.names[second]))
+
+    def fill_in(name: str) -> None:
+        own = shelf.get(name)
+        for row, partner in partners[name]:
+            if own is not None and (other := shelf.get(partner)) is not None:
+                values[row] = compare(own, other)
+
+    list(stimuli.map(fill_in, partners))
+    return values
+
+
+def _stacked(vectors: Iterator[Array | str], count: int) -> Features:
     """A row for each vector, NaN where there is none. A large table lies in a temporary file."""
     rows: Features | None = None
     for index, vector in enumerate(vectors):
-        if vector is None:
+        if isinstance(vector, str):
             continue
         if rows is None:
             rows = _empty_table(count, vector.size)

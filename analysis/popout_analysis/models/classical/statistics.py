@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 import skimage
+from threadpoolctl import ThreadpoolController
 
 from popout_analysis.models.classical.view import SIZE_PX, Array, UndescribableError, View
 
@@ -30,7 +31,9 @@ def portilla_simoncelli(view: View) -> Array:
     if np.ptp(view.grey) == 0:
         raise UndescribableError("it is uniform, so it has no texture")
     image = np.pad(view.grey, (_PYRAMID_PX - SIZE_PX) // 2, mode="edge")
-    with torch.no_grad():
+    # Images are described in a thread for each core, so torch's own threads would only contend.
+    torch.get_num_threads()  # A thread's first call to torch would undo the limit.
+    with torch.no_grad(), _openmp().limit(limits=1):
         statistics: Array = _texture_model()(torch.from_numpy(image)[None, None]).numpy()
     if not np.isfinite(statistics).all():
         raise UndescribableError("it is too plain to have texture statistics at every scale")
@@ -56,11 +59,18 @@ def colour_histogram(view: View) -> Array:
 
     A pixel is split between the nearest levels, so that a small change of colour counts little.
     """
-    levels = view.rgb.reshape(-1, 3).T[:, :, None] * np.float32(4 / 255)
-    red, green, blue = np.maximum(1 - np.abs(levels - np.arange(5, dtype=np.float32)), 0)
-    counts = (red[:, :, None] * green[:, None]).reshape(-1, 25).T.astype(float) @ blue
-    roots: Array = np.sqrt(counts / len(red))
+    levels = np.ascontiguousarray(view.rgb.reshape(-1, 3).T) * np.float32(4 / 255)
+    nearness = 1 - np.abs(levels[:, None] - np.arange(5, dtype=np.float32)[:, None])
+    red, green, blue = np.maximum(nearness, 0).astype(float)
+    counts = np.concatenate([np.inner(one * green, blue) for one in red])
+    roots: Array = np.sqrt(counts / view.grey.size)
     return roots
+
+
+@cache
+def _openmp() -> Any:
+    """torch's threads. Unlike `torch.set_num_threads`, a limit here binds only one caller."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 @cache

@@ -38,7 +38,8 @@ class View:
     @cached_property
     def silhouette(self) -> NDArray[np.bool_]:
         """Where a channel differs from the background by a fifth of the most that any does."""
-        difference = np.abs(self._from_ground).max(axis=2)
+        red, green, blue = np.moveaxis(np.abs(self._from_ground), 2, 0)
+        difference = np.maximum(np.maximum(red, green), blue)
         silhouette: NDArray[np.bool_] = difference > max(difference.max() / 5, 4)
         return silhouette
 

@@ -4,13 +4,18 @@ from typing import get_args
 
 import numpy as np
 import pytest
+import scipy
+import skimage
 from PIL import Image, ImageDraw
 
-from popout_analysis.models.classical import MODELS, model
+from popout_analysis.models.classical import MODELS, boundary, cortex, features, filters, model
+from popout_analysis.models.classical.view import View
 from popout_analysis.models.interface import Family
 from popout_analysis.models.lookup import expand_groups
 from popout_analysis.models.networks import SHORT_NAMES
-from tests.analysis.models.classical.shapes import HOOK, STAR, circle, polygon, stimulus_set
+from popout_stimuli.images import encode_png
+from popout_stimuli.sets import StimulusSet
+from tests.analysis.models.classical.shapes import HOOK, STAR, blob, circle, polygon, stimulus_set
 
 BOUNDARY = [name for name, one in MODELS.items() if one.family == "boundary"]
 NEED_AN_OBJECT = [*BOUNDARY, "coarse-footprint", "geometric-blur", "sift", "portilla-simoncelli"]
@@ -127,9 +132,58 @@ def test_features_give_the_same_distances_in_memory_and_on_disk(spill, monkeypat
     if spill:
         monkeypatch.setattr(model, "_MOST_BYTES_IN_MEMORY", 0)
     images = {"blank": Image.new("L", (140, 140)), "hook": polygon(HOOK), "star": polygon(STAR)}
-    features = MODELS["fourier-descriptors"].features(stimulus_set(images))
-    assert np.isnan(features[0]).all()
+    rows = MODELS["fourier-descriptors"].features(stimulus_set(images))
+    assert np.isnan(rows[0]).all()
     values, missing = distances("fourier-descriptors", images, [(1, 2)])
-    assert values == pytest.approx([np.linalg.norm(features[1] - features[2])])
+    assert values == pytest.approx([np.linalg.norm(rows[1] - rows[2])])
     assert not missing  # The blank image is in no pair.
     assert MODELS["ssim"].features(stimulus_set(images)) is None
+
+
+def test_a_set_too_large_for_memory_gives_the_same_distances_and_is_decoded_once(monkeypatch):
+    images = {"hook": polygon(HOOK), "blank": Image.new("L", (140, 140)), "star": polygon(STAR)}
+    pairs = np.array([(2, 0), (0, 1), (0, 2), (1, 2)])
+    in_memory, _ = distances("geometric-blur", images, pairs)
+    assert np.isnan(in_memory).tolist() == [False, True, False, True]
+
+    monkeypatch.setattr(model, "_MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr("popout_analysis.models.pictures.KEPT_BYTES", 0)
+    once = {name: [encode_png(image)].pop for name, image in images.items()}
+    stimuli = StimulusSet.from_files(once, background=(0, 0, 0))
+    MODELS["pixels"].distances(stimuli, pairs)
+    from_disk = MODELS["geometric-blur"].distances(stimuli, pairs).layers["output"]
+    np.testing.assert_array_equal(from_disk, in_memory)
+
+
+def speckled():
+    colours = np.random.default_rng(0).integers(0, 256, (35, 35, 3), np.uint8)
+    return View(np.asarray(Image.fromarray(colours).resize((140, 140))), (0, 0, 0))
+
+
+def test_sift_keeps_the_largest_of_the_keypoints_that_scikit_image_describes():
+    every = skimage.feature.SIFT(c_dog=0.03)
+    every.detect_and_extract(speckled().grey)
+    assert len(np.unique(every.sigmas)) > 64
+    largest = every.descriptors[np.argsort(-every.sigmas, kind="stable")[:64]].astype(float)
+    expected = largest / np.linalg.norm(largest, axis=1, keepdims=True)
+    np.testing.assert_allclose(features.sift(speckled()), expected, atol=1e-6)
+
+
+def test_an_outline_is_filled_as_scikit_image_fills_it():
+    corners = blob(np.random.default_rng(0)) * 1.2 + 63
+    expected = skimage.draw.polygon2mask((127, 127), corners[:, ::-1])
+    np.testing.assert_array_equal(boundary._filled(corners @ [1, 1j], 127), expected)
+
+
+@pytest.mark.parametrize("pool", [4, 6, 10, 12])
+def test_c1_is_a_maximum_filter_at_every_half_pool(pool):
+    s1 = np.random.default_rng(0).random((4, 140, 140))
+    expected = scipy.ndimage.maximum_filter(s1, pool, axes=(1, 2))[:, :: pool // 2, :: pool // 2]
+    np.testing.assert_array_equal(cortex._c1(s1, pool), expected)
+
+
+def test_even_gabor_responses_are_the_real_part_of_the_complex_ones():
+    image = speckled().contrast
+    whole = scipy.fft.ifft2(scipy.fft.fft2(image, (160, 160)) * filters._gabor_spectra(3, 8))
+    found = filters.even_gabor_responses(image, 3, 8)
+    np.testing.assert_allclose(found, whole.real[:, :140, :140], atol=1e-6)
