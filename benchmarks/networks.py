@@ -24,11 +24,13 @@ from torchvision import transforms
 
 from benchmarks.inputs import PAPER_IMAGES, draw_images, draw_pairs
 from benchmarks.measuring import peak_bytes, timed
+from popout_analysis.analysis import Steps, StepValue
 from popout_analysis.models.interface import Pairs
 from popout_analysis.models.metrics import pair_distances
-from popout_analysis.models.networks import Network, distances_together
+from popout_analysis.models.networks import Network
 from popout_analysis.models.networks.engine import default_device
 from popout_analysis.models.networks.loading import named
+from popout_analysis.models.runs import run_each
 from popout_analysis.stats.arrays import Floats
 from popout_stimuli.sets import StimulusSet
 
@@ -74,9 +76,19 @@ class Peer(torch.utils.data.Dataset[torch.Tensor]):
 
 
 def popout(networks: Sequence[Network], files: Sequence[Path], pairs: Pairs) -> list[Floats]:
-    """Each network's penultimate distances, starting from the files."""
+    """Each network's penultimate distances, from the files, run as an analysis runs them."""
     stimuli = StimulusSet.from_files({file.name: file for file in files})
-    return [found.layers[found.headline] for found in distances_together(networks, stimuli, pairs)]
+    by_name = {network.name: network for network in networks}
+
+    def distances(name: str) -> StepValue:
+        found = by_name[name].distances(stimuli, pairs)
+        return {"distances": found.layers[found.headline]}
+
+    names = list(by_name)
+    values = (value for _, value in run_each(names, distances, Steps(), (0, 1), names))
+    return [
+        sys.exit(value["error"]) if "error" in value else value["distances"] for value in values
+    ]
 
 
 def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Path) -> bool:

@@ -29,6 +29,11 @@ def load_model(name: str, *, all_layers: bool = True) -> Model:
     return _registered.get(name) or CLASSICAL.get(name) or Network(name, all_layers=all_layers)
 
 
+def networks_among(names: Iterable[str]) -> list[str]:
+    """The names that stand for networks."""
+    return [name for name in names if isinstance(load_model(name), Network)]
+
+
 def check_remote_name(name: str) -> None:
     """Refuse a name that could point at a file or an address. For names that arrive over HTTP.
 

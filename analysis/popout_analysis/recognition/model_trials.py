@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Steps, StepValue
 from popout_analysis.models.interface import ModelError
-from popout_analysis.models.lookup import expand_groups, load_model
+from popout_analysis.models.lookup import expand_groups, load_model, networks_among
+from popout_analysis.models.runs import run_each
 from popout_analysis.recognition.classify import UNANSWERED, classify
 from popout_analysis.recognition.options import RecognitionOptions
-from popout_stimuli.errors import PopoutError
 from popout_stimuli.sets import StimulusSet
 
 
@@ -40,24 +39,17 @@ def run_models(
     position = pd.Index(items["item"]).get_indexer(pd.Index(views["item"]))
 
     def answer(name: str) -> StepValue:
-        try:
-            if name in taken:
-                raise ModelError(
-                    f'The trials already have an observer called "{name}". Ask for the model by '
-                    'another of its names, such as "resnet50.tv_in1k" for "resnet50".'
-                )
-            always = options.readout == "always"
-            model = load_model(name)
-            return classify(
-                model, stimuli, items, choices, always_read_out=always, seed=options.seed
+        if name in taken:
+            raise ModelError(
+                f'The trials already have an observer called "{name}". Ask for the model by '
+                'another of its names, such as "resnet50.tv_in1k" for "resnet50".'
             )
-        except PopoutError as error:
-            return {"error": str(error)}
+        always = options.readout == "always"
+        model = load_model(name)
+        return classify(model, stimuli, items, choices, always_read_out=always, seed=options.seed)
 
     found, names = ModelTrials(), expand_groups(options.models)
-    for number, name in enumerate(names):
-        steps.progress(0.9 * number / len(names), f"Running {name}")
-        step = steps.run(f"model {name}", partial(answer, name))
+    for name, step in run_each(names, answer, steps, (0, 0.9), networks_among(names)):
         if "error" in step:
             found.errors.append(step["error"])
             continue

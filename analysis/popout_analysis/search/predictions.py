@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from popout_analysis.analysis import Dataset, Steps, StepValue
 from popout_analysis.evaluation.splits import HeldOut, Split, by_image
-from popout_analysis.models.lookup import expand_groups, load_model
+from popout_analysis.models import runs as model_runs
+from popout_analysis.models.lookup import expand_groups, load_model, networks_among
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import cross_validate
 from popout_analysis.result import Result
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.stats.arrays import Floats, Ints
-from popout_stimuli.errors import PopoutError
 from popout_stimuli.sets import StimulusSet
 
 ENSEMBLE = "ensemble"
@@ -67,14 +66,9 @@ class ModelRuns:
 
     def attempt(self, key: str, compute: Callable[[], StepValue]) -> StepValue | None:
         """Run a step. A fault in its model or images is recorded, and the other steps go on."""
+        return self.unless_failed(model_runs.attempt(self.steps, key, compute))
 
-        def guarded() -> StepValue:
-            try:
-                return compute()
-            except PopoutError as error:
-                return {"error": str(error)}
-
-        value = self.steps.run(key, guarded)
+    def unless_failed(self, value: StepValue) -> StepValue | None:
         if "error" in value:
             self.errors.append(value["error"])
             return None
@@ -108,10 +102,16 @@ def run_models(
             runs.errors.append(f'The model "{names[0]}" needs images. Give them with --images.')
         return runs
     names = names if len(measured.pairs) else []
-    for done, name in enumerate(names):
-        steps.progress(0.1 + (until - 0.1) * done / len(names), f"Running {name}")
-        compute = _ensemble if name == ENSEMBLE else partial(_distances, name)
-        if value := runs.attempt(f"model {name}", partial(compute, stimuli, measured, options)):
+
+    def compute(name: str) -> StepValue:
+        if name == ENSEMBLE:
+            return _ensemble(stimuli, measured, options)
+        return _distances(name, stimuli, measured, options)
+
+    # A sweep of every layer takes too much memory to share the machine with another.
+    overlapping = networks_among(n for n in names if n != ENSEMBLE and options.layers != "all")
+    for name, outcome in model_runs.run_each(names, compute, steps, (0.1, until), overlapping):
+        if value := runs.unless_failed(outcome):
             runs.provenance[name] = value["provenance"]
             runs.warnings += value["warnings"]
             runs.predictions += _unpacked(name, value)

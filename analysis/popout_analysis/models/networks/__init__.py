@@ -1,6 +1,6 @@
 """Neural networks as models of vision. Importing this package does not import torch."""
 
 from popout_analysis.models.networks.names import SHORT_NAMES
-from popout_analysis.models.networks.network import Network, distances_together
+from popout_analysis.models.networks.network import Network
 
-__all__ = ["SHORT_NAMES", "Network", "distances_together"]
+__all__ = ["SHORT_NAMES", "Network"]

@@ -8,15 +8,15 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from popout_analysis.models.interface import ModelError
+from popout_analysis.models.shelf import cache_folder
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +37,14 @@ BEGIN DELETE FROM features WHERE id = old.id; END;
 PRAGMA user_version = 1;
 COMMIT;
 """
+_TRIM = """
+DELETE FROM entries WHERE id IN (
+    SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY used DESC, id) AS total FROM entries)
+    WHERE total > ?
+)
+"""
 _PAGE_BYTES, _INDEX_BYTES = 4096, 768
+_ENTRIES_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -47,12 +54,6 @@ class Entry:
     fingerprint: bytes
     background: str
     features: NDArray[np.float32]
-
-
-def cache_folder() -> Path:
-    """`POPOUT_CACHE_DIR`, or `popout` in the user's cache folder."""
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Path(os.environ.get("POPOUT_CACHE_DIR") or shared / "popout").expanduser()
 
 
 def limit_bytes() -> int:
@@ -106,10 +107,32 @@ def read(network: str, files: Iterable[str], background: Callable[[], str]) -> d
     }
 
 
-def write(network: str, entries: Mapping[str, Entry]) -> None:
-    """Add the entries, then drop the longest unused until the cache is within its limit."""
-    if not (entries and limit_bytes()):
-        return
+@contextmanager
+def writing(network: str | None) -> Iterator[Callable[[str, Entry], None]]:
+    """A function that adds a file's entry. With no network it adds none.
+
+    They are written as they come, which overlaps the network's work and keeps that of a run which
+    is interrupted. At the end the longest unused leave, until the cache is within its limit.
+    """
+    waiting: dict[str, Entry] = {}
+    wanted = bool(network and limit_bytes())
+
+    def add(file: str, entry: Entry) -> None:
+        nonlocal wanted
+        if wanted and len(waiting) >= _ENTRIES_AT_ONCE:
+            wanted = _write(network, waiting, trim=False)
+            waiting.clear()
+        if wanted:
+            waiting[file] = entry
+
+    try:
+        yield add
+    finally:
+        if waiting:
+            _write(network, waiting, trim=True)
+
+
+def _write(network: str | None, entries: dict[str, Entry], *, trim: bool) -> bool:
     try:
         with _transaction() as database:
             now = time.time()
@@ -120,12 +143,9 @@ def write(network: str, entries: Mapping[str, Entry]) -> None:
                 if new.rowcount:
                     content = (new.lastrowid, entry.fingerprint, entry.features.data)
                     database.execute("INSERT INTO features VALUES (?, ?, ?)", content)
-            database.execute(
-                """DELETE FROM entries WHERE id IN (
-                       SELECT id FROM (
-                           SELECT id, sum(bytes) OVER (ORDER BY used DESC, id) AS total FROM entries
-                       ) WHERE total > ?)""",
-                (limit_bytes(),),
-            )
+            if trim:
+                database.execute(_TRIM, (limit_bytes(),))
     except (sqlite3.Error, OSError) as error:
         _log.warning("The feature cache in %s cannot be written: %s", cache_folder(), error)
+        return False
+    return True

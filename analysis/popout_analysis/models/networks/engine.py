@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -27,6 +28,14 @@ def default_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def networks_at_once() -> int:
+    """Three on a GPU with 12 GB free, which holds any three of the catalogue. Otherwise one."""
+    with suppress(Exception):  # A device that does not exist is named when a network is loaded.
+        if default_device().startswith("cuda"):
+            return 3 if torch.cuda.mem_get_info(default_device())[0] >= 12e9 else 1
+    return 1
 
 
 class Engine:

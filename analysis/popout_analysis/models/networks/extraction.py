@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache as remembered
 from importlib import metadata
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from popout_analysis.models.interface import Distances, Features, Metric, Pairs
 from popout_analysis.models.metrics import comparable, pair_distances, undefined_items
 from popout_analysis.models.networks import cache, sweep
-from popout_analysis.models.networks.pictures import digests, pictures
+from popout_analysis.models.pictures import pictures
 from popout_stimuli.images import colour_hex
 from popout_stimuli.sets import StimulusSet
 
@@ -29,7 +29,7 @@ def features(
     engine: "Engine", stimuli: StimulusSet, names: Sequence[str], layer: str, *, half: bool = False
 ) -> Features:
     """One layer's features for each name, from the cache where it has them."""
-    files = digests(stimuli)
+    files = stimuli.digests()
     network = _network_key(engine, layer, half)
     entries = {}
     if network:
@@ -37,10 +37,10 @@ def features(
         entries = cache.read(network, asked, lambda: colour_hex(stimuli.background))
     wanted = {files[name]: name for name in names if files[name] not in entries}
     responses = _responses(engine, stimuli, list(wanted.values()), [layer], half)
-    fresh = {file: entry for file, (entry, _) in zip(wanted, responses, strict=True)}
-    if network:
-        cache.write(network, fresh)
-    entries |= fresh
+    with cache.writing(network) as keep:
+        for file, (entry, _) in zip(wanted, responses, strict=True):
+            entries[file] = entry
+            keep(file, entry)
     # Rounding depends on an image's place in its batch, so equal pictures share one answer.
     first: dict[bytes, NDArray[np.float32]] = {}
     chosen = (entries[files[name]] for name in names)
@@ -84,30 +84,27 @@ def all_layers(
     engine: "Engine", stimuli: StimulusSet, pairs: Pairs, metric: Metric
 ) -> tuple[Distances, str]:
     """Every main layer's distances from one forward pass, and their precision."""
-    layers, files = engine.backbone.layers, digests(stimuli)
+    layers, files = engine.backbone.layers, stimuli.digests()
     order, positions = sweep.visiting_order(pairs)
     names = [stimuli.names[index] for index in order]
     network = _network_key(engine, layers[-1], half=False)
     fingerprints: list[bytes] = []
-    to_cache: dict[str, cache.Entry] = {}
     missing: dict[str, str] = {}
 
-    def rows() -> Iterator[sweep.Row]:
+    def rows(keep: Callable[[str, cache.Entry], None]) -> Iterator[sweep.Row]:
         responses = _responses(engine, stimuli, names, layers, half=False)
         for name, (entry, row) in zip(names, responses, strict=True):
             fingerprints.append(entry.fingerprint)
-            if network:
-                to_cache[files[name]] = entry
+            keep(files[name], entry)
             compared = [comparable(response[None], metric) for response in row]
             for layer, response in zip(layers, compared, strict=True):
                 missing.update(undefined_items(response, [name], metric, layer))
             yield [response[0] for response in compared]
 
-    values = sweep.sweep(rows(), positions, len(layers), metric)
+    with cache.writing(network) as keep:
+        values = sweep.sweep(rows(keep), positions, len(layers), metric)
     _, picture = np.unique(fingerprints, return_inverse=True)
     values[:, picture[positions[:, 0]] == picture[positions[:, 1]]] *= 0  # NaN stays missing.
-    if network:
-        cache.write(network, to_cache)
     by_layer = dict(zip(layers, values, strict=True))
     return Distances(layers=by_layer, headline=layers[-1], missing=missing), "float32"
 

@@ -1,7 +1,7 @@
 """A neural network as a model of vision."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
     from popout_analysis.models.networks.backbone import Backbone
     from popout_analysis.models.networks.engine import Engine
+
+# timm and torch keep global state while they import and build a network.
+_one_load_at_a_time = threading.Lock()
 
 
 class Network(Model):
@@ -78,10 +81,10 @@ class Network(Model):
 
     @cached_property
     def _engine(self) -> "Engine":
-        from popout_analysis.models.networks.engine import Engine
-        from popout_analysis.models.networks.loading import named
+        with _one_load_at_a_time, self._explained("loaded"):
+            from popout_analysis.models.networks.engine import Engine
+            from popout_analysis.models.networks.loading import named
 
-        with self._explained("loaded"):
             return Engine(self._given or named(self.name), self._device, self._batch_size)
 
     @contextmanager
@@ -166,14 +169,3 @@ class Network(Model):
         """
         with self._explained("run"):
             yield from self._engine.run(pictures, layers or self.layers)
-
-
-def distances_together(
-    networks: Sequence[Network], stimuli: StimulusSet, pairs: Pairs, metric: Metric = "euclidean"
-) -> list[Distances]:
-    """Each network's distances, with all of them in memory at once and taking turns.
-
-    A GPU outruns the decoding, so this way the later networks use time that it would spend waiting.
-    """
-    with ThreadPoolExecutor(max(1, len(networks))) as threads:
-        return list(threads.map(lambda n: n.distances(stimuli, pairs, metric), networks))

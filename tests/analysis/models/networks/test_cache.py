@@ -3,6 +3,7 @@ import pytest
 
 from popout_analysis.models.networks import Network, cache
 from popout_analysis.models.networks.backbone import Backbone
+from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from tests.analysis.models.networks import small
 from tests.analysis.models.networks.small import noise_files, noise_set, png
@@ -49,15 +50,31 @@ def test_the_cache_keeps_to_its_size_and_drops_the_longest_unused(monkeypatch, e
     entries = {
         str(n): cache.Entry(b"x", "", np.full(4096, n, np.float32)) for n in range(50)
     }  # 0.8 MB
-    cache.write("often used", entries)
+
+    def write(network):
+        with cache.writing(network) as keep:
+            for file, entry in entries.items():
+                keep(file, entry)
+
+    write("often used")
     for number in range(6):
-        cache.write(f"used once {number}", entries)
+        write(f"used once {number}")
         assert cache.read("often used", entries, str)["7"].features[0] == 7
     kept = [
         len(cache.read(name, entries, str)) for name in ("often used", "used once 0", "used once 5")
     ]
     assert kept == [50, 0, 50]
     assert sum(file.stat().st_size for file in empty_cache.iterdir()) < 2_500_000
+
+
+def test_an_interrupted_run_keeps_what_it_had_computed(tmp_path, computed, monkeypatch):
+    monkeypatch.setattr(cache, "_ENTRIES_AT_ONCE", 3)
+    network, files = Network(small.checkpoint(tmp_path)[1], batch_size=4), noise_files(12)
+    with pytest.raises(InputError, match="corrupt"):
+        network.features(StimulusSet.from_files(files | {"bad.png": b"text"}))
+    computed.clear()
+    network.features(StimulusSet.from_files(files))
+    assert computed == [4]  # The last batch had not been fetched from the device.
 
 
 def test_a_corrupt_cache_changes_no_result(tmp_path, empty_cache, caplog):

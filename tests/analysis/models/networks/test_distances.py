@@ -1,3 +1,4 @@
+import threading
 import tracemalloc
 
 import numpy as np
@@ -6,9 +7,10 @@ import torch
 from PIL import Image
 from scipy.spatial.distance import pdist
 
-from popout_analysis.models import decoding
+from popout_analysis.analysis import Steps
+from popout_analysis.models import decoding, pictures, runs
 from popout_analysis.models.interface import ModelError
-from popout_analysis.models.networks import Network, distances_together, pictures, sweep
+from popout_analysis.models.networks import Network, engine, sweep
 from popout_analysis.models.networks.backbone import Backbone
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
@@ -160,11 +162,26 @@ def test_separate_groups_of_pairs_are_visited_one_after_another():
 
 def test_networks_run_together_agree_with_each_alone_beyond_the_kept_pictures(monkeypatch):
     monkeypatch.setattr(pictures, "KEPT_BYTES", 5 * 16 * 16 * 3)
-    networks = [network_of(), network_of(all_layers=False), network_of(torch.nn.Identity())]
-    together = distances_together(networks, noise_set(40), all_pairs(40))
-    for network, found in zip(networks, together, strict=True):
-        alone = network.distances(noise_set(40), all_pairs(40))
-        np.testing.assert_array_equal(found.layers["penultimate"], alone.layers["penultimate"])
+    monkeypatch.setattr(engine, "networks_at_once", lambda: 3)
+    networks = {
+        "all": network_of(),
+        "broken": network_of(torch.nn.Linear(5, 5)),
+        "last": network_of(all_layers=False),
+        "pixels": network_of(torch.nn.Identity()),
+    }
+    stimuli, names, all_three = noise_set(40), list(networks), threading.Barrier(3, timeout=60)
+
+    def compute(name):
+        if name != "pixels":
+            all_three.wait()
+        return dict(networks[name].distances(stimuli, all_pairs(40)).layers)
+
+    together = dict(runs.run_each(names, compute, Steps(), (0, 1), names))
+    assert list(together) == names
+    assert "could not be run" in together.pop("broken")["error"]
+    for name, found in together.items():
+        alone = networks[name].distances(noise_set(40), all_pairs(40))
+        np.testing.assert_array_equal(found["penultimate"], alone.layers["penultimate"])
 
 
 def test_a_network_that_fails_leaves_the_pictures_usable_for_the_next():

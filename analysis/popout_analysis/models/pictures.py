@@ -1,41 +1,43 @@
-"""A stimulus set's images as networks take them, decoded once however many networks there are."""
+"""A stimulus set's images as models take them, decoded once however many models there are."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 from popout_analysis.models import decoding
 from popout_analysis.models.decoding import Picture
 from popout_stimuli.images import Colour
-from popout_stimuli.sets import StimulusSet
+from popout_stimuli.sets import THREADS, StimulusSet
 
 KEPT_BYTES = 450 << 20  # 3,100 images at 224 px; any beyond those are decoded again.
 _AHEAD_BYTES = 128 << 20
 PROCESSES_FROM_IMAGES, PROCESSES_FROM_CORES = 1000, 8
-_THREADS = min(os.cpu_count() or 1, 16)
 
 
 @dataclass
 class _Kept:
     pictures: dict[tuple[str, int], Future[Picture]] = field(default_factory=dict)
     size_bytes: int = 0
-    digests: dict[str, str] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 _kept: WeakKeyDictionary[StimulusSet, _Kept] = WeakKeyDictionary()
 
 
-def pictures(stimuli: StimulusSet, names: Sequence[str], size_px: int) -> Iterator[Picture]:
-    """The items' pictures in order, decoded by threads that work ahead of the caller."""
+def pictures(
+    stimuli: StimulusSet, names: Sequence[str], size_px: int, *, keep: bool = True
+) -> Iterator[Picture]:
+    """The items' pictures in order, decoded by threads that work ahead of the caller.
+
+    With `keep`, they stay for the next caller for as long as the set lives.
+    """
     kept = _kept.setdefault(stimuli, _Kept())
     processes, finding_background = decoding.Processes(), threading.Lock()
-    many = len(names) >= PROCESSES_FROM_IMAGES and _THREADS >= PROCESSES_FROM_CORES
+    many = len(names) >= PROCESSES_FROM_IMAGES and THREADS >= PROCESSES_FROM_CORES
     picture_of = processes.picture if many else decoding.picture
     background: Colour | None = None
 
@@ -46,21 +48,21 @@ def pictures(stimuli: StimulusSet, names: Sequence[str], size_px: int) -> Iterat
                 background = stimuli.background
         return found
 
-    threads = ThreadPoolExecutor(_THREADS)
+    threads = ThreadPoolExecutor(THREADS)
 
     def start(name: str) -> Future[Picture]:
         with kept.lock:
             future = kept.pictures.get((name, size_px))
             if future is None:
                 future = threads.submit(decode, name)
-                if kept.size_bytes < KEPT_BYTES:
+                if keep and kept.size_bytes < KEPT_BYTES:
                     kept.pictures[name, size_px] = future
                     kept.size_bytes += 3 * size_px**2
         return future
 
     try:
         started = map(start, names)
-        ahead = deque(islice(started, max(_THREADS, _AHEAD_BYTES // (3 * size_px**2))))
+        ahead = deque(islice(started, max(THREADS, _AHEAD_BYTES // (3 * size_px**2))))
         for name in names:
             ahead.extend(islice(started, 1))
             try:
@@ -71,18 +73,3 @@ def pictures(stimuli: StimulusSet, names: Sequence[str], size_px: int) -> Iterat
     finally:
         threads.shutdown(cancel_futures=True)
         processes.close()
-
-
-def digests(stimuli: StimulusSet) -> dict[str, str]:
-    """The digest of each item's file."""
-    kept = _kept.setdefault(stimuli, _Kept())
-
-    def digest(names: Sequence[str]) -> list[tuple[str, str]]:
-        return [(name, stimuli.digest(name)) for name in names]
-
-    with kept.lock, ThreadPoolExecutor(_THREADS) as threads:
-        if not kept.digests:
-            # A share for each thread, as one file is less work than handing it over.
-            shares = (stimuli.names[start::_THREADS] for start in range(_THREADS))
-            kept.digests = dict(chain.from_iterable(threads.map(digest, shares)))
-    return kept.digests

@@ -1,0 +1,54 @@
+"""Running an analysis's models, each as a step of its own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
+from popout_analysis.analysis import Steps, StepValue
+from popout_stimuli.errors import PopoutError
+
+
+def attempt(steps: Steps, key: str, compute: Callable[[], StepValue]) -> StepValue:
+    """The step's value or, if its model or images are at fault, `{"error": message}`."""
+
+    def guarded() -> StepValue:
+        try:
+            return compute()
+        except PopoutError as error:
+            return {"error": str(error)}
+
+    return steps.run(key, guarded)
+
+
+def run_each(
+    names: Sequence[str],
+    compute: Callable[[str], StepValue],
+    steps: Steps,
+    progress: tuple[float, float],
+    overlapping: Sequence[str] = (),
+) -> Iterator[tuple[str, StepValue]]:
+    """Each name with its `attempt`, in order, as the progress goes from one fraction to the other.
+
+    The networks named in `overlapping` take turns on a GPU that has room for several. It outruns
+    the decoding, so the later ones use time that it would spend waiting for the first's pictures.
+    """
+    started: dict[str, Future[StepValue]] = {}
+
+    def value_of(name: str) -> StepValue:
+        following = overlapping[overlapping.index(name) :] if name in overlapping else ()
+        if len(following) > 1 and (room := _networks_at_once()) > 1:
+            for other in following[:room]:
+                started[other] = started.get(other) or threads.submit(compute, other)
+        return started.pop(name).result() if name in started else compute(name)
+
+    first, last = progress
+    with ThreadPoolExecutor(len(overlapping) or 1) as threads:
+        for done, name in enumerate(names):
+            steps.progress(first + (last - first) * done / len(names), f"Running {name}")
+            yield name, attempt(steps, f"model {name}", partial(value_of, name))
+
+
+def _networks_at_once() -> int:
+    from popout_analysis.models.networks.engine import networks_at_once  # which imports torch
+
+    return networks_at_once()
