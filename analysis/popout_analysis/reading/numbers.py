@@ -24,22 +24,65 @@ class CellError(ValueError):
         self.position = position
 
 
+class MarkChangedError(Exception):
+    """These cells prove a decimal mark that earlier ones were not read with. Start again."""
+
+
+class NumberReader:
+    """Reads one column, block after block. Its cells may repeat the column's `unit`.
+
+    `mark` is the decimal mark, once it is stated or proved. 1,234 proves nothing, but 0,5 and
+    1,2345 do. Where a column proves both marks it is a point, and the commas are errors.
+    """
+
+    def __init__(self, decimal: str | None, unit: str | None) -> None:
+        self.mark = decimal
+        self._stated, self._unit = decimal is not None, unit
+        self._used: str | None = None
+
+    def read(self, cells: "pd.Series[str]") -> tuple[NDArray[np.float64], CellError | None]:
+        """Finite floats, with NaN for missing ones, and the error if no mark is ever proved."""
+        text = pa.array(cells)
+        values = _plain(text)
+        if values is None:
+            text = _tidy(text, self._unit)
+        doubt = None if self._stated or self.mark == "point" else self._weigh(text)
+        mark = self.mark or "point"
+        used, self._used = self._used, mark
+        if used not in (None, mark):
+            raise MarkChangedError
+        if values is None or mark == "comma":
+            text = _with_point(text if values is None else _tidy(text, self._unit), mark)
+            valid = pc.match_substring_regex(text, f"^({NUMBER})?$")
+            _refuse(pc.invert(valid), "is not a number. Correct it, or leave the cell empty.")
+            values = _plain(text)
+        assert values is not None
+        _refuse(pa.array(np.isinf(values)), "is not a finite number.")
+        return values, doubt
+
+    def _weigh(self, text: Any) -> CellError | None:
+        """Take any proof of the mark from these cells; failing that, find one that needs it."""
+        for name, mark in (("point", "."), ("comma", ",")):
+            # The first few cells usually settle it.
+            if self.mark == name or _proves(text[:100], mark) or _proves(text, mark):
+                self.mark = name
+                return None
+        # 1.234 s is what it seems, but 1.234 ms may well be a German 1234.
+        marks = "[.,]" if self._unit == "ms" else ","
+        return _first(
+            pc.match_substring_regex(text, _GROUPED % (marks, "")),
+            "could have a decimal mark or a thousands separator. "
+            "Say which mark is the decimal one: --decimal point, or --decimal comma.",
+        )
+
+
 def parse_numbers(
     cells: "pd.Series[str]", decimal: str | None, unit: str | None = None
 ) -> NDArray[np.float64]:
-    """Finite floats, and NaN where a value is missing. Cells may repeat the column's `unit`."""
-    text = pa.array(cells)
-    values = None if decimal == "comma" else _plain(text)
-    if values is None:
-        text = _tidy(text, unit)
-    mark = decimal or _decimal_mark(text, unit, plain=values is not None)
-    if values is None:
-        text = _with_point(text, mark)
-        valid = pc.match_substring_regex(text, f"^({NUMBER})?$")
-        _refuse(pc.invert(valid), "is not a number. Correct it, or leave the cell empty.")
-        values = _plain(text)
-    assert values is not None
-    _refuse(pa.array(np.isinf(values)), "is not a finite number.")
+    """A whole column as finite floats, with NaN where a value is missing."""
+    values, doubt = NumberReader(decimal, unit).read(cells)
+    if doubt:
+        raise doubt
     return values
 
 
@@ -64,27 +107,11 @@ def _tidy(text: Any, unit: str | None) -> Any:
     return text
 
 
-def _decimal_mark(text: Any, unit: str | None, *, plain: bool) -> str:
-    """The mark that the column's own values prove. 1,234 proves nothing, but 0,5 and 1,2345 do."""
-    if plain and unit != "ms":
-        return "point"
-    proof, doubt = {}, {}
-    for name, mark in (("point", r"\."), ("comma", ",")):
-        doubt[name] = pc.match_substring_regex(text, _GROUPED % (mark, ""))
-        last = pc.match_substring_regex(text, rf"^[+-]?[\d.,]*{mark}\d+(e[+-]?\d+)?$")
-        proof[name] = pc.and_not(last, doubt[name])
-    if pc.any(proof["point"]).as_py():
-        return "point"
-    if pc.any(proof["comma"]).as_py():
-        return "comma"
-    # 1.234 s is what it seems, but 1.234 ms may well be a German 1234.
-    doubtful = pc.or_(doubt["comma"], doubt["point"]) if unit == "ms" else doubt["comma"]
-    _refuse(
-        doubtful,
-        "could have a decimal mark or a thousands separator. "
-        "Say which mark is the decimal one: --decimal point, or --decimal comma.",
-    )
-    return "point"
+def _proves(text: Any, mark: str) -> bool:
+    text = text.filter(pc.match_substring(text, mark))
+    last = pc.match_substring_regex(text, rf"^[+-]?[\d.,]*[{mark}]\d+(e[+-]?\d+)?$")
+    grouped = pc.match_substring_regex(text, _GROUPED % (f"[{mark}]", ""))
+    return bool(pc.any(pc.and_not(last, grouped)).as_py())
 
 
 def _with_point(text: Any, mark: str) -> Any:
@@ -98,7 +125,11 @@ def _with_point(text: Any, mark: str) -> Any:
     return pc.replace_substring(text, point, ".")
 
 
-def _refuse(bad: Any, reason: str) -> None:
+def _first(bad: Any, reason: str) -> CellError | None:
     position = pc.index(bad, True).as_py()
-    if position >= 0:
-        raise CellError(position, reason)
+    return CellError(position, reason) if position >= 0 else None
+
+
+def _refuse(bad: Any, reason: str) -> None:
+    if error := _first(bad, reason):
+        raise error

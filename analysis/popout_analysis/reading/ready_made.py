@@ -1,16 +1,19 @@
 """Dissimilarities that were measured elsewhere: a table of pairs, or a square matrix."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from popout_analysis.reading import times
-from popout_analysis.reading.sheet import Sheet, same_text
-from popout_analysis.reading.table import TrialTable, constant
+from popout_analysis.reading.blocks import TrialBlocks
+from popout_analysis.reading.sheet import Sheet
+from popout_analysis.reading.table import constant, same_text
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import as_text
+from popout_stimuli.tables.spool import Spool
 
 GROUP = "group"  # the participant of values that belong to nobody in particular
 
@@ -23,13 +26,20 @@ def is_ready_made(sheet: Sheet) -> bool:
     if sheet.has("target", "distractor"):
         valued = sheet.has("dissimilarity") or sheet.has("similarity")
         return valued and times.time_column(sheet) is None
+    if not _may_begin_matrix(sheet):
+        return False
+    sheet.gather()
     return _matrix_items(sheet) is not None
 
 
-def read(sheet: Sheet) -> TrialTable:
-    """One row for each participant and measured pair."""
-    if not sheet.has("target", "distractor"):
-        sheet = _as_pairs(sheet)
+def read(sheet: Sheet, spool: Spool) -> TrialBlocks:
+    """One row for each participant and measured pair. The table is read whole."""
+    sheet.gather()
+    pairs = sheet if sheet.has("target", "distractor") else _as_pairs(sheet)
+    return pairs.read(_values, spool)
+
+
+def _values(sheet: Sheet) -> dict[str, Any]:
     mapping = sheet.options.mapping()
     plain = "dissimilarity" in mapping or (
         sheet.has("dissimilarity") and "similarity" not in mapping
@@ -41,15 +51,15 @@ def read(sheet: Sheet) -> TrialTable:
         raise InputError(f"{sheet.name} has no value for any pair of different items.")
     if sheet.options.similarity or not plain:
         top = np.nanmax(values)
-        sheet.warnings.append(f"{sheet.name}: each similarity was subtracted from {top:g}.")
+        sheet.warn(f"{sheet.name}: each similarity was subtracted from {top:g}.")
         values = top - values
     else:
         _check_direction(sheet.name, values, diagonal)
 
     unused = diagonal | np.isnan(values)
-    sheet.table = sheet.table[~unused]
+    sheet.drop(unused)
     named = sheet.has("participant") or "participant" in mapping
-    columns = {
+    return {
         "participant": sheet.people("participant") if named else constant(GROUP, len(sheet.table)),
         "target": sheet.text("target"),
         "distractor": sheet.text("distractor"),
@@ -57,7 +67,6 @@ def read(sheet: Sheet) -> TrialTable:
         "correct": np.ones(len(sheet.table), dtype=bool),
         **sheet.optional(["experiment"]),
     }
-    return sheet.finish(columns, ("target", "distractor"))
 
 
 def _check_direction(name: str, values: NDArray[np.float64], diagonal: NDArray[np.bool_]) -> None:
@@ -69,13 +78,27 @@ def _check_direction(name: str, values: NDArray[np.float64], diagonal: NDArray[n
         )
 
 
+def _may_begin_matrix(sheet: Sheet) -> bool:
+    """Whether the first block leaves that open. A long table of something else is not read on."""
+    labels = _matrix_labels(sheet)
+    if len(sheet.table) <= len(labels):
+        return True
+    names = [label.lower() for label in labels]
+    return any(as_text(sheet.table[label]).str.lower().isin(names).all() for label in labels[:2])
+
+
+def _matrix_labels(sheet: Sheet) -> list[str]:
+    participant = sheet.label("participant")
+    return [label for label in sheet.table.columns if label != participant]
+
+
 def _matrix_items(sheet: Sheet) -> tuple[list[str], list[str]] | None:
     """The items of a square matrix's rows and columns, if that is what the table is.
 
     Rows are named in the first column or, in a matrix that is exactly square, not at all. Several
     participants' matrices may stand one below another.
     """
-    labels = [label for label in sheet.table.columns if label != sheet.label("participant")]
+    labels = _matrix_labels(sheet)
     if len(labels) < 3 or not len(sheet.table) or len(sheet.table) > len(labels) * 10_000:
         return None
     rows = as_text(sheet.table[labels[0]])
@@ -106,6 +129,6 @@ def _as_pairs(sheet: Sheet) -> Sheet:
     if sheet.has("participant") or by_file:
         pairs["participant"] = sheet.people("participant").take(np.tile(np.arange(height), width))
     options = dataclasses.replace(sheet.options, columns=())
-    long = Sheet(sheet.name, pairs, {}, options)
+    long = Sheet(sheet.name, lambda: iter([pairs]), {}, options)
     long.named_after = sheet.named_after
     return long

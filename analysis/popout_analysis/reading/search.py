@@ -1,14 +1,19 @@
 """Search trials."""
 
 import re
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from popout_analysis.reading import ready_made, times
-from popout_analysis.reading.sheet import FLAGS, PERSON, Aliases, Sheet, same_text
-from popout_analysis.reading.table import TrialTable
+from popout_analysis.reading.blocks import TrialBlocks
+from popout_analysis.reading.header import FLAGS, PERSON, Aliases
+from popout_analysis.reading.sheet import Sheet
+from popout_analysis.reading.table import same_text
 from popout_stimuli.errors import InputError
+from popout_stimuli.tables.spool import Spool
 
 COLUMNS: Aliases = {
     "participant": PERSON,
@@ -31,10 +36,10 @@ def holds_trials(sheet: Sheet) -> bool:
     return found >= 3 or (timed and sheet.has("target")) or ready_made.is_ready_made(sheet)
 
 
-def read(sheet: Sheet) -> TrialTable:
+def read(sheet: Sheet, spool: Spool) -> TrialBlocks:
     """The trials, or ready-made dissimilarities, of one table."""
     if ready_made.is_ready_made(sheet):
-        return ready_made.read(sheet)
+        return ready_made.read(sheet, spool)
     if not any(map(sheet.has, COLUMNS)) and "(column 1)" in sheet.table:
         raise InputError(
             f"{sheet.name} is no table of trials, nor a square matrix, whose first column and "
@@ -43,6 +48,13 @@ def read(sheet: Sheet) -> TrialTable:
     sheet.require("target")
     sheet.require("distractor")
     column = times.time_column(sheet) or sheet.require("rt_s")
+    trials = sheet.read(partial(_trials, column=column), spool)
+    if not sheet.options.rt_unit:
+        _check_unit(sheet, column, trials)
+    return trials
+
+
+def _trials(sheet: Sheet, column: str) -> dict[str, Any]:
     sheet.leave_out_screens("target", "distractor")
     same = same_text(sheet.text("target"), sheet.text("distractor"))
     sheet.leave_out(same, "the target is the distractor", warn=True)
@@ -52,10 +64,9 @@ def read(sheet: Sheet) -> TrialTable:
     zero = rt_s == 0  # on a trial that is not correct, this is how E-Prime writes no answer
     sheet.refuse(zero & correct, column, "is zero. Correct it, or leave it empty for no answer.")
     rt_s = np.where(zero, np.nan, rt_s)
-    _check_unit(sheet, column, rt_s)
     untimed = np.isnan(rt_s) & correct
     sheet.leave_out(untimed, "no response time", warn=True)
-    columns = {
+    return {
         "participant": sheet.people("participant"),
         "target": sheet.text("target"),
         "distractor": sheet.text("distractor"),
@@ -63,7 +74,6 @@ def read(sheet: Sheet) -> TrialTable:
         "correct": correct[~untimed],
         **sheet.optional(["experiment"]),
     }
-    return sheet.finish(columns, ("target", "distractor"))
 
 
 def _correct(sheet: Sheet, time_column: str, rt_s: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -71,25 +81,22 @@ def _correct(sheet: Sheet, time_column: str, rt_s: NDArray[np.float64]) -> NDArr
         scored = sheet.require(time_column).removesuffix(".rt") + ".corr"  # as PsychoPy pairs them
         if scored not in sheet.table:
             if likely := [label for label in sheet.table.columns if _SCORE.search(label)]:
-                sheet.warnings.append(
+                sheet.warn(
                     f'Every trial is taken as correct. If the column "{likely[0]}" says otherwise, '
                     "give it with --column correct=NAME, or filter by it with --keep."
                 )
             return np.ones(len(rt_s), dtype=bool)
-        sheet.map("correct", scored)
+        sheet.mapping["correct"] = scored
     truth = sheet.truth("correct")
     sheet.refuse(np.isnan(truth) & (rt_s > 0), "correct", "has no value. Write 1 or 0.")
     correct: NDArray[np.bool_] = truth == 1
     return correct
 
 
-def _check_unit(sheet: Sheet, column: str, rt_s: NDArray[np.float64]) -> None:
+def _check_unit(sheet: Sheet, column: str, trials: TrialBlocks) -> None:
     """Stop where a mislabelled unit would make every dissimilarity 1,000 times off."""
-    timed = rt_s[~np.isnan(rt_s)]
-    if sheet.options.rt_unit or not len(timed):
-        return
-    median = float(np.median(timed))
-    if not 0.02 < median < 100:
+    median = trials.median_rt_s()
+    if median is not None and not 0.02 < median < 100:
         raise InputError(
             f'{sheet.name}: by the unit of the column "{sheet.require(column)}", the median '
             f"response takes {median:g} s. If that is the wrong unit, call the column "

@@ -1,47 +1,56 @@
 """One name that is written in two ways, as when a spreadsheet or a second program wrote some."""
 
-import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 import pandas as pd
 
-from popout_analysis.reading.sheet import renamed
-from popout_analysis.reading.table import ITEM_COLUMNS, TrialTable, item_names
+from popout_analysis.reading.blocks import TrialBlocks
+from popout_analysis.reading.table import ITEM_COLUMNS, PERSON_COLUMNS, renamed
 from popout_stimuli.sets import is_image_name
 
+_WHOLE = re.compile(r"\d+\.0")
 
-def unify_items(table: TrialTable) -> TrialTable:
+
+def unify_items(trials: TrialBlocks) -> TrialBlocks:
     """Read `cat` as `cat.png`, and `7.0` as `7`, where the trials have both.
 
     Left apart, a pair's two directions would count as two pairs.
     """
-    names, files = item_names(table.frame), defaultdict(list)
-    for name in filter(is_image_name, names):
-        files[name.removesuffix(PurePosixPath(name).suffix)].append(name)
+    names, files = trials.names(*ITEM_COLUMNS), defaultdict(list)
+    meant = {name: name[:-2] if _WHOLE.fullmatch(name) else name for name in names}
+    known = set(meant.values())
+    for name in names:
+        if (stem := name.rpartition(".")[0]) in known and is_image_name(name):
+            files[stem].append(name)
     usual = {name: name for name in names} | {k: v[0] for k, v in files.items() if len(v) == 1}
-    spelled = {name: usual.get(re.sub(r"^(\d+)\.0$", r"\1", name), name) for name in names}
+    spelled = {name: usual.get(meant[name], name) for name in names}
     changed = [name for name in names if spelled[name] != name]
     if not changed:
-        return table
-    frame = table.frame.copy()
-    for column in frame.columns.intersection(list(ITEM_COLUMNS)):
-        text = pd.Categorical(frame[column])
-        frame[column] = renamed(text, (spelled.get(name, name) for name in text.categories))
+        return trials
+
+    def respelled(block: pd.DataFrame) -> pd.DataFrame:
+        texts = {one: pd.Categorical(block[one]) for one in ITEM_COLUMNS if one in block}
+        return block.assign(
+            **{
+                column: renamed(text, (spelled.get(name, name) for name in text.categories))
+                for column, text in texts.items()
+            }
+        )
+
     note = (
         f"{len(changed):,} of the items are written in two ways, and each counts as one: "
         f'"{changed[0]}" is read as "{spelled[changed[0]]}".'
     )
-    return dataclasses.replace(table, frame=frame, warnings=(*table.warnings, note))
+    return trials.changed(respelled).warned(note)
 
 
-def near_names(frame: pd.DataFrame) -> Iterator[str]:
+def near_names(trials: TrialBlocks) -> Iterator[str]:
     """Warnings of names that are kept apart, though they may be one name typed in two ways."""
-    for column in frame.columns.intersection(["participant", "observer", "condition"]):
+    for column in (*PERSON_COLUMNS, "condition"):
         seen: dict[str, str] = {}
-        for name in frame[column].cat.categories:
+        for name in trials.names(column):
             if (first := seen.setdefault(name.casefold(), name)) != name:
                 yield f'"{first}" and "{name}" differ only in case, and count as two {column}s.'
                 break

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from popout_analysis.reading.sheet import Aliases, Sheet
+from popout_analysis.reading.header import Aliases
+from popout_analysis.reading.sheet import Sheet
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import column_key
 

@@ -19,7 +19,8 @@ from popout.storage.migrate import open_storage
 from popout.studies.access import authorise
 from popout.studies.tables import Role
 from popout.web.dependencies import MAX_ID
-from popout_analysis.reading import ReadOptions, read_trials
+from popout_analysis.reading import ReadOptions, read_blocks
+from popout_stimuli.tables.spool import Spool
 
 StudyId = Annotated[
     int, typer.Argument(help="The study's number, as in its address.", min=1, max=MAX_ID)
@@ -48,7 +49,7 @@ def import_trials(
         account = command_line_account(db)
         db.commit()  # the account may be new, and SQLite's write lock must not wait on the files
         found, _ = authorise(db, study, account, Role.EDITOR)
-        batch = imports.stage(db, found, read_trials(trials, found.paradigm, reading))
+        batch = imports.stage(db, found, read_blocks(trials, found.paradigm, Spool(), reading))
         typer.echo(_described(ImportOut.model_validate(batch)))
         if preview:
             imports.delete(db, account, found, batch)

@@ -9,6 +9,7 @@ import orjson
 import pandas as pd
 
 from popout.exports.frames import encode
+from popout.exports.people import person_files
 from popout.exports.source import TrialSource
 from popout_stimuli.tables import csv_bytes
 
@@ -74,11 +75,13 @@ def bids(source: TrialSource) -> Files:
     # BIDS allows only letters and digits in a label, so people are numbered, and keep their names
     # in a column.
     people = []
-    for number, (name, trials) in enumerate(source.people(), 1):
+    chunks = ((chunk[source.person_column], chunk) for chunk in source.chunks_by_person())
+    for number, (name, table) in enumerate(person_files(chunks, "\t", "n/a"), 1):
         label = f"sub-{number:03}"
         people.append((label, name))
-        yield f"{label}/beh/{label}_task-{task}_beh.tsv", _tsv(trials)
-    yield "participants.tsv", _tsv(pd.DataFrame(people, columns=["participant_id", "name"]))
+        yield f"{label}/beh/{label}_task-{task}_beh.tsv", table
+    listing = pd.DataFrame(people, columns=["participant_id", "name"])
+    yield "participants.tsv", csv_bytes(listing, separator="\t", missing="n/a")
     yield "participants.json", _json({"name": {"Description": "The name that the trials carry."}})
 
 
@@ -102,10 +105,6 @@ def _unit(column: str) -> str | None:
 def _type(column: "pd.Series[Any]") -> str:
     kinds = {"b": "boolean", "i": "integer", "u": "integer", "f": "number", "M": "time"}
     return kinds.get(column.dtype.kind, "text")
-
-
-def _tsv(frame: pd.DataFrame) -> bytes:
-    return csv_bytes(frame, separator="\t", missing="n/a")
 
 
 def _json(value: Any) -> bytes:

@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from fastapi.responses import StreamingResponse
 
@@ -75,16 +76,38 @@ def zipped(files: Iterable[tuple[str, bytes | Iterable[bytes]]]) -> Iterator[byt
 
 
 def _json_lines(chunk: pd.DataFrame) -> bytes:
-    """By orjson, which unlike pandas keeps every digit."""
-    names = list(map(str, chunk.columns))
-    columns = [_values(column) for _, column in chunk.items()]
-    option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    rows = zip(*columns, strict=True)
-    return b"".join([orjson.dumps(dict(zip(names, row, strict=True)), str, option) for row in rows])
+    """Put together a column at a time. Values come from orjson, which keeps every digit."""
+    if chunk.empty:
+        return b""
+    parts = []
+    for number, (name, column) in enumerate(chunk.items()):
+        key = (b"," if number else b"{") + orjson.dumps(str(name)) + b":"
+        parts += [_binary(key), _json_values(column)]
+    lines = pc.binary_join_element_wise(*parts, _binary(b"}\n"), _binary(b""))
+    whole = pa.LargeListArray.from_arrays(np.array([0, len(lines)]), lines)
+    return bytes(pc.binary_join(whole, _binary(b""))[0].as_buffer())
 
 
-def _values(column: "pd.Series[Any]") -> list[Any]:
-    return list(np.where(column.isna(), np.array(None), column.to_numpy(object)))
+def _json_values(column: "pd.Series[Any]") -> pa.Array:
+    if column.dtype.kind == "f":
+        numbers = np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan))
+        listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
+        return pc.split_pattern(pa.array([listed[1:-1]], pa.large_binary()), ",").flatten()
+    if column.dtype == object:  # which may hold lists
+        codes, values = np.where(column.isna(), -1, np.arange(len(column))), column.tolist()
+    else:
+        codes, distinct = pd.factorize(column)
+        values = distinct.tolist()
+    # orjson leaves kilobytes of room in each result, so they are not kept in a list.
+    lines = bytearray()
+    for value in (None, *values):
+        lines += orjson.dumps(value, str, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+    texts = pc.split_pattern(pa.array([lines], pa.large_binary()), "\n").flatten()
+    return texts.take(codes + 1)
+
+
+def _binary(data: bytes) -> pa.Scalar:
+    return pa.scalar(data, pa.large_binary())
 
 
 def _parquet(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:

@@ -1,7 +1,7 @@
 """A study's collected and imported trials as one table, read a chunk at a time."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -9,12 +9,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.errors import ConflictError
+from popout.imports.stored import imported_blocks
 from popout.paradigms.registry import get_paradigm
 from popout.recruiting.tables import Recruit
 from popout.sessions.tables import StudySession
 from popout.stimulus_sets.store import item_table
 from popout.studies.tables import Study
 from popout.trials import export, query
+from popout_stimuli.tables.spool import Spool
 
 MEANINGS = {
     "participant": "The participant's anonymous name.",
@@ -50,12 +52,12 @@ class TrialSource:
         self, db: Session, study: Study, participants: query.Participants, *, recruiter_ids: bool
     ) -> None:
         self.study = study
-        self._person = get_paradigm(study.paradigm).participant_column
-        self._imported = query.imported_trials(db, study, participants)
+        self.person_column = get_paradigm(study.paradigm).participant_column
+        self._imported = imported_blocks(db, study.id, participants, Spool())
         collected = export.iter_trials(db, study, participants)
         first = list(itertools.islice(collected, 1))
         self._collected = itertools.chain(first, collected)
-        samples = first if self._imported is None else [*first, self._imported]
+        samples = [*first, *itertools.islice(self._imported or (), 1)]
         if not samples:
             kind = "" if participants == "all" else f"{participants} "
             raise ConflictError(f"This study has no trials of {kind}participants to export.")
@@ -83,22 +85,21 @@ class TrialSource:
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """The trials, in the order that the server's analyses read them."""
-        yield from map(self._uniform, self._collected)
-        if self._imported is not None:
-            for start in range(0, len(self._imported), _CHUNK_ROWS):
-                yield self._uniform(self._imported.iloc[start : start + _CHUNK_ROWS])
+        return self._chunks(self._imported or ())
 
-    def people(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Each person's name and trials."""
-        imported = [] if self._imported is None else [self._imported]
+    def chunks_by_person(self) -> Iterator[pd.DataFrame]:
+        """The trials, with each person's together. They may run on from one chunk to the next."""
+        return self._chunks(self._imported.by_person() if self._imported else ())
+
+    def _chunks(self, imported: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for frame in itertools.chain(self._collected, imported):
-            for name, trials in frame.groupby(self._person, observed=True, sort=False):
-                yield str(name), self._uniform(trials)
+            for start in range(0, len(frame), _CHUNK_ROWS):
+                yield self._uniform(frame.iloc[start : start + _CHUNK_ROWS])
 
     def _uniform(self, frame: pd.DataFrame) -> pd.DataFrame:
         added: dict[str, Any] = {flag: False for flag in _FLAGS if flag not in frame}
         if self._recruiter_ids is not None:
-            added["recruiter_id"] = frame[self._person].map(self._recruiter_ids)
+            added["recruiter_id"] = frame[self.person_column].map(self._recruiter_ids)
         return frame.assign(**added).reindex(columns=self.blank.columns).astype(self.blank.dtypes)
 
 

@@ -47,8 +47,8 @@ def post_import(
 ) -> Response:
     values = _ANY_FORM.read(posted)
     try:
-        table = read_upload(uploaded(posted, "files"), study.paradigm, _ANY_FORM.check(values))
-        batch = service.stage(db, study, table)
+        trials = read_upload(uploaded(posted, "files"), study.paradigm, _ANY_FORM.check(values))
+        batch = service.stage(db, study, trials)
     except PopoutError as error:
         context = _context(db, study, paging, values)
         return refused(request, db, error, "transfer/import.html", **context)

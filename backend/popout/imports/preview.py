@@ -1,37 +1,30 @@
 """Fitting a table of trials to a study, and describing it before anything counts."""
 
 import dataclasses
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.imports import stored
-from popout.imports.overlap import sent_before
+from popout.imports.overlap import not_sent_before
 from popout.imports.schemas import Preview
 from popout.imports.tables import Import
 from popout.sessions.tables import StudySession
 from popout.stimulus_sets.store import item_table
 from popout.studies.tables import Study
-from popout_analysis.datasets import item_names
-from popout_analysis.reading import TrialTable, combine
+from popout_analysis.reading import TrialBlocks, combine
+from popout_analysis.reading.table import ITEM_COLUMNS
 from popout_stimuli.errors import InputError
 from popout_stimuli.names import NameIndex
 from popout_stimuli.tables import as_text
+from popout_stimuli.tables.spool import Spool
 
 SAMPLE_ROWS = 8
 _RECRUITER_ID = re.compile(r"[0-9a-f]{24}|A[0-9A-Z]{11,20}")  # Prolific's, and Mechanical Turk's
-
-
-def person_column(frame: pd.DataFrame) -> str:
-    return "participant" if "participant" in frame else "observer"
-
-
-def people_in(frame: pd.DataFrame) -> list[str]:
-    return sorted(frame[person_column(frame)].unique())
 
 
 def sharing_people(db: Session, study_id: int, people: list[str]) -> list[int]:
@@ -41,32 +34,31 @@ def sharing_people(db: Session, study_id: int, people: list[str]) -> list[int]:
     return sorted(number for number, own in db.execute(query) if wanted.intersection(own))
 
 
-def without_repeats(db: Session, table: TrialTable, earlier_ids: list[int]) -> TrialTable:
-    """The table without the trials that those imports already hold."""
-    frame, person = table.frame, person_column(table.frame)
-    returning: set[str] = set()
-    for import_id in earlier_ids:
-        earlier = combine(list(stored.read_chunks(db, import_id)) or [frame.iloc[:0]])
-        frame = frame[~sent_before(frame, earlier, person)]
-        returning.update(people_in(earlier))
-    repeats = len(table.frame) - len(frame)
-    left_out = {**table.left_out, **({"already imported": repeats} if repeats else {})}
-    warnings = table.warnings
-    if again := sorted(returning.intersection(people_in(frame))):
-        warnings += (
+def without_repeats(
+    db: Session, trials: TrialBlocks, people: list[str], earlier_ids: list[int]
+) -> TrialBlocks:
+    """The trials of these people, without those that the earlier imports already hold."""
+    new, returning = trials, set[str]()
+    earlier = sa.select(Import.id, Import.trials, Import.people).where(Import.id.in_(earlier_ids))
+    for import_id, rows, own in db.execute(earlier.order_by(Import.id)).all():
+        shared = sorted(set(own).intersection(people))
+        new = not_sent_before(new, stored.read_chunks(db, import_id), rows, shared)
+        returning.update(shared)
+    if repeats := trials.rows - new.rows:
+        new = dataclasses.replace(new, left_out={**new.left_out, "already imported": repeats})
+    if returning and (again := sorted(returning.intersection(new.names(new.person_column)))):
+        return new.warned(
             f"The study already has other trials of {', '.join(again[:5])}"
             f"{' and others' if len(again) > 5 else ''}. These will be added to them. If they are "
-            "other people, rename them; if this file corrects an import, delete that one first.",
+            "other people, rename them; if this file corrects an import, delete that one first."
         )
-    return dataclasses.replace(table, frame=frame, left_out=left_out, warnings=warnings)
+    return new
 
 
-def check_fit(db: Session, study: Study, frame: pd.DataFrame) -> None:
+def check_fit(db: Session, study: Study, frames: Iterable[pd.DataFrame]) -> None:
     """Refuse trials that contradict the study's, such as an item in a second category."""
-    if person_column(frame) == "observer" and len(frame):
-        known = stored.imported_frame(db, study.id)
-        if known is not None:
-            combine([known, frame])
+    if study.paradigm == "recognition" and stored.stored_ids(db, study.id):
+        combine(itertools.chain(stored.study_chunks(db, study.id), frames), Spool())
 
 
 def check_names(db: Session, study: Study, people: list[str]) -> None:
@@ -79,38 +71,39 @@ def check_names(db: Session, study: Study, people: list[str]) -> None:
         )
 
 
-def describe(db: Session, study: Study, table: TrialTable) -> Preview:
-    frame = table.frame
-    times = frame["rt_s"].dropna().to_numpy() if "rt_s" in frame else np.empty(0)
-    sample = [as_text(column) for _, column in frame.head(SAMPLE_ROWS).items()]
+def describe(db: Session, study: Study, trials: TrialBlocks) -> Preview:
+    people, items = trials.names(trials.person_column), trials.names(*ITEM_COLUMNS)
+    sample = [as_text(column) for _, column in next(iter(trials)).head(SAMPLE_ROWS).items()]
     return Preview(
-        participants=len(people_in(frame)),
-        items=len(item_names(frame)),
-        images=len(table.stimuli) if table.stimuli and not study.stimulus_set else 0,
-        median_rt_s=float(np.median(times)) if len(times) else None,
-        ready_made="dissimilarity" in frame,
-        columns=list(frame.columns),
+        participants=len(people),
+        items=len(items),
+        images=len(trials.stimuli) if trials.stimuli and not study.stimulus_set else 0,
+        median_rt_s=trials.median_rt_s(),
+        ready_made="dissimilarity" in trials.kinds,
+        columns=list(trials.kinds),
         first_rows=[list(row) for row in zip(*sample, strict=True)],
-        left_out=dict(table.left_out),
-        warnings=[*table.warnings, *_cautions(db, study, table)],
+        left_out=dict(trials.left_out),
+        warnings=[*trials.warnings, *_cautions(db, study, trials, people, items)],
     )
 
 
-def _cautions(db: Session, study: Study, table: TrialTable) -> Iterator[str]:
-    if any(map(_RECRUITER_ID.fullmatch, people_in(table.frame))):
+def _cautions(
+    db: Session, study: Study, trials: TrialBlocks, people: list[str], items: list[str]
+) -> Iterator[str]:
+    if any(map(_RECRUITER_ID.fullmatch, people)):
         yield (
             "Participants' names look like a recruiter's IDs. Analysts and exports show imported "
             "names as they are, so replace them first, or take names from another column."
         )
     if study.stimulus_set is None:
         return
-    if table.stimuli:
+    if trials.stimuli:
         yield "The study has a stimulus set, which models will see in place of this file's images."
     names = item_table(db, study.stimulus_set)["item"]
     index = NameIndex(names, "the study's stimulus set")
-    for item in item_names(table.frame):
+    for item in items:
         try:
             index.require(item)
         except InputError as error:
-            yield f"{table.where[item]}: {error} Models cannot be run without every image."
+            yield f"{trials.where[item]}: {error} Models cannot be run without every image."
             return

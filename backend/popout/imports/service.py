@@ -23,38 +23,38 @@ from popout.storage.base import now
 from popout.storage.database import lock
 from popout.studies.tables import Status, Study
 from popout.web.paging import Page, PageRequest
-from popout_analysis.reading import TrialTable, combine
+from popout_analysis.reading import TrialBlocks
 from popout_stimuli.sets import StimulusSet
 
 PREVIEW_LIFE = timedelta(hours=6)
 
 
-def stage(db: Session, study: Study, table: TrialTable) -> Import:
+def stage(db: Session, study: Study, trials: TrialBlocks) -> Import:
     """Write the trials that are new to the study, and return their preview. Commits as it goes."""
     sweep(db)
-    _check_study(db, study, ready_made="dissimilarity" in table.frame)
-    people = preview.people_in(table.frame)
-    compared_with = preview.sharing_people(db, study.id, people)
-    new = preview.without_repeats(db, table, compared_with)
-    preview.check_fit(db, study, new.frame)
+    _check_study(db, study, ready_made="dissimilarity" in trials.kinds)
+    people = trials.names(trials.person_column)
     preview.check_names(db, study, people)
+    compared_with = preview.sharing_people(db, study.id, people)
+    new = preview.without_repeats(db, trials, people, compared_with)
+    preview.check_fit(db, study, new)
     description = preview.describe(db, study, new)
     batch = Import(
         study_id=study.id,
         state=ImportState.WRITING,
-        files=list(table.files),
-        trials=len(new.frame),
-        digest=table.digest,
+        files=list(trials.files),
+        trials=new.rows,
+        digest=trials.digest,
         people=people,
         compared_with=compared_with,
         preview=description.model_dump(),
     )
     db.add(batch)
     db.commit()
-    stored.write_chunks(db, batch.id, new.frame)
-    if description.images and table.stimuli:
-        files = [(name, table.stimuli.read(name)) for name in table.stimuli.names]
-        stored.write_chunks(db, batch.id, pd.DataFrame(files, columns=["item", "file"]), "images")
+    stored.write_chunks(db, batch.id, new)
+    if description.images and trials.stimuli:
+        files = [(name, trials.stimuli.read(name)) for name in trials.stimuli.names]
+        stored.write_chunks(db, batch.id, [pd.DataFrame(files, columns=["item", "file"])], "images")
     batch.state = ImportState.PREVIEW if batch.trials else ImportState.DUPLICATE
     db.commit()
     return batch
@@ -64,8 +64,7 @@ def commit(db: Session, account: Account, study: Study, batch: Import) -> Import
     """Make a previewed import count. Doing so twice is the same as once."""
     if batch.state != ImportState.PREVIEW:
         return batch
-    if study.paradigm == "recognition" and stored.stored_ids(db, study.id):
-        preview.check_fit(db, study, combine(list(stored.read_chunks(db, batch.id))))
+    preview.check_fit(db, study, stored.read_chunks(db, batch.id))
     images = _images(db, batch) if study.stimulus_set_id is None else None
     if images:
         source = f"Imported from {batch.files[0]}"

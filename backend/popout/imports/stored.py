@@ -1,15 +1,21 @@
 """Between frames of imported trials and their chunks in the database."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.imports.tables import Import, ImportChunk, ImportState
 from popout.storage.database import commit_and_make_way
-from popout_analysis.reading import combine
+from popout_analysis.reading import TrialBlocks, combine
+from popout_analysis.reading.table import kept_rows
+from popout_stimuli.tables.spool import Spool
+
+Participants = Literal["real", "simulated", "all"]
 
 _CHUNK_ROWS = {"trials": 50_000, "images": 50}
 
@@ -33,10 +39,32 @@ def imported_count(db: Session, study_id: int) -> int:
     return db.scalar(sa.select(sa.func.sum(Import.trials)).where(stored_in(study_id))) or 0
 
 
-def imported_frame(db: Session, study_id: int) -> pd.DataFrame | None:
+def imported_frame(
+    db: Session, study_id: int, participants: Participants = "all"
+) -> pd.DataFrame | None:
     """The study's imported trials, as `read_trials` would give all their files together."""
-    frames = [frame for one in stored_ids(db, study_id) for frame in read_chunks(db, one)]
-    return combine(frames) if frames else None
+    trials = imported_blocks(db, study_id, participants, Spool(in_memory=True))
+    return trials.whole().frame if trials else None
+
+
+def imported_blocks(
+    db: Session, study_id: int, participants: Participants, spool: Spool
+) -> TrialBlocks | None:
+    """The same, left in blocks in a spool."""
+
+    def wanted(block: pd.DataFrame) -> pd.DataFrame:
+        simulated = np.asarray(block.get("simulated", np.zeros(len(block), dtype=bool)))
+        return kept_rows(block, simulated == (participants == "simulated"))
+
+    trials = combine(study_chunks(db, study_id), spool)
+    if participants != "all":
+        trials = trials.changed(wanted)
+    return trials if trials.rows else None
+
+
+def study_chunks(db: Session, study_id: int) -> Iterator[pd.DataFrame]:
+    """The rows of the imports that count, as they were stored."""
+    return (frame for one in stored_ids(db, study_id) for frame in read_chunks(db, one))
 
 
 def read_chunks(db: Session, import_id: int, kind: str = "trials") -> Iterator[pd.DataFrame]:
@@ -50,11 +78,14 @@ def read_chunks(db: Session, import_id: int, kind: str = "trials") -> Iterator[p
             yield pd.read_parquet(io.BytesIO(content))
 
 
-def write_chunks(db: Session, import_id: int, frame: pd.DataFrame, kind: str = "trials") -> None:
-    """Commit a frame a little at a time, so that no participant's trial waits for it."""
+def write_chunks(
+    db: Session, import_id: int, frames: Iterable[pd.DataFrame], kind: str = "trials"
+) -> None:
+    """Commit frames a little at a time, so that no participant's trial waits for them."""
     size = _CHUNK_ROWS[kind]
-    for number, start in enumerate(range(0, len(frame), size)):
-        content = frame.iloc[start : start + size].to_parquet(index=False, compression="zstd")
+    chunks = (one.iloc[at : at + size] for one in frames for at in range(0, len(one), size))
+    for number, chunk in enumerate(chunks):
+        content = chunk.to_parquet(index=False, compression="zstd")
         row = {"import_id": import_id, "kind": kind, "number": number, "content": content}
         db.execute(sa.insert(ImportChunk), row)
         commit_and_make_way(db)

@@ -27,20 +27,27 @@ _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, No
 Reader = Callable[[], bytes]
 
 
-class _File(NamedTuple):
+class UploadedFile(NamedTuple):
     name: str
     size: int
-    read: Reader
+    pieces: Callable[[], Iterator[bytes]]
+    """Its bytes from the start, a megabyte at a time."""
+
+    def read(self) -> bytes:
+        return b"".join(self.pieces())
 
 
-def unpack(
-    uploads: Sequence[UploadFile], max_file_bytes: int = MAX_FILE_BYTES
-) -> dict[str, Reader]:
-    """A reader for each uploaded file, and for each file in a zip, by its relative path.
+def unpack(uploads: Sequence[UploadFile]) -> dict[str, Reader]:
+    """A reader for each of the `uploaded_files`, by its name."""
+    return {file.name: file.read for file in uploaded_files(uploads, MAX_FILE_BYTES)}
+
+
+def uploaded_files(uploads: Sequence[UploadFile], max_file_bytes: int) -> list[UploadedFile]:
+    """Each uploaded file, and each file in a zip, in order of its relative path.
 
     Hidden files are left out, and so is any folder that holds everything else in its archive.
     """
-    files: dict[str, Reader] = {}
+    files: dict[str, UploadedFile] = {}
     total = 0
     for upload in uploads:
         for file in _files_in(upload):
@@ -57,8 +64,8 @@ def unpack(
                 raise InputError(
                     f'Two files are called "{file.name}". Put them in folders, in a zip.'
                 )
-            files[file.name] = file.read
-    return dict(sorted(files.items()))
+            files[file.name] = file
+    return [files[name] for name in sorted(files)]
 
 
 def read_upload(
@@ -109,23 +116,24 @@ def _is_item_table(name: str) -> bool:
     return path.stem == "items" and path.suffix in tables.SUFFIXES
 
 
-def _files_in(upload: UploadFile) -> Iterator[_File]:
+def _files_in(upload: UploadFile) -> Iterator[UploadedFile]:
     name = upload.filename or ""
     if name.lower().endswith(".zip"):
         yield from _archived(upload, name)
     elif parts := _visible_parts(name):
-        yield _File(
-            "/".join(parts), upload.size or 0, partial(_read_whole, upload, threading.Lock())
-        )
+        pieces = partial(_upload_pieces, upload, threading.Lock())
+        yield UploadedFile("/".join(parts), upload.size or 0, pieces)
 
 
-def _read_whole(upload: UploadFile, turn: threading.Lock) -> bytes:
-    with turn:
-        upload.file.seek(0)
-        return upload.file.read()
+def _upload_pieces(upload: UploadFile, turn: threading.Lock) -> Iterator[bytes]:
+    for start in range(0, upload.size or 0, MB):
+        with turn:
+            upload.file.seek(start)
+            piece = upload.file.read(MB)
+        yield piece
 
 
-def _archived(upload: UploadFile, name: str) -> Iterator[_File]:
+def _archived(upload: UploadFile, name: str) -> Iterator[UploadedFile]:
     archive = _open_archive(upload, name)
     named = [
         (_visible_parts(_spelling(each)), each) for each in archive.filelist if not each.is_dir()
@@ -140,7 +148,8 @@ def _archived(upload: UploadFile, name: str) -> Iterator[_File]:
             zipfile.ZIP_DEFLATED,
         ):
             raise InputError(f"{name} is encrypted or unusually compressed. Make an ordinary zip.")
-        yield _File("/".join(parts[shared:]), entry.file_size, partial(_read_entry, archive, entry))
+        pieces = partial(_entry_pieces, archive, entry)
+        yield UploadedFile("/".join(parts[shared:]), entry.file_size, pieces)
 
 
 def _open_archive(upload: UploadFile, name: str) -> zipfile.ZipFile:
@@ -166,10 +175,10 @@ def _spelling(entry: zipfile.ZipInfo) -> str:
         return entry.filename
 
 
-def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+def _entry_pieces(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
     try:
         with archive.open(entry) as file:
-            return file.read(entry.file_size + 1)  # never more than the size that was checked
+            yield from iter(partial(file.read, MB), b"")  # it stops at the size that was checked
     except _ZIP_FAULTS as error:
         raise InputError(f"{entry.filename} is corrupt in the zip archive: {error}.") from error
 

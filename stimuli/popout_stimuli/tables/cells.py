@@ -4,7 +4,7 @@ import functools
 import json
 import re
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,11 @@ from popout_stimuli.errors import InputError
 
 HEAD_ROWS = 50  # how far down a header is looked for
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_UNNAMED = re.compile(r"\(column \d+\)")
+
+Blocks = Callable[[], Iterator[pd.DataFrame]]
+"""Goes through a table from its start, as often as it is called. There is always a first block,
+and every block has the same columns."""
 
 
 def column_key(name: str) -> str:
@@ -80,7 +85,7 @@ def assemble(
     index: pd.Index,
     expect: Collection[str],
 ) -> pd.DataFrame:
-    """The table from columns of Arrow text, without blank rows, comments and repeated headers."""
+    """A block from columns of Arrow text, without blank rows, comments and repeated headers."""
     columns = [pc.utf8_trim_whitespace(column) for column in columns]
     header = [cell.strip() for cell in header]
     filled = [pc.not_equal(column, "") for column in columns]
@@ -94,15 +99,20 @@ def assemble(
         keep = pc.and_(keep, functools.reduce(pc.or_, differs))
 
     named: dict[str, Any] = {}
-    for number, (cell, column, has) in enumerate(zip(header, columns, filled, strict=True), 1):
-        if not cell and not pc.any(has).as_py():
-            continue
+    for number, (cell, column) in enumerate(zip(header, columns, strict=True), 1):
         if cell in named and column_key(cell) in expect:
             raise InputError(f'{name} has two columns called "{cell}". Rename or delete one.')
         label = cell if cell and cell not in named else f"{cell} (column {number})".lstrip()
         named[label] = pd.array(column, dtype="str")
     frame = pd.DataFrame(named, index=index, copy=False)
     return frame if pc.all(keep).as_py() else frame[np.asarray(keep, dtype=bool)]
+
+
+def gathered(blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Blocks as one table, without the columns that have neither a name nor a value."""
+    table = pd.concat(blocks)
+    unnamed = filter(_UNNAMED.fullmatch, table.columns)
+    return table.drop(columns=[label for label in unnamed if not table[label].ne("").any()])
 
 
 def row_index(first: int, count: int, unit: str = "row") -> pd.Index:

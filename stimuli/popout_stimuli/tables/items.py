@@ -18,8 +18,7 @@ def read_items(source: Source | pd.DataFrame) -> pd.DataFrame:
         table = pd.DataFrame({str(label): cells.as_text(given[label]) for label in given})
         table.index = cells.row_index(1, len(table))
     else:
-        file = sources.load(source)
-        name, table = file.name, read_table(file, _ITEM_COLUMNS)
+        name, table = sources.name_of(source), read_table(source, _ITEM_COLUMNS)
 
     keys = pd.Index([cells.column_key(label) or label for label in table.columns])
     if keys.has_duplicates:

@@ -5,19 +5,24 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.tables import cells
-from popout_stimuli.tables.sources import NotATableError, check_shape
+from popout_stimuli.tables.sources import NotATableError, OpenFile, check_shape
+from popout_stimuli.tables.spool import Spool, Spooled
+from popout_stimuli.tables.text import passages
 
 # The column that tells apart the lists of a file that has several, numbered from 1.
 RESULT_COLUMN = "result_number"
 
-_BATCH = 10_000
+BLOCK_CELLS = 200_000
 _NEXT = re.compile(r"[^\s,]")
 _NOTE = re.compile(r"[^\r\n]*")
+_NESTED = frozenset({list, dict})
+_DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
 
 
 def looks_like_json(text: str) -> bool:
@@ -25,50 +30,80 @@ def looks_like_json(text: str) -> bool:
     return re.search(r'^\s*(\[\s*)?\{\s*"', text[:10_000], re.MULTILINE) is not None
 
 
-def read_records(name: str, text: str, expect: Collection[str], *, notes: bool) -> pd.DataFrame:
+def read_records(file: OpenFile, expect: Collection[str], *, notes: bool) -> cells.Blocks:
     """One row for each record. With `notes`, lines of plain text may stand between values."""
-    columns = _Columns(name)
-    results: list[int] = []
-    lists = 0
-    for value in _values(name, text, notes):
-        records = _records(name, value, expect)
-        lists += bool(records) and records[0] is not value
-        results += [lists] * len(records)
+    table = _Table(file.name, expect)
+    for value in _values(file, notes):
+        records = _records(file.name, value, expect)
+        table.lists += bool(records) and records[0] is not value
         for record in records:
-            columns.add(record)
-    arrays = columns.finish()
-    if not arrays:
-        raise NotATableError(f"{name} holds no records.")
-    if lists > 1:
-        arrays.setdefault(RESULT_COLUMN, cells.text_array(pa.array(results)))
-    index = cells.row_index(1, len(results), "record")
-    return cells.assemble(name, list(arrays), list(arrays.values()), index, expect)
+            table.add(record)
+    table.put_away()
+    if not table.keys:
+        raise NotATableError(f"{file.name} holds no records.")
+    return table.blocks
 
 
-def _values(name: str, text: str, notes: bool) -> Iterator[Any]:
-    decoder = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
+def _values(file: OpenFile, notes: bool) -> Iterator[Any]:
+    """Each value in turn. Only one that is longer than a passage is held for longer."""
+    rest, text, line = passages(file), "", 1
+    # Doubling the text of an unfinished value keeps the time spent on trying it again linear.
+    while more := _at_least(rest, len(text)):
+        text += more
+        try:
+            yield from _values_in(text, notes)
+        except RecursionError:
+            raise LimitError(f"{file.name} nests its JSON too deeply.") from None
+        except _InvalidError as invalid:
+            start, error = invalid.args
+            place = f"line {line + error.lineno - 1} column {error.colno}"
+            fault = InputError(f"{file.name} is not valid JSON: {error.msg}: {place}.")
+            if error.pos < len(text):
+                raise fault from None
+        else:
+            start = len(text)
+        line, text = line + text.count("\n", 0, start), text[start:]
+    if text:
+        raise fault
+
+
+class _InvalidError(Exception):
+    """Holds where a value starts, and why it could not be read."""
+
+
+def _at_least(rest: Iterator[str], length: int) -> str:
+    taken = []
+    for passage in rest:
+        taken.append(passage)
+        if (length := length - len(passage)) <= 0:
+            break
+    return "".join(taken)
+
+
+def _values_in(text: str, notes: bool) -> Iterator[Any]:
     end = 0
     while found := _NEXT.search(text, end):
         start = found.start()
-        is_note = text.startswith("```", start) or (notes and text[start] not in "[{")
+        is_note = text[start] not in "[{" and (notes or text.startswith("```", start))
         if is_note and (line := _NOTE.match(text, start)):
             # JATOS appends results without a line break, so a list may follow on the same line.
             glued = line.group().find('[{"')
             end = line.end() if glued < 0 else start + glued
             continue
         try:
-            value, end = decoder.raw_decode(text, start)
-        except RecursionError:
-            raise LimitError(f"{name} nests its JSON too deeply.") from None
-        except ValueError as error:
-            raise InputError(f"{name} is not valid JSON: {error}.") from None
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _InvalidError(start, error) from None
+        except ValueError:
+            error = json.JSONDecodeError("A number has too many digits", text, start)
+            raise _InvalidError(start, error) from None
         yield value
 
 
 def _records(name: str, value: Any, expect: Collection[str]) -> list[dict[str, Any]]:
     """The rows in one value: a record, a list of them, a wrapped list, or whole columns."""
     if isinstance(value, dict):
-        if not any(isinstance(inner, list | dict) for inner in value.values()):
+        if _NESTED.isdisjoint(map(type, value.values())):
             return [value]
         return _unwrap(name, value, expect)
     if isinstance(value, list) and all(isinstance(one, dict) for one in value):
@@ -91,34 +126,50 @@ def _unwrap(name: str, value: dict[str, Any], expect: Collection[str]) -> list[d
     return [value]
 
 
-class _Columns:
-    """Gathers records into Arrow text, a batch at a time, whatever keys each one has."""
+class _Table:
+    """Gathers records into blocks of text. These wait in a spool, as the last may bring a new key."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, expect: Collection[str]) -> None:
+        self.keys: dict[str, Any] = {}
+        self.lists = 0
+        self._name, self._expect = name, expect
         self._waiting: list[dict[str, Any]] = []
-        self._chunks: dict[str, list[Any]] = {}
+        self._results: list[int] = []
+        self._spool = Spool()
+        self._spooled: list[tuple[Spooled, pd.Index]] = []
         self._count = 0
 
     def add(self, record: dict[str, Any]) -> None:
+        self.keys.update(record)
         self._waiting.append(record)
-        if len(self._waiting) == _BATCH:
-            self._flush()
+        self._results.append(self.lists)
+        if len(self._waiting) * (len(self.keys) or 1) >= BLOCK_CELLS:
+            self.put_away()
 
-    def finish(self) -> dict[str, Any]:
-        self._flush()
-        return {key: pa.chunked_array(chunks) for key, chunks in self._chunks.items()}
-
-    def _flush(self) -> None:
-        batch, self._waiting = self._waiting, []
-        keys = dict.fromkeys([*self._chunks, *(key for record in batch for key in record)])
-        check_shape(self._name, self._count + len(batch), len(keys))
-        for key in keys:
-            if key not in self._chunks:
-                self._chunks[key] = [pa.repeat(pa.scalar("", pa.large_string()), self._count)]
+    def put_away(self) -> None:
+        batch, results = self._waiting, self._results
+        self._waiting, self._results = [], []
+        if not batch:
+            return
+        check_shape(self._name, self._count + len(batch), len(self.keys))
+        columns = {0: pd.array(cells.text_array(pa.array(np.array(results))), dtype="str")}
+        for number, key in enumerate(self.keys, 1):
             try:
+                key.encode()
                 values = pd.Series([record.get(key) for record in batch], dtype=object)
-                self._chunks[key].append(cells.text_array(values))
+                columns[number] = pd.array(cells.text_array(values), dtype="str")
             except (UnicodeError, RecursionError):
                 raise InputError(f"{self._name}: column {key!a} is not valid text.") from None
+        index = cells.row_index(self._count + 1, len(batch), "record")
+        self._spooled.append((self._spool.put(pd.DataFrame(columns)), index))
         self._count += len(batch)
+
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        for take, index in self._spooled:
+            results, *known = (pa.array(column) for _, column in take().items())
+            blank = pa.repeat(pa.scalar("", pa.large_string()), len(index))
+            columns = dict.fromkeys(self.keys, blank) | dict(zip(self.keys, known, strict=False))
+            if self.lists > 1:
+                columns.setdefault(RESULT_COLUMN, results)
+            arrays = list(columns.values())
+            yield cells.assemble(self._name, list(columns), arrays, index, self._expect)

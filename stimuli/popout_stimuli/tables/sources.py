@@ -1,9 +1,10 @@
 """Where a table's bytes come from, and how large it may be."""
 
+import io
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
-
-from bs4.dammit import UnicodeDammit
+from typing import IO, NamedTuple
 
 from popout_stimuli.errors import InputError, LimitError
 
@@ -20,35 +21,70 @@ class NamedBytes(NamedTuple):
     data: bytes
 
 
-Source = Path | str | NamedBytes
+class NamedFile(NamedTuple):
+    """The same for a file that is too large to hold. What `open` gives must be able to seek."""
+
+    name: str
+    size: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+Source = Path | str | NamedBytes | NamedFile
+
+
+class OpenFile(NamedTuple):
+    """A file that several readers may go through at once, since each says where it reads."""
+
+    name: str
+    size: int
+    stream: IO[bytes]
+
+    def read(self, start: int, count: int) -> bytes:
+        self.stream.seek(start)
+        return self.stream.read(min(count, self.size - start))
 
 
 class NotATableError(InputError):
     """The file holds something other than the table that was looked for, such as prose."""
 
 
+def name_of(source: Source) -> str:
+    """A file's name, for messages."""
+    return source.name if isinstance(source, NamedBytes | NamedFile) else str(Path(source))
+
+
+def size_of(source: Source) -> int:
+    if isinstance(source, NamedBytes):
+        return len(source.data)
+    return source.size if isinstance(source, NamedFile) else Path(source).stat().st_size
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[OpenFile]:
+    """The file, if it is within the limit."""
+    name = name_of(source)
+    with _stream(source) as stream:
+        seekable = stream if stream.seekable() else io.BytesIO(stream.read(MAX_BYTES + 1))  # a pipe
+        size = seekable.seek(0, io.SEEK_END)
+        check_bytes(name, size)
+        yield OpenFile(name, size, seekable)
+
+
 def load(source: Source) -> NamedBytes:
     """A file's name, for messages, and its bytes."""
+    with opened(source) as file:
+        return NamedBytes(file.name, file.read(0, file.size))
+
+
+def _stream(source: Source) -> AbstractContextManager[IO[bytes]]:
     if isinstance(source, NamedBytes):
-        check_bytes(source.name, len(source.data))
-        return source
-    path = Path(source)
+        return nullcontext(io.BytesIO(source.data))
+    if isinstance(source, NamedFile):
+        return source.open()
     try:
-        check_bytes(str(path), path.stat().st_size)
-        return NamedBytes(str(path), path.read_bytes())
+        return Path(source).open("rb")
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-
-
-def decode(file: NamedBytes) -> str:
-    """Text in the encoding of its byte-order mark, or else UTF-8, or else Windows-1252."""
-    if not file.data:
-        return ""
-    decoded = UnicodeDammit(file.data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup
-    if text is None or decoded.contains_replacement_characters or "\0" in text:
-        raise InputError(f"{file.name} is not text, or holds a NUL. Save it as UTF-8.")
-    return text
+        raise InputError(f"{Path(source)} cannot be read: {error.strerror}.") from error
 
 
 def check_bytes(name: str, size: int) -> None:

@@ -1,5 +1,6 @@
 """Writing CSV in which no cell is a spreadsheet formula."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,17 @@ def csv_bytes(
     if header:
         names = _field(pd.Series(list(map(str, frame.columns)), dtype="str"), missing)
         lines = separator.join(names.to_pylist()).encode() + b"\n"
-    if frame.empty:
-        return lines
+    return lines if frame.empty else lines + csv_runs(frame, [0], separator, missing)[0]
+
+
+def csv_runs(
+    frame: pd.DataFrame, starts: Sequence[int], separator: str = ",", missing: str = ""
+) -> list[bytes]:
+    """The same without a header, cut before each of the rows `starts`, of which the first is 0."""
     fields = [_field(column, missing) for _, column in frame.items()]
     rows = pc.binary_join_element_wise(*fields, _text(separator))
-    whole = pa.LargeListArray.from_arrays(np.array([0, len(rows)]), rows)
-    return lines + bytes(pc.binary_join(whole, _text("\n"))[0].as_buffer()) + b"\n"
+    runs = pa.LargeListArray.from_arrays(np.array([*starts, len(rows)]), rows)
+    return [b"".join((run.as_buffer(), b"\n")) for run in pc.binary_join(runs, _text("\n"))]
 
 
 def unguard(text: Any) -> Any:

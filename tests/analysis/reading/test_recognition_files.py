@@ -3,6 +3,7 @@ import pytest
 from popout_analysis.reading import ReadOptions, combine, read_trials
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import NamedBytes
+from popout_stimuli.tables.spool import Spool
 
 HEADER = "observer,item,category,response\n"
 MVH = "subj,Session,trial,rt,object_response,category,condition,imagename\n"
@@ -30,7 +31,8 @@ def test_model_vs_human_files_share_items_and_conditions():
 
 
 def test_files_read_apart_combine_as_if_read_together():
-    assert combine([read(PERSON).frame, read(NETWORK).frame]).equals(read(PERSON, NETWORK).frame)
+    combined = combine([read(PERSON).frame, read(NETWORK).frame], Spool())
+    assert combined.whole().frame.equals(read(PERSON, NETWORK).frame)
 
 
 def test_real_model_vs_human_folder(reference_data):

@@ -25,6 +25,7 @@ from popout_analysis.reading import read_trials
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import NamedBytes
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
+from tests.analysis.reading.blocks import small_blocks
 from tests.backend.fixtures import on_sqlite
 from tests.backend.imports.studies import HEADER, TRIALS, new_study, number, upload
 
@@ -221,3 +222,32 @@ def test_a_table_is_sent_before_its_later_chunks_are_made(table_format):
     }
     whole = read[table_format](io.BytesIO(first + b"".join(stream)))
     assert whole.to_dict("list") == {"name": ["a", "b", "c"], "value": [1 / 3] * 3}
+
+
+@on_sqlite
+def test_a_persons_file_has_their_trials_from_every_block(client, tmp_path):
+    study = new_study(client, "recognition")
+    rows = "".join(f"{who},{n}.png,dog,dog\n" for n, who in enumerate("bababbcb"))
+    with small_blocks():
+        upload(client, study, "observer,item,category,response\n" + rows)
+        bids, toolbox = (
+            unzipped(client, study, n, tmp_path / n) for n in ("bids", "model-vs-human")
+        )
+    people = [pd.read_csv(file, sep="\t") for file in sorted(bids.rglob("*_beh.tsv"))]
+    assert ["".join(one["item"].str[0]) for one in people] == ["02457", "13", "6"]
+    first = pd.read_csv(toolbox / "simulated/simulated_subject-01_session_1.csv")
+    assert list(first["trial"]) == [1, 2, 3, 4, 5]
+    assert first["imagename"].iloc[-1] == "0005_sim_s01_NaN_dog_00_7.png"
+
+
+def test_json_lines_keep_each_type_and_every_digit():
+    columns = {
+        'a "name"': ["x\n,é", None],
+        "number": [0.1 + 0.2, np.nan],
+        "count": pd.array([2**60, None], "Int64"),
+        "flag": pd.array([True, None], "boolean"),
+        "list": [[1, "b"], None],
+    }
+    lines = b"".join(frames.encode(pd.DataFrame(columns), "jsonl")).splitlines()
+    first = {name: values[0] for name, values in columns.items()}
+    assert list(map(json.loads, lines)) == [first, dict.fromkeys(columns)]

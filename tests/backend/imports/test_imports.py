@@ -13,8 +13,10 @@ from popout.imports.tables import Import, ImportChunk
 from popout.storage import database
 from popout.storage.base import now
 from popout.studies.tables import Study
-from popout_analysis.reading import read_trials
+from popout_analysis.reading import read_blocks
 from popout_stimuli.tables import NamedBytes
+from popout_stimuli.tables.spool import Spool
+from tests.analysis.reading.blocks import small_blocks
 from tests.backend.fixtures import on_sqlite
 from tests.backend.imports.studies import HEADER, TRIALS, new_study, number, upload
 
@@ -126,7 +128,7 @@ def test_an_interrupted_import_held_no_lock_counts_for_nothing_and_is_swept(
         if len(pauses) == 2:
             raise KeyboardInterrupt
 
-    table = read_trials(NamedBytes("t.csv", TRIALS.encode()), "search")
+    table = read_blocks(NamedBytes("t.csv", TRIALS.encode()), "search", Spool())
     with monkeypatch.context() as patch:
         patch.setitem(stored._CHUNK_ROWS, "trials", 1)
         patch.setattr(database, "time", SimpleNamespace(sleep=write_and_then_die))
@@ -205,3 +207,31 @@ def test_the_command_previews_and_imports(study, settings, times, tmp_path, caps
     assert (main([*command, "--column", "rt_s=latency", "--preview"]), times()) == (0, [])
     assert "3 trials, 2 participants, 2 items" in capsys.readouterr().out
     assert (main([*command, "--column", "rt_s=latency"]), times()) == (0, [0.5, 1.25, 2])
+
+
+@on_sqlite
+def test_a_bad_row_in_the_last_block_stores_nothing(client, study, db):
+    with small_blocks():
+        response = upload(client, study, TRIALS + "s,a,b,1\n" * 9 + "s,a,b,-1\n")
+    assert 'row 14: rt_s "-1" is negative' in response.json()["error"]["message"]
+    assert (count(db, Import), count(db, ImportChunk)) == (0, 0)
+
+
+@on_sqlite
+def test_repeats_are_found_across_blocks_and_in_any_order(client, study, times):
+    def rows(*trials):
+        return HEADER + "".join(f"{who},a,b,{rt_s}\n" for who, rt_s in trials)
+
+    with small_blocks():
+        upload(client, study, rows("p1", "q2", "p1", "q3", "p4", "r5"))
+        # p's file has grown, q has had a second session, and r is the same.
+        batch = upload(client, study, rows("q2", "p4", "p1", "r5", "p1", "s6", "p1", "q7")).json()
+    assert (batch["trials"], batch["preview"]["left_out"]) == (4, {"already imported": 4})
+    assert times() == [1, 1, 1, 2, 2, 3, 4, 5, 6, 7]
+
+
+@on_sqlite
+def test_an_item_that_two_imports_spell_differently_is_one_item(client, study, db):
+    upload(client, study, TRIALS)
+    upload(client, study, HEADER + "other,a,b,1\n")
+    assert set(stored.imported_frame(db, number(study))["target"]) == {"a.png", "b.png"}
