@@ -13,10 +13,11 @@ from scipy import sparse
 from popout_analysis.search import outliers
 from popout_analysis.search.groups import groups_of_pairs
 from popout_analysis.search.trials import Trials
-from popout_analysis.stats.arrays import Bools, Floats, Ints, members
+from popout_analysis.stats.arrays import Bools, Floats, Ints, members, ratio
 from popout_analysis.stats.correlation import from_moments
 
 _CHUNK = 120_000  # numbers worked on at once, few enough to stay in the processor's cache
+_FILTERED_AT_ONCE = 2_000_000  # trials times subsets
 
 
 def correlate_halves(
@@ -26,7 +27,7 @@ def correlate_halves(
 
     `halves` is [2, split, participant]. If `filtered`, each half drops its own outliers.
     """
-    means = _FilteredMeans(trials) if filtered else _Means(trials)
+    means = _Means(trials, filtered=filtered)
     sums = np.zeros((6, halves.shape[1]))
     for pairs in _blocks(trials, groups):
         people = np.unique(trials.cell_participant[_rows_of(pairs, means.first_cell)])
@@ -45,55 +46,69 @@ def correlate_halves(
 class _Means:
     """Each pair's total and count over the participants of each subset, [pair, subset]."""
 
-    def __init__(self, trials: Trials) -> None:
-        self.trials = trials
+    def __init__(self, trials: Trials, *, filtered: bool) -> None:
+        self.trials, self.filtered = trials, filtered
         self.first_cell = np.searchsorted(trials.cell_pair, np.arange(len(trials.pairs) + 1))
         self.cell_means = trials.cell_means()
 
     def of(self, pairs: Ints, people: Ints, subsets: Bools) -> Iterator[tuple[Floats, Floats]]:
         weights = np.ascontiguousarray(subsets.T, dtype=float)
-        for chunk in _chunks(pairs, np.full(len(pairs), len(subsets))):
+        for chunk in np.array_split(
+            pairs, min(len(pairs), 1 + len(pairs) * len(subsets) // _CHUNK)
+        ):
             cells = _rows_of(chunk, self.first_cell)
             means = self.cell_means[cells]
             who = np.searchsorted(people, self.trials.cell_participant[cells])
-            layout = (
-                who,
-                np.append(0, np.cumsum(self.first_cell[chunk + 1] - self.first_cell[chunk])),
-            )
+            starts = np.append(0, np.cumsum(self.first_cell[chunk + 1] - self.first_cell[chunk]))
             total, count = (
-                sparse.csr_array((data, *layout), (len(chunk), len(people))) @ weights
+                sparse.csr_array((data, who, starts), (len(chunk), len(people))) @ weights
                 for data in (np.nan_to_num(means), (~np.isnan(means)).astype(float))
             )
+            if self.filtered:
+                self._drop_outliers(chunk, people, subsets, total, count)
             yield total, count
-
-
-class _FilteredMeans(_Means):
-    """The same, after each subset has dropped its own outliers."""
 
     @cached_property
     def first_trial(self) -> Ints:
         return np.searchsorted(self.trials.cell, self.first_cell)
 
-    def of(self, pairs: Ints, people: Ints, subsets: Bools) -> Iterator[tuple[Floats, Floats]]:
-        trials, first_trial = self.trials, self.first_trial
-        sizes = first_trial[pairs + 1] - first_trial[pairs]
-        for chunk in _chunks(pairs, sizes * len(subsets) // 4):
-            rows = _rows_of(chunk, first_trial)
-            cell, direction, value = trials.cell[rows], trials.direction[rows], trials.value[rows]
-            pair = trials.cell_pair[cell]
-            member = subsets.take(np.searchsorted(people, trials.cell_participant[cell]), axis=1)
-            kept = outliers.within_limit(value, 2 * pair + direction, member)
-            count = np.ascontiguousarray(kept.T).astype(float)
-            total, starts = count * value[:, None], np.arange(len(rows))
-            for level in (2 * cell + direction, cell, pair):  # repeats, directions, participants
-                first = np.flatnonzero(np.diff(level[starts], prepend=-1))
-                if len(first) < len(starts):
-                    each = np.arange(len(starts))
-                    add = sparse.csr_array((np.ones(len(each)), each, np.append(first, len(each))))
-                    total, count, starts = add @ total, add @ count, starts[first]
-                    total /= np.maximum(count, 1)
-                    np.minimum(count, 1, out=count)
-            yield total, count
+    def _drop_outliers(
+        self, pairs: Ints, people: Ints, subsets: Bools, total: Floats, count: Floats
+    ) -> None:
+        """Outliers are few, so only the cells that lose one are averaged again."""
+        trials, sizes = self.trials, self.first_trial[pairs + 1] - self.first_trial[pairs]
+        batch = np.cumsum(sizes) * len(subsets) // _FILTERED_AT_ONCE
+        for some in np.split(np.arange(len(pairs)), np.flatnonzero(np.diff(batch)) + 1):
+            rows = _rows_of(pairs[some], self.first_trial)
+            cell, direction, times = trials.cell[rows], trials.direction[rows], trials.value[rows]
+            pair = np.repeat(np.arange(len(some)), sizes[some])
+            who = np.searchsorted(people, trials.cell_participant[cell])
+            dropped = outliers.beyond_limit(times, 2 * pair + direction, who, subsets)
+            subset = dropped // len(rows)
+            trial = dropped - subset * len(rows)
+            first, means = _means_without(cell, direction, times, subset, trial)
+            trial, gone = trial[first], np.isnan(means)
+            at = some[pair[trial]] * len(subsets) + subset[first]
+            np.add.at(total.ravel(), at, np.where(gone, 0, means) - self.cell_means[cell[trial]])
+            np.subtract.at(count.ravel(), at[gone], 1.0)
+
+
+def _means_without(
+    cell: Ints, direction: Ints, times: Floats, subset: Ints, trial: Ints
+) -> tuple[Ints, Floats]:
+    """For each cell of a subset that drops trials: the first such, and the mean of what is left."""
+    cell = np.cumsum(np.diff(cell, prepend=cell[0]) > 0)
+    cells, own = cell[-1] + 1, cell[trial]
+    starts = np.diff(subset * cells + own, prepend=-1) > 0
+    first = np.flatnonzero(starts)
+    side, lost = direction * cells + cell, direction[trial] * len(first) + np.cumsum(starts) - 1
+    total, count = (
+        np.bincount(side, whole, 2 * cells).reshape(2, -1).take(own[first], axis=1)
+        - np.bincount(lost, part, 2 * len(first)).reshape(2, -1)
+        for whole, part in ((times, times[trial]), (None, None))
+    )
+    left = count > 0
+    return first, ratio((left * total / np.maximum(count, 1)).sum(axis=0), left.sum(axis=0))
 
 
 def _sums(values: Floats, known: Bools, one: Ints, other: Ints) -> Floats:
@@ -120,10 +135,6 @@ def _distinct(subsets: Bools) -> tuple[Bools, Ints]:
     rows = packed.view(f"V{packed.shape[1]}").ravel()
     _, first, which = np.unique(rows, return_index=True, return_inverse=True)
     return subsets[first], which
-
-
-def _chunks(pairs: Ints, cost: Ints) -> list[Ints]:
-    return np.split(pairs, np.flatnonzero(np.diff(np.cumsum(cost) // _CHUNK)) + 1)
 
 
 def _rows_of(pairs: Ints, first_row: Ints) -> Ints:

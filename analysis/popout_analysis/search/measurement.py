@@ -44,8 +44,12 @@ class Measurement:
         trials = self.unfiltered
         if not self.filtered:
             return trials
-        everyone = np.ones((1, len(trials.value)), dtype=bool)
-        return trials.only(outliers.within_limit(trials.value, trials.ordered_pair, everyone)[0])
+        everyone = np.ones((1, len(trials.participants)), dtype=bool)
+        kept = np.ones(len(trials.value), dtype=bool)
+        kept[outliers.beyond_limit(trials.value, trials.ordered_pair, trials.owner, everyone)] = (
+            False
+        )
+        return trials.only(kept)
 
     @property
     def left_out(self) -> Mapping[str, int]:
@@ -75,7 +79,7 @@ class Measurement:
         """The dissimilarities of the two halves of one seeded split, each filtered on its own."""
         first = random_halves(self.groups, np.random.default_rng(self.options.seed), 1)[0]
         trials = self.unfiltered
-        rows = first[trials.cell_participant[trials.cell]]
+        rows = first[trials.owner]
         one, other = (replace(self, unfiltered=trials.only(half)) for half in (rows, ~rows))
         return one.dissimilarity, other.dissimilarity
 

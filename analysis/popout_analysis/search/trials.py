@@ -39,6 +39,11 @@ class Trials:
         return 2 * self.cell + self.direction
 
     @property
+    def owner(self) -> Ints:
+        """For each trial, the number of its participant."""
+        return self.cell_participant[self.cell]
+
+    @property
     def ordered_pair(self) -> Ints:
         """For each trial, the number of its target and distractor."""
         return 2 * self.cell_pair[self.cell] + self.direction

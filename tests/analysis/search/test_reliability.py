@@ -45,6 +45,23 @@ def test_each_split_equals_pandas_with_groups_anchors_repeats_and_gaps(filtered)
     assert found == pytest.approx([oracles.split_half_r(trials, names[h], clean) for h in first])
 
 
+@pytest.mark.parametrize("step_s", [1e-6, 0.25])
+def test_large_halves_drop_the_outliers_that_pandas_drops_with_ties_and_gaps(step_s, monkeypatch):
+    monkeypatch.setattr("popout_analysis.search.outliers._AT_ONCE", 500)
+    monkeypatch.setattr("popout_analysis.search.halves._FILTERED_AT_ONCE", 1500)
+    world = World(6)
+    trials = world.trials(45, repeats=2, trial_sd=0.8).sample(frac=0.6, random_state=0)
+    trials = oracles.with_pairs(trials.assign(rt_s=np.ceil(trials["rt_s"] / step_s) * step_s))
+    measured = measure(trials)
+    first = world.rng.random((6, 45)) < np.linspace(0.1, 0.5, 6)[:, None]
+    found, _ = correlate_halves(
+        measured.trials, measured.groups, np.stack([first, ~first]), filtered=True, reciprocal=True
+    )
+    names = np.array(measured.trials.participants)
+    expected = [oracles.split_half_r(trials, names[h], oracles.without_outliers) for h in first]
+    assert found == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("kept", [1.0, 0.7])
 def test_people_are_split_within_the_groups_that_saw_the_same_pairs(kept):
     world = World()
