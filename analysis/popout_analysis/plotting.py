@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -26,6 +27,8 @@ _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "axes.spines.right": False,
     "axes.spines.top": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 9,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # journals ask for text that can be edited
@@ -35,6 +38,10 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
 }
 _style_lock = threading.RLock()
+
+# A report shows an item in several places, and its file is decoded for the first alone.
+_SMALL_PX, _SMALL_KEPT = 144, 500
+_small: WeakKeyDictionary[StimulusSet, dict[str, Image.Image]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -61,8 +68,11 @@ def svg_and_pdf(figure: "Figure") -> tuple[bytes, bytes]:
     """The figure for a page and for a paper. Neither holds a date, so equal results are equal."""
     svg, pdf = io.BytesIO(), io.BytesIO()
     with _styled():
+        # With a layout engine, even the one called "none", savefig draws everything twice.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(svg, format="svg", metadata={"Date": None})
-        figure.set_layout_engine("none")  # laid out once is enough
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return svg.getvalue(), pdf.getvalue()
 
@@ -70,7 +80,11 @@ def svg_and_pdf(figure: "Figure") -> tuple[bytes, bytes]:
 def thumbnail(stimuli: StimulusSet, item: str, size_px: int = 96) -> Image.Image:
     """A small square picture of an item, with a thin margin in place of the files' own."""
     margin = size_px // 14  # or a white object would run into the white page
-    inner = images.square(stimuli.cropped(item), size_px - 2 * margin, stimuli.background)
+    kept = _small.setdefault(stimuli, {})
+    small = kept.get(item) or images.square(stimuli.preview(item), _SMALL_PX, stimuli.background)
+    if len(kept) < _SMALL_KEPT:
+        kept[item] = small
+    inner = images.square(small, size_px - 2 * margin, stimuli.background)
     return ImageOps.expand(inner, margin, stimuli.background)
 
 
@@ -89,3 +103,8 @@ def place_item(
     picture = thumbnail(stimuli, item)
     box = OffsetImage(np.asarray(picture), zoom=size_pt / picture.width)
     axes.add_artist(AnnotationBbox(box, xy, frameon=False, annotation_clip=False, **placement))
+
+
+def shortened(name: str, most: int = 36) -> str:
+    """A name without its middle, if it would leave no room for the figure."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[-((most - 1) // 2) :]}"

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -61,8 +61,8 @@ def html(result: "Result", files: Mapping[str, bytes]) -> str:
             for column in table.item_columns
         }
         items = [item for item in stimuli.names if item in shown]
-        pictures = (images.encode_png(plotting.thumbnail(stimuli, item, 64)) for item in items)
-        thumbnails = dict(zip(items, pictures, strict=True))
+        pictures = stimuli.map(partial(plotting.thumbnail, stimuli, size_px=64), items)
+        thumbnails = dict(zip(items, map(images.encode_png, pictures), strict=True))
     return _template().render(
         result=result,
         files=files,

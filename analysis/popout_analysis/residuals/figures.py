@@ -34,7 +34,7 @@ def observed_and_predicted(
         dots(axes, residuals.predicted[rows], residuals.observed[rows], colour, name, len(beyond))
     equality(axes)
     axes.set(xlabel=f"predicted {label}", ylabel=f"observed {label}")
-    axes.legend(loc="lower right", markerscale=2, handletextpad=0)
+    axes.legend(loc="lower right", handletextpad=0)
 
 
 def by_model(table: pd.DataFrame, label: str, figure: "Figure") -> None:

@@ -1,12 +1,12 @@
 """Figures of people's search: its difficulty, its reliability and its asymmetries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from popout_analysis.plotting import BLUE, GREY, RED, SKY, place_item
+from popout_analysis.plotting import BLUE, GREY, RED, SKY, place_item, thumbnail
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.stats.inference import ALPHA
@@ -54,7 +54,10 @@ def dots(
     """
     count = max(len(x), among, 1)
     size = np.interp(np.log10(count), [1.5, 4.3], [4.5, 1.2])
-    axes.plot(x, y, "o", ms=size, mew=0, alpha=0.6, c=colour, label=label, rasterized=count > 500)
+    alpha = np.interp(np.log10(count), [3.5, 5.5], [0.6, 0.1])
+    axes.plot(x, y, "o", ms=size, mew=0, alpha=alpha, c=colour, rasterized=count > 500)
+    if label:  # the legend's dot is visible, however faint the others are
+        axes.plot([], [], "o", ms=4, mew=0, c=colour, label=label)
 
 
 def equality(axes: "Axes") -> None:
@@ -94,16 +97,17 @@ def matrix(measured: Measurement, stimuli: StimulusSet | None, figure: "Figure")
         axes.imshow(values, interpolation="none"), label=measured.axis_label, shrink=0.6
     )
     axes.spines[:].set_visible(False)
-    names: Sequence[str] = [measured.items[item] for item in items]
-    size_pt = min(28, 380 / len(items))
+    names, count = [measured.items[item] for item in items], len(items)
     if stimuli is None:
-        axes.set_xticks(range(len(names)), names, rotation=90, fontsize=min(8, size_pt))
-        axes.set_yticks(range(len(names)), names, fontsize=min(8, size_pt))
+        size_pt = min(8, 380 / count)
+        axes.set_xticks(range(count), names, rotation=90, fontsize=size_pt)
+        axes.set_yticks(range(count), names, fontsize=size_pt)
         return
-    axes.set(xticks=[], yticks=[])
-    for at, name in enumerate(names):
-        place_item(axes, stimuli, name, (-0.5, at), size_pt=size_pt, box_alignment=(1.15, 0.5))
-        place_item(axes, stimuli, name, (at, -0.5), size_pt=size_pt, box_alignment=(0.5, -0.15))
+    pictures = list(stimuli.map(lambda name: np.asarray(thumbnail(stimuli, name)), names))
+    far, near, end = -1.65, -0.65, count - 0.5
+    axes.imshow(np.hstack(pictures), extent=(-0.5, end, near, far), interpolation="none")
+    axes.imshow(np.vstack(pictures), extent=(far, near, end, -0.5), interpolation="none")
+    axes.set(xlim=(far, end), ylim=(end, far), xticks=[], yticks=[])
 
 
 def halves(measured: Measurement, figure: "Figure") -> None:
@@ -154,7 +158,7 @@ def asymmetry(
         ms=4,
         lw=1,
         color=RED,
-        label="* significant under Bonferroni",
+        label=f"* significant under Bonferroni ({len(significant):,})",
         rasterized=len(significant) > 500,
     )
     axes.axhline(0, color="black", linewidth=0.6)

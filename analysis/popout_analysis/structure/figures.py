@@ -52,7 +52,8 @@ def maps(
         axes.margins(0.08)
         axes.set_aspect("equal", adjustable="datalim")
         axes.set(xlabel=f"dimension 1 ({unit})", ylabel=f"dimension 2 ({unit})")
-        axes.set_title(f"r = {one.r:.2f} over {len(one.given):,} pairs", fontsize=9)
+        group = f"group {number + 1}: " if len(shown) > 1 else ""
+        axes.set_title(f"{group}r = {one.r:.2f} over {len(one.given):,} pairs", fontsize=9)
 
 
 def _cut_out(
@@ -64,7 +65,7 @@ def _cut_out(
     picture = thumbnail(stimuli, item)
     picture.putalpha(object_mask(picture, stimuli.background))
     box = OffsetImage(np.asarray(picture), zoom=size_pt / picture.width)
-    return AnnotationBbox(box, xy, frameon=False)
+    return AnnotationBbox(box, xy, frameon=False, in_layout=False)
 
 
 def part_sum(fit: PartSum, label: str, figure: "Figure") -> None:
