@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import joined, model_headlines, overview
 from popout_analysis.search.predictions import ALL_PAIRS, run_models
 from popout_analysis.search.resampling import too_few_items
-from popout_analysis.stats.arrays import known_mean
+from popout_analysis.stats.arrays import Ints, known_mean
 from popout_stimuli.options import option
 
 _TITLE = "Model evaluation"
@@ -49,18 +50,8 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
         parts.append(Result(title="", summary={"models": []}, warnings=none))
     else:
         identities = splits.image_identities(runs.stimuli)
-        schemes = {
-            "image": splits.by_image(measured.pairs, identities, _rng(options)),
-            "pair": splits.by_pair(measured.pairs, identities, _rng(options)),
-        }
-        if studies:
-            members = measured.tally.experiments
-            schemes["experiment"] = splits.by_experiment(measured.pairs, identities, members)
-        runs.warnings += [
-            f"Nothing is held out by {name}: too few pairs would be left to fit or to test."
-            for name, found in schemes.items()
-            if not found
-        ]
+        schemes = _schemes(measured, identities, options)
+        runs.warnings += _scheme_warnings(schemes)
         fitting = Fitting(
             measured=measured,
             runs=runs,
@@ -81,8 +72,29 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
     return joined(_TITLE, *parts, _agreement(measured, studies, options), runs.notes())
 
 
-def _rng(options: EvaluationOptions) -> np.random.Generator:
-    return np.random.default_rng(options.seed)
+def _schemes(
+    measured: Measurement, identities: Ints, options: EvaluationOptions
+) -> dict[str, list[splits.Split]]:
+    """The splits, by what they hold out."""
+    schemes = {
+        name: divide(measured.pairs, identities, np.random.default_rng(options.seed))
+        for name, divide in (("image", splits.by_image), ("pair", splits.by_pair))
+    }
+    if len(members := measured.tally.experiments) > 1:
+        schemes["experiment"] = splits.by_experiment(measured.pairs, identities, members)
+    return schemes
+
+
+def _scheme_warnings(schemes: Mapping[str, list[splits.Split]]) -> list[str]:
+    warnings = [
+        f"Nothing is held out by {name}: too few pairs would be left to fit or to test."
+        for name, found in schemes.items()
+        if not found
+    ]
+    tests = schemes.get("experiment", [])
+    if (count := len({id(split.train) for split in tests})) < len(tests):
+        warnings.append(f"The {len(tests):,} experiments are held out in {count} batches.")
+    return warnings
 
 
 def _leaderboard(
@@ -152,7 +164,7 @@ def _weights(fitting: Fitting) -> Result:
 def _generalisation(
     fitting: Fitting,
     studies: Mapping[str, Experiment],
-    identities: list[str],
+    identities: Ints,
     options: EvaluationOptions,
 ) -> Result:
     distances = fitting.runs.distances
@@ -167,11 +179,13 @@ def _generalisation(
         resamples=options.resamples,
     )
     title = f"{model} in each experiment"
+    shown = dict(islice(studies.items(), figures.EXPERIMENTS_SHOWN))
     plot = Plot(
         title=title,
-        caption="Each experiment is held against its own ceiling, beside one of its pairs.",
-        draw=partial(figures.generalisation, table, studies, fitting.stimuli),
-        size_in=(6.4, 1.4 + 0.42 * len(studies)),
+        caption="Each experiment is held against its own ceiling, beside one of its pairs."
+        + f" The first {len(shown)} of {len(studies):,} are shown." * (len(shown) < len(studies)),
+        draw=partial(figures.generalisation, table, shown, fitting.stimuli),
+        size_in=(6.4, 1.4 + 0.42 * len(shown)),
     )
     return Result(
         title="",

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from popout_analysis.evaluation.fits import weighted_sum
 from popout_analysis.evaluation.splits import Split, by_image, by_pair, hold_out
@@ -63,15 +63,16 @@ def generalisation(
 
     `held_out` are the splits by experiment. Each score is against the experiment's own ceiling.
     """
-    others = {split.name: split.train for split in held_out}
+    observed = pooled.dissimilarity
+    guesses = hold_out(observed, held_out, partial(weighted_sum, distances, observed)).predictions
+    from_others = {split.name: guess for split, guess in zip(held_out, guesses, strict=True)}
     tables = []
     for name, experiment in experiments.items():
         own, rows, predictions = experiment.measured, experiment.rows, []
-        if name in others:
-            guess = weighted_sum(distances, pooled.dissimilarity, Split(name, others[name], rows))
+        if name in from_others:
             labels = {"model": model, "layer": "all", "fit": model, "split": "experiment"}
-            tests = [np.arange(len(rows))]
-            predictions.append(Prediction(**labels, tests=tests, values=[guess], headline=True))
+            tests, values = [np.arange(len(rows))], [from_others[name]]
+            predictions.append(Prediction(**labels, tests=tests, values=values, headline=True))
         within = partial(weighted_sum, distances[rows], own.dissimilarity)
         for scheme, divide in (("image", by_image), ("pair", by_pair)):
             splits = divide(pooled.pairs[rows], identities, np.random.default_rng(own.options.seed))
@@ -94,10 +95,9 @@ def agreement(
 ) -> pd.DataFrame:
     """For each two experiments with pairs in common, r on those, with an interval over images."""
     found: list[dict[str, Any]] = []
-    for (name_a, a), (name_b, b) in combinations(experiments.items(), 2):
+    for name_a, name_b in _overlapping(experiments):
+        a, b = experiments[name_a], experiments[name_b]
         rows, x, y = shared_pairs(a, b)
-        if len(rows) < MIN_POINTS:
-            continue
         r, pairs, se = pearson(x, y), pooled.pairs[rows], np.array(np.nan)
         if (images := len(np.unique(pairs))) >= MIN_ITEMS:
             rng = np.random.default_rng(pooled.options.seed)
@@ -120,3 +120,14 @@ def agreement(
             }
         )
     return pd.DataFrame(found)
+
+
+def _overlapping(experiments: Mapping[str, Experiment]) -> list[tuple[str, str]]:
+    """Each two experiments that share enough pairs for a correlation, in order."""
+    if not experiments:
+        return []
+    names, rows = list(experiments), [experiment.rows for experiment in experiments.values()]
+    starts = np.cumsum([0, *map(len, rows)])
+    measured = sparse.csr_array((np.ones(starts[-1]), np.concatenate(rows), starts))
+    shared = sparse.triu(measured @ measured.T >= MIN_POINTS, 1)
+    return [(names[a], names[b]) for a, b in sorted(zip(*shared.nonzero(), strict=True))]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 AGREEMENTS_SHOWN = 3
+EXPERIMENTS_SHOWN = 40
 _WEIGHTS = {
     "comb1": ("share", "share of comb1"),
     "comb2": ("weight_per_sd", "weight in comb2, for one SD"),
@@ -38,6 +39,7 @@ def generalisation(
     figure: "Figure",
 ) -> None:
     axes, names = figure.add_subplot(), pd.Index(list(experiments))
+    table = table[table["experiment"].isin(names)]
     has_ceilings = table["ceiling"].notna().all()
     column, unit = ("explained", 100) if has_ceilings else ("r", 1)
     for number, trained_on in enumerate(TRAINED_ON.values()):

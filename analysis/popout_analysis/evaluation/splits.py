@@ -6,16 +6,19 @@ for identical images (their digests, say), so that a copy cannot carry an image 
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean
+from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean, members
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
 from popout_stimuli.sets import StimulusSet
 
 REPEATS = 30
+MOST_FITS = 40
 _SMALL_TEST_PAIRS = 10
 
 
@@ -65,17 +68,23 @@ def hold_out(
     observed: Floats, splits: Sequence[Split], predict: Callable[[Split], Floats]
 ) -> HeldOut:
     """Score `predict`, which fits on a split's training pairs and predicts its test pairs."""
-    return HeldOut(splits, [predict(split) for split in splits], observed)
+    predictions = []
+    for _, together in groupby(splits, lambda split: id(split.train)):  # one fit serves these
+        first, *others = together
+        tests = [split.test for split in (first, *others)]
+        values = predict(replace(first, test=np.concatenate(tests)))
+        predictions += np.split(values, np.cumsum([len(rows) for rows in tests])[:-1])
+    return HeldOut(splits, predictions, observed)
 
 
-def image_identities(stimuli: StimulusSet) -> list[str]:
-    """A label for each item that depends on its pixels, and not on how its file was saved."""
+def image_identities(stimuli: StimulusSet) -> Ints:
+    """A number for each item that depends on its pixels, and not on how its file was saved."""
 
     def digest(name: str) -> str:
         picture = stimuli.picture(name)
         return f"{picture.size} {hashlib.sha256(picture.tobytes()).hexdigest()}"
 
-    return list(stimuli.map(digest))
+    return np.asarray(pd.factorize(np.array(list(stimuli.map(digest)), dtype=object))[0])
 
 
 def by_image(
@@ -119,14 +128,23 @@ def by_pair(
 def by_experiment(
     pairs: Ints, identities: ArrayLike, experiments: Mapping[str, Ints]
 ) -> list[Split]:
-    """Test on each experiment's rows in turn, and fit on the pairs that it did not measure."""
+    """Test on each experiment's rows in turn, and fit on the pairs that it did not measure.
+
+    Beyond `MOST_FITS` experiments, small ones are held out together, which keeps the work in
+    proportion to the data. Their splits then have the same `train`.
+    """
     distinct = _distinct_pairs(pairs, identities)
-    return _usable(
-        [
-            Split(name, np.flatnonzero(~np.isin(distinct, distinct[rows])), rows)
-            for name, rows in experiments.items()
-        ]
-    )
+    fold = np.arange(len(experiments))
+    if len(experiments) > MOST_FITS:
+        sizes = np.array([len(rows) for rows in experiments.values()])
+        fold = (np.cumsum(sizes) - sizes // 2) * MOST_FITS // len(pairs)
+    named, splits = list(experiments.items()), []
+    for together in filter(len, members(fold)):
+        held = np.zeros(len(pairs), dtype=bool)
+        held[distinct[np.concatenate([named[k][1] for k in together])]] = True
+        train = np.flatnonzero(~held[distinct])
+        splits += [Split(named[k][0], train, named[k][1]) for k in together]
+    return _usable(splits)
 
 
 def small_tests(split: str, tests: Sequence[Ints]) -> tuple[str, ...]:

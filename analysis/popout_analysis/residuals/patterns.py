@@ -17,14 +17,14 @@ from popout_analysis.search.predictions import DIRECT, ModelRuns
 from popout_analysis.search.resampling import estimate, too_few_items
 from popout_analysis.stats.arrays import Bools, Floats, known_mean, ratio
 from popout_analysis.stats.bootstrap import item_weights
-from popout_analysis.stats.correlation import pearson, weighted_pearson
+from popout_analysis.stats.correlation import WeightedPearson, pearson
 from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z
 
 CONTROL = "other half (control)"
 CORRELATION, MEAN = "r", "mean residual"
 _FOLDS = 5
 _MIN_PAIRS = 5  # for an interval
-_PERMUTED_AT_ONCE = 50
+_PERMUTED_AT_ONCE = 10
 
 
 @dataclass(frozen=True)
@@ -107,40 +107,42 @@ def patterns(
 def _correlated(
     measured: Measurement, errors: Floats, amount: Amount, resamples: int
 ) -> dict[str, Any]:
-    values = amount(measured.pairs)
-    z = _over_images(measured, resamples, lambda w: fisher_z(weighted_pearson(values, errors, w)))
+    values, with_errors = amount(measured.pairs), WeightedPearson(errors)
+    z = _over_images(measured, resamples, lambda weights: fisher_z(with_errors(values, weights)))
     r, (low, high) = np.tanh(z.value), np.tanh(z.interval)
     pairs = np.sum(~np.isnan(errors + values), axis=1)
+    p = _permuted_p(measured, with_errors, amount, r, resamples)
     return {
         "statistic": CORRELATION,
         "pairs": pairs,
         "value": r,
         "low": low,
         "high": high,
-        "p": np.where(np.isnan(low), np.nan, _permuted_p(measured, errors, amount, r, resamples)),
+        "p": np.where(np.isnan(low), np.nan, p),
         "paper_p": Estimate(r, np.sqrt(ratio(1 - r**2, pairs - 2)), pairs - 2).p,
     }
 
 
 def _permuted_p(
-    measured: Measurement, errors: Floats, amount: Amount, r: Floats, resamples: int
+    measured: Measurement, with_errors: WeightedPearson, amount: Amount, r: Floats, resamples: int
 ) -> Floats:
     """How often r is as large when the images' own values are dealt out at random."""
-    rng, as_large = np.random.default_rng(measured.options.seed), np.ones(len(errors))
+    rng, as_large = np.random.default_rng(measured.options.seed), np.ones(len(r))
     items, index = np.unique(measured.pairs, return_inverse=True)
     pairs = index.reshape(-1, 2)
     for start in range(0, resamples, _PERMUTED_AT_ONCE):
         count = min(_PERMUTED_AT_ONCE, resamples - start)
         dealt = np.array([amount(rng.permutation(items)[pairs]) for _ in range(count)])
-        by_chance = weighted_pearson(dealt, errors, np.ones_like(dealt))
+        by_chance = with_errors(dealt, np.ones_like(dealt))
         as_large += np.sum(~(np.abs(by_chance) < np.abs(r) - 1e-12), axis=0)
     return as_large / (resamples + 1)
 
 
 def _averaged(measured: Measurement, errors: Floats, rows: Bools, resamples: int) -> dict[str, Any]:
     known, filled = (~np.isnan(errors[:, rows])).T.astype(float), np.nan_to_num(errors[:, rows]).T
+    terms = np.hstack([filled, known])
     mean = _over_images(
-        measured, resamples, lambda w: ratio(w[:, rows] @ filled, w[:, rows] @ known)
+        measured, resamples, lambda w: ratio(*np.hsplit(w.compress(rows, axis=1) @ terms, 2))
     )
     return {
         "statistic": MEAN,

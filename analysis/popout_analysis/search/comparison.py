@@ -12,12 +12,18 @@ from popout_analysis.evaluation.splits import small_tests
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.predictions import ALL_PAIRS, DIRECT, Prediction
 from popout_analysis.search.reliability import explained, explained_paper
-from popout_analysis.search.resampling import Statistic, estimate, resample
+from popout_analysis.search.resampling import Statistic, estimate, resample, too_few_items
 from popout_analysis.stats.arrays import Floats, known_mean
-from popout_analysis.stats.bootstrap import MIN_ITEMS, bootstrap_correlation
-from popout_analysis.stats.correlation import spearman, weighted_pearson
+from popout_analysis.stats.bootstrap import bootstrap_correlation
+from popout_analysis.stats.correlation import (
+    WeightedPearson,
+    from_moments,
+    spearman,
+    weighted_powers,
+)
 from popout_analysis.stats.inference import bonferroni, false_discovery_rate, fisher_z
 
+_R_DECIMALS = 10
 FORMULA = (
     "explained is r² / ceiling with the sign of r, where the ceiling is the corrected split-half "
     "r; explained_paper is the paper's (r / ceiling)², which overstates it. Intervals are 95%, "
@@ -60,19 +66,20 @@ class Comparison:
         """Paired bootstrap tests of r between these predictions, the better one first."""
         ranked = sorted((i for i in among if np.isfinite(self.r[i])), key=lambda i: -self.r[i])
         one, other = np.array(list(combinations(ranked, 2)), dtype=int).reshape(-1, 2).T
-        gap = estimate(
-            self.measured,
-            self.r[one] - self.r[other],
-            self.resampled[:, one] - self.resampled[:, other],
+        # A line through a model's own layer has that layer's r. Rounding must not part the two.
+        value, resampled = (
+            np.round(r[..., one] - r[..., other], _R_DECIMALS) for r in (self.r, self.resampled)
         )
+        gap = estimate(self.measured, value, resampled)
+        p = np.where((gap.value == 0) & (gap.se == 0), 1, gap.p)
         labels = np.array([prediction.label for prediction in self.predictions], dtype=str)
         return pd.DataFrame({"better": labels[one], "worse": labels[other]}).assign(
             r_difference=gap.value,
             low=gap.interval[0],
             high=gap.interval[1],
-            p=gap.p,
-            p_bonferroni=bonferroni(gap.p),
-            p_fdr=false_discovery_rate(gap.p),
+            p=p,
+            p_bonferroni=bonferroni(p),
+            p_fdr=false_discovery_rate(p),
         )
 
     @property
@@ -108,7 +115,7 @@ def rank_correlations(
         if prediction.fit != DIRECT:
             continue
         rho[index] = spearman(observed, prediction.values[0])
-        if len(np.unique(pairs)) >= MIN_ITEMS:
+        if not too_few_items(measured):
             rng = np.random.default_rng(measured.options.seed)
             resampled[:, index] = bootstrap_correlation(
                 observed, prediction.values[0], pairs, resamples, rng, "spearman"
@@ -127,19 +134,23 @@ def _mean_r(predictions: Sequence[Prediction]) -> Statistic:
         (
             which,
             predictions[which[0]].tests,
-            [np.array(v) for v in zip(*(predictions[i].values for i in which), strict=True)],
+            [
+                WeightedPearson(np.array(values))
+                for values in zip(*(predictions[i].values for i in which), strict=True)
+            ],
         )
         for which in alike.values()
     ]
 
     def statistic(observed: Floats, weights: Floats) -> Floats:
         r = np.full((len(weights), len(predictions)), np.nan)
+        powers = weighted_powers(observed, weights)
         for which, tests, stacked in stacks:
             by_test = [
-                weighted_pearson(observed[:, rows], values, weights[:, rows])
+                values.moments(powers.take(rows, axis=0))
                 for rows, values in zip(tests, stacked, strict=True)
             ]
-            r[:, which] = known_mean(np.array(by_test), axis=0)
+            r[:, which] = known_mean(from_moments(*np.stack(by_test, axis=1)), axis=0).T
         return r
 
     return statistic
@@ -147,4 +158,5 @@ def _mean_r(predictions: Sequence[Prediction]) -> Statistic:
 
 def _pairs_scored(prediction: Prediction) -> int:
     tests = zip(prediction.tests, prediction.values, strict=True)
-    return len(np.unique(np.concatenate([[], *(rows[~np.isnan(v)] for rows, v in tests)])))
+    scored = np.concatenate([np.zeros(0, np.intp), *(rows[~np.isnan(v)] for rows, v in tests)])
+    return int(np.count_nonzero(np.bincount(scored)))

@@ -15,7 +15,7 @@ Statistic = Callable[[Floats, Floats], Floats]
 
 
 def measured_items(measured: Measurement) -> int:
-    return len(np.unique(measured.pairs))
+    return int(np.count_nonzero(np.bincount(measured.pairs.ravel())))
 
 
 def too_few_items(measured: Measurement) -> tuple[str, ...]:

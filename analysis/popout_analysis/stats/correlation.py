@@ -36,19 +36,43 @@ def spearman(x: Floats, y: Floats) -> float:
     return float(WeightedSpearman(x, y)(np.ones((1, len(x))))[0])
 
 
-def weighted_pearson(x: Floats, ys: Floats, weights: Floats) -> Floats:
-    """r [resample, vector] of `x` with each row of `ys`, each point counted `weights` times.
+def weighted_powers(x: Floats, weights: Floats) -> Floats:
+    """w, wx and wx², as [point, power, resample]. A NaN leaves its point out.
 
-    `x` is one vector, or one for each row of `weights`. A NaN leaves its point out.
+    `weights` is [resample, point], and `x` is one vector, or one for each resample.
     """
-    x, ys = _centred(x), _centred(ys).T
-    if np.isnan(x).any():
-        weights, x = weights * ~np.isnan(x), np.nan_to_num(x)
-    known, ys = (~np.isnan(ys)).astype(float), np.nan_to_num(ys)
+    x = np.atleast_2d(x)
+    gaps = np.isnan(x)
+    if gaps.any():
+        x, weights = np.where(gaps, 0, _centred(x)), weights * ~gaps
+    else:
+        x = x - x.mean(axis=1, keepdims=True)
     weighted = weights * x
-    n, sum_y, sum_yy = np.hsplit(weights @ np.hstack([known, ys, ys * ys]), 3)
-    sum_x, sum_xy = np.hsplit(weighted @ np.hstack([known, ys]), 2)
-    return from_moments(n, sum_x, sum_y, (weighted * x) @ known, sum_yy, sum_xy)
+    return np.ascontiguousarray(np.array([weights, weighted, weighted * x]).transpose(2, 0, 1))
+
+
+class WeightedPearson:
+    """r with each row of `ys` under many weightings. A NaN leaves its point out."""
+
+    def __init__(self, ys: Floats) -> None:
+        known = ~np.isnan(ys)
+        self._known = (known[:1] if known.all() else known).astype(float)
+        self._ys = np.where(known, _centred(ys), 0)
+        self._squares = self._ys**2
+
+    def __call__(self, x: Floats, weights: Floats) -> Floats:
+        """r [resample, vector] with `x`, as if each point were repeated `weights` times."""
+        return from_moments(*self.moments(weighted_powers(x, weights))).T
+
+    def moments(self, powers: Floats) -> Floats:
+        """The six arguments of `from_moments`, each [vector, resample], from `weighted_powers`."""
+        count = powers.shape[2]
+        flat, sums = powers.reshape(-1, 3 * count), np.empty((len(self._ys), 6 * count))
+        sums[:, : 3 * count] = self._known @ flat
+        sums[:, 3 * count : 5 * count] = self._ys @ flat[:, : 2 * count]
+        sums[:, 5 * count :] = self._squares @ flat[:, :count]
+        n, x, xx, y, xy, yy = range(6)
+        return sums.reshape(-1, 6, count).swapaxes(0, 1)[[n, x, y, xx, yy, xy]]
 
 
 class WeightedSpearman:

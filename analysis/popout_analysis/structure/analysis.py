@@ -142,7 +142,7 @@ def _part_sum(
     if codes is None:
         none = "The part-sum model is not fitted: it needs an item table with part_1 and part_2."
         return Result(title="", summary={"part_sum": []}, warnings=(none,))
-    identities = image_identities(stimuli) if stimuli else list(measured.items)
+    identities = image_identities(stimuli) if stimuli else np.arange(len(measured.items))
     sets, fits, warnings = part_sets(codes, measured.pairs), [], []
     if outside := len(measured.pairs) - sum(map(len, sets.values())):
         warnings.append(

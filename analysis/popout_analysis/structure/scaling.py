@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from popout_analysis.stats.arrays import Floats, Ints, group_sum, members, ratio
+from popout_analysis.stats.arrays import Floats, Ints, members, ratio
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
 from popout_analysis.stats.graphs import connected, path_lengths
 
@@ -58,16 +58,17 @@ def _embed(pairs: Ints, values: Floats, dimensions: int, rng: np.random.Generato
     from scipy.optimize import minimize
 
     items, index = np.unique(pairs, return_inverse=True)
-    pairs, unit = index.reshape(-1, 2), np.abs(values).mean()
-    first, second, target = pairs[:, 0], pairs[:, 1], values / unit
+    pairs, size, unit = index.reshape(-1, 2), len(items), np.abs(values).mean()
+    (first, second), target = np.ascontiguousarray(pairs.T), values / unit
 
     def stress(flat: Floats) -> tuple[float, Floats]:
         places = flat.reshape(dimensions, -1)
-        gaps = places[:, first] - places[:, second]
-        lengths = np.maximum(np.sqrt(np.sum(gaps**2, axis=0)), 1e-12)
-        pulls = 2 * gaps * (1 - target / lengths)
-        slope = [group_sum(first, p, len(items)) - group_sum(second, p, len(items)) for p in pulls]
-        return float(np.sum((lengths - target) ** 2)), np.concatenate(slope)
+        gaps = places.take(first, axis=1)
+        gaps -= places.take(second, axis=1)
+        lengths = np.maximum(np.sqrt(np.add.reduce(gaps * gaps)), 1e-12)
+        gaps *= 2 * (1 - target / lengths)
+        slope = [np.bincount(first, p, size) - np.bincount(second, p, size) for p in gaps]
+        return float(np.add.reduce((lengths - target) ** 2)), np.concatenate(slope)
 
     start = _classical(pairs, target, dimensions, rng).T.ravel()
     shaken = (start + rng.normal(0, 1e-3 + 0.15 * k, start.shape) for k in range(_STARTS))

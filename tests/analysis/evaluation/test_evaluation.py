@@ -45,6 +45,15 @@ def test_fitting_finds_what_each_model_hides(monkeypatch):
     assert {"leaderboard_image", "leaderboard_pair", "layers", "weights"} <= drawn(result)
 
 
+def test_a_line_through_a_models_own_layer_does_not_differ_from_that_layer(monkeypatch):
+    world = World(24)
+    layers = {"early": world.rng.normal(size=(24, 1)), "late": world.places}
+    result = evaluate(world, world.trials(), use_models(monkeypatch, net=Known("net", layers)))
+    gaps = result.tables["differences"].frame
+    same = gaps[(gaps[["better", "worse"]] != "net, reweighted").all(axis="columns")]
+    assert same[["r_difference", "low", "high", "p"]].to_numpy().tolist() == [[0, 0, 0, 1]] * 2
+
+
 def test_tests_of_a_few_pairs_are_not_to_be_trusted(monkeypatch):
     world = World(12)
     result = evaluate(world, world.trials(4), use_models(monkeypatch, true=world.places))

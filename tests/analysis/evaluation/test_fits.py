@@ -25,8 +25,9 @@ def test_reweighting_equals_scikit_learn_fitted_in_the_fold(standardise, exact_i
         assert fit.predict(split) == pytest.approx(line.predict(terms[split.test]), abs=2e-3)
 
 
-def test_an_image_without_features_has_no_predictions_and_spoils_no_others():
-    world = World()
+@pytest.mark.parametrize("dimensions", [3, 60])
+def test_an_image_without_features_has_no_predictions_and_spoils_no_others(dimensions):
+    world = World(dimensions=dimensions)
     features = np.where(np.arange(20)[:, None] == 0, np.nan, world.places).astype(np.float32)
     rows = np.arange(len(world.pairs))
     found = fits.Reweighting(features, world.pairs, world.truth).predict(Split("", rows, rows))

@@ -5,7 +5,7 @@ from statsmodels.stats.multitest import multipletests
 
 from popout_analysis.search.simulation import all_pairs
 from popout_analysis.stats.bootstrap import bootstrap_correlation
-from popout_analysis.stats.correlation import WeightedSpearman, pearson, weighted_pearson
+from popout_analysis.stats.correlation import WeightedPearson, WeightedSpearman, pearson
 from popout_analysis.stats.inference import bonferroni, false_discovery_rate, group_estimates
 from tests.analysis.search.oracles import rsa_bootstrap
 
@@ -21,7 +21,7 @@ def test_pearson_skips_gaps_and_survives_a_large_offset():
 def test_a_constant_or_two_points_have_no_correlation(x):
     y = np.array([1.0, 3, 2, 5, 4])
     assert np.isnan(pearson(x, y))
-    assert np.isnan(weighted_pearson(y, np.array([x]), np.ones((1, 5)))).all()
+    assert np.isnan(WeightedPearson(np.array([x]))(y, np.ones((1, 5)))).all()
 
 
 def test_weights_count_as_repeats_with_ties_and_gaps():
@@ -30,7 +30,7 @@ def test_weights_count_as_repeats_with_ties_and_gaps():
     weights = rng.integers(4, size=(5, 40))
     x[0] = y[1] = np.nan
     repeated = [(np.repeat(x[2:], w[2:]), np.repeat(y[2:], w[2:])) for w in weights]
-    r = weighted_pearson(x, y[None], weights * 1.0)[:, 0]
+    r = WeightedPearson(y[None])(x, weights * 1.0)[:, 0]
     assert r == pytest.approx([stats.pearsonr(*xy).statistic for xy in repeated])
     rho = WeightedSpearman(x, y)(weights * 1.0)
     assert rho == pytest.approx([stats.spearmanr(*xy).statistic for xy in repeated])
