@@ -90,7 +90,7 @@ class TrialBlocks(Notes):
             yield from (block["rt_s"].dropna().to_numpy() for block in self)
 
     def median_rt_s(self) -> float | None:
-        """The exact median. One pass counts the times in narrow bands, and one looks in the middle."""
+        """Exact, in two passes: one counts times in narrow bands, and one looks in the middle."""
         bands, sizes = _tally(map(_band, self.times()))
         if not len(bands):
             return None

@@ -61,7 +61,7 @@ class Sheet(Header):
         self._show(gathered(self._each_block()))
 
     def read(self, trials_of: Callable[["Sheet"], Mapping[str, Any]], spool: Spool) -> TrialBlocks:
-        """The trials. `trials_of` gives a block's columns: one value for each row that it leaves."""
+        """The trials. `trials_of` gives a block's columns: a value for each row that it keeps."""
         while True:
             try:
                 frames = (self._placed(trials_of(self)) for _ in self._each_block())

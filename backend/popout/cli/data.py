@@ -2,30 +2,35 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import pandas as pd
 import typer
 
-from popout.accounts.service import command_line_account
 from popout.cli.accounts import DataDir, transaction
 from popout.cli.options import with_options
-from popout.exports import service as exports
-from popout.imports import service as imports
-from popout.imports.schemas import ImportOut
-from popout.imports.tables import ImportState
-from popout.settings import load_settings
-from popout.storage.migrate import open_storage
-from popout.studies.access import authorise
-from popout.studies.tables import Role
-from popout.web.dependencies import MAX_ID
+from popout.exports.options import ExportOptions, Layout
+from popout.importing import importing
 from popout_analysis.reading import ReadOptions, read_blocks
 from popout_stimuli.tables.spool import Spool
 
+if TYPE_CHECKING:
+    from popout.imports.schemas import ImportOut
+
+
+def _possible_id(number: int) -> int:
+    with importing():
+        from popout.web.dependencies import MAX_ID
+
+    if number > MAX_ID:
+        raise typer.BadParameter(f"There is no study {number}.")
+    return number
+
+
 StudyId = Annotated[
-    int, typer.Argument(help="The study's number, as in its address.", min=1, max=MAX_ID)
+    int, typer.Argument(help="The study's number, as in its address.", min=1, callback=_possible_id)
 ]
-_BY_SUFFIX: dict[str, exports.Layout] = {
+_BY_SUFFIX: dict[str, Layout] = {
     ".csv": "csv",
     ".jsonl": "jsonl",
     ".parquet": "parquet",
@@ -45,6 +50,15 @@ def import_trials(
     data_dir: DataDir = None,
 ) -> None:
     """Add trials from files to a study: all of them, or none. Sending a file twice adds nothing."""
+    with importing():
+        from popout.accounts.service import command_line_account
+        from popout.imports import service as imports
+        from popout.imports.schemas import ImportOut
+        from popout.imports.tables import ImportState
+        from popout.settings import load_settings
+        from popout.studies.access import authorise
+        from popout.studies.tables import Role
+
     with transaction(load_settings(data_dir=data_dir)) as db:
         account = command_line_account(db)
         db.commit()  # the account may be new, and SQLite's write lock must not wait on the files
@@ -58,13 +72,13 @@ def import_trials(
             typer.echo(f'Stored in "{found.name}" as import {batch.id}.')
 
 
-@with_options(options=exports.ExportOptions)
+@with_options(options=ExportOptions)
 def export_study(
     study: StudyId,
     out: Annotated[Path, typer.Option(help="The file to write.")],
-    options: exports.ExportOptions,
+    options: ExportOptions,
     layout: Annotated[
-        exports.Layout | None,
+        Layout | None,
         typer.Option(
             "--format",
             help="By default the suffix of --out decides: .csv, .jsonl, .parquet, "
@@ -74,6 +88,12 @@ def export_study(
     data_dir: DataDir = None,
 ) -> None:
     """Write a study's trials, a documented dataset of them in a zip, or its dissimilarities."""
+    with importing():
+        from popout.accounts.service import command_line_account
+        from popout.exports import service as exports
+        from popout.settings import load_settings
+        from popout.storage.migrate import open_storage
+
     layout = layout or _BY_SUFFIX.get(out.suffix.lower())
     if layout is None:
         raise typer.BadParameter(f"{out.name} does not tell the format. Give --format.")
@@ -94,8 +114,8 @@ def export_study(
     typer.echo(f"Wrote {out}.")
 
 
-def _described(batch: ImportOut) -> str:
-    if batch.state == ImportState.DUPLICATE:
+def _described(batch: "ImportOut") -> str:
+    if not batch.trials:
         return "The study already has all of these trials, so nothing was added."
     shown = batch.preview
     median = "" if shown.median_rt_s is None else f" The median time is {shown.median_rt_s:.3f} s."

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 from popout.accounts.access import CurrentAccount
 from popout.errors import UnavailableError
 from popout.exports import service
-from popout.exports.frames import TableFormat, documented, download
-from popout.exports.service import DatasetLayout, ExportOptions
+from popout.exports.frames import documented, download
+from popout.exports.options import DatasetLayout, ExportOptions, TableFormat
 from popout.studies.access import ReadableStudy
-from popout.trials.query import Participants
+from popout.trials.participants import Participants
 from popout.web.dependencies import AppStorage, Database
 
 # A download keeps a connection for as long as its reader takes; participants need the rest.

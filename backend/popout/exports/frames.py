@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 import orjson
@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from fastapi.responses import StreamingResponse
 
+from popout.exports.options import TableFormat as TableFormat
 from popout.web.downloads import attachment, file_response
 from popout_stimuli.tables import csv_bytes
-
-TableFormat = Literal["csv", "jsonl", "parquet"]
 
 MEDIA_TYPES = {
     "csv": "text/csv",

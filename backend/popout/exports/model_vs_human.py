@@ -43,7 +43,7 @@ class _Observers:
         self._done = 0
 
     def of(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """For each trial: the observer's `subj`, `code` and file `label`, and the `trial` number."""
+        """For each row: the observer's `subj`, `code` and file `label`, and the `trial` number."""
         observer = trials["observer"]
         starts = np.flatnonzero(observer.ne(observer.shift()))
         sizes = np.diff(starts, append=len(trials))

@@ -6,6 +6,7 @@ from popout.accounts.access import CurrentAccount
 from popout.exports import service
 from popout.exports.api import Chosen, Snapshot
 from popout.exports.frames import download
+from popout.exports.options import Layout
 from popout.imports.stored import imported_count
 from popout.studies.access import ReadableStudy
 from popout.trials.query import sessions_of
@@ -30,7 +31,7 @@ def export_page(request: Request, study: ReadableStudy, db: Database) -> Respons
 @router.get("/{layout}")
 def export_download(
     study: ReadableStudy,
-    layout: service.Layout,
+    layout: Layout,
     options: Chosen,
     account: CurrentAccount,
     db: Database,

@@ -28,4 +28,4 @@ def person_files(
             yield from zip(people.iloc[starts].tolist(), texts, strict=True)
 
     for name, own in itertools.groupby(runs(), itemgetter(0)):
-        yield name, itertools.chain([header], map(itemgetter(1), own))  # noqa: B031
+        yield name, itertools.chain([header], map(itemgetter(1), own))

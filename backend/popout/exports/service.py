@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import Literal
 
 from sqlalchemy.orm import Session
 
@@ -10,16 +9,12 @@ from popout.accounts import audit
 from popout.accounts.tables import Account
 from popout.errors import ConflictError, ForbiddenError
 from popout.exports import datasets, dissimilarities, frames, model_vs_human
+from popout.exports.options import ExportOptions, Layout
 from popout.exports.source import TrialSource
 from popout.studies.access import authorise
 from popout.studies.tables import Role, Study
-from popout.trials.query import Participants, study_trials
-from popout_analysis.search.options import Outliers
+from popout.trials.query import study_trials
 from popout_stimuli.errors import InputError
-from popout_stimuli.options import Options, option
-
-DatasetLayout = Literal["tidy", "bids", "psych-ds", "rsatoolbox", "model-vs-human"]
-Layout = Literal[frames.TableFormat, DatasetLayout]
 
 _ARCHIVES: dict[str, Callable[[TrialSource], datasets.Files]] = {
     "tidy": datasets.tidy,
@@ -28,18 +23,6 @@ _ARCHIVES: dict[str, Callable[[TrialSource], datasets.Files]] = {
     "model-vs-human": model_vs_human.files,
 }
 _ONLY_FOR = {"rsatoolbox": "search", "model-vs-human": "recognition"}
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class ExportOptions(Options):
-    participants: Participants = option("real", "Simulated participants are left out unless asked.")
-    recruiter_ids: bool = option(
-        False, "Add each participant's ID at the recruiter. This is personal data."
-    )
-    outliers: Outliers = option("none", "For rsatoolbox: the rule for outlying search times.")
-    each_participant: bool = option(
-        False, "For rsatoolbox: a matrix for each participant, in place of the group's."
-    )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,7 +15,8 @@ from popout.recruiting.tables import Recruit
 from popout.sessions.tables import StudySession
 from popout.stimulus_sets.store import item_table
 from popout.studies.tables import Study
-from popout.trials import export, query
+from popout.trials import export
+from popout.trials.participants import Participants
 from popout_stimuli.tables.spool import Spool
 
 MEANINGS = {
@@ -49,7 +50,7 @@ class TrialSource:
     """Every chunk has the columns and types of `blank`. The trials can be gone through once."""
 
     def __init__(
-        self, db: Session, study: Study, participants: query.Participants, *, recruiter_ids: bool
+        self, db: Session, study: Study, participants: Participants, *, recruiter_ids: bool
     ) -> None:
         self.study = study
         self.person_column = get_paradigm(study.paradigm).participant_column

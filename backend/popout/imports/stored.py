@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,10 @@ from sqlalchemy.orm import Session
 
 from popout.imports.tables import Import, ImportChunk, ImportState
 from popout.storage.database import commit_and_make_way
+from popout.trials.participants import Participants
 from popout_analysis.reading import TrialBlocks, combine
 from popout_analysis.reading.table import kept_rows
 from popout_stimuli.tables.spool import Spool
-
-Participants = Literal["real", "simulated", "all"]
 
 _CHUNK_ROWS = {"trials": 50_000, "images": 50}
 

@@ -14,6 +14,7 @@ from popout.sessions.designs import design_of
 from popout.sessions.tables import StudySession
 from popout.studies.tables import Study
 from popout.trials import query
+from popout.trials.participants import Participants
 from popout.trials.tables import Trial
 
 COLUMNS = {
@@ -62,7 +63,7 @@ def describe_columns(db: Session, study: Study) -> dict[str, str]:
 
 
 def iter_trials(
-    db: Session, study: Study, participants: query.Participants = "real"
+    db: Session, study: Study, participants: Participants = "real"
 ) -> Iterator[pd.DataFrame]:
     """Chunks of whole sessions with the same columns; none if nothing was collected.
 

@@ -40,7 +40,7 @@ class _Layout(NamedTuple):
 
 
 def read_delimited(file: OpenFile, head: str, expect: Collection[str]) -> cells.Blocks:
-    """The table in a text that begins with `head`, separated by commas, semicolons, tabs or bars."""
+    """The table in a text that begins with `head`, cut by commas, semicolons, tabs or bars."""
     layout = max((_layout(head, mark, expect) for mark in ",;\t|"), key=lambda one: one[:3])
     rows = _rows(_lines(head), layout.separator)
     for _ in range(layout.header_row):
@@ -68,7 +68,7 @@ def _layout(head: str, separator: str, expect: Collection[str]) -> _Layout:
 def _blocks(
     file: OpenFile, above: int, layout: _Layout, expect: Collection[str]
 ) -> Iterator[pd.DataFrame]:
-    """The rows after the first `above` characters. A row that a passage cuts short is carried on."""
+    """The rows after the first `above` characters. One that a passage cuts short is carried on."""
     header = unguard(pa.array(layout.header)).to_pylist()
     fault = NotATableError if expect and not layout.expected_columns else InputError
     number, unfinished = layout.header_row + 1, ""

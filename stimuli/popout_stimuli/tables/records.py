@@ -127,7 +127,7 @@ def _unwrap(name: str, value: dict[str, Any], expect: Collection[str]) -> list[d
 
 
 class _Table:
-    """Gathers records into blocks of text. These wait in a spool, as the last may bring a new key."""
+    """Gathers records into blocks of text, which wait in a spool: the last may bring a new key."""
 
     def __init__(self, name: str, expect: Collection[str]) -> None:
         self.keys: dict[str, Any] = {}
