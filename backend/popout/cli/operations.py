@@ -7,17 +7,16 @@ import typer
 
 from popout.cli.accounts import DataDir
 from popout.cli.progress import progress_bar
-from popout.operations.archive import Manifest
-from popout.operations.backup import back_up
-from popout.operations.doctor import examine
-from popout.operations.installation import address_of
-from popout.operations.restore import restore
-from popout.settings import load_settings
-from popout.storage.migrate import known_revisions, open_storage
+from popout.importing import importing
 
 
 def migrate(data_dir: DataDir = None) -> None:
     """Create the database's tables, or bring them up to date. `serve` and `worker` do so too."""
+    with importing():
+        from popout.operations.installation import address_of
+        from popout.settings import load_settings
+        from popout.storage.migrate import known_revisions, open_storage
+
     settings = load_settings(data_dir=data_dir)
     open_storage(settings).close()
     typer.echo(f"{address_of(settings)} is at revision {known_revisions()[0]}.")
@@ -28,33 +27,60 @@ def backup(
     data_dir: DataDir = None,
 ) -> None:
     """Copy the whole installation into one file. Studies can go on meanwhile."""
+    with importing():
+        from popout.operations.backup import back_up
+        from popout.settings import load_settings
+
     with progress_bar("Starting") as progress:
         manifest = back_up(load_settings(data_dir=data_dir), file, progress)
-    typer.echo(f"Wrote {_contents(manifest)} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    typer.echo(f"Wrote {manifest.contents} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
 def restore_backup(
     file: Annotated[Path, typer.Argument(help="A file from `popout backup`.")],
     data_dir: DataDir = None,
+    replacing: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FOLDER|URL",
+            help="The old installation, if it is no longer where the backup was made. Whoever has "
+            "since withdrawn from it is erased again. It is only read.",
+        ),
+    ] = None,
 ) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from a backup of either."""
+    with importing():
+        from popout.operations import withdrawals
+        from popout.operations.installation import address_of
+        from popout.operations.restore import restore
+        from popout.settings import load_settings
+
     settings = load_settings(data_dir=data_dir)
+    old = None if replacing is None else withdrawals.named(replacing)
     with progress_bar("Starting") as progress:
-        manifest = restore(settings, file, progress)
+        restored = restore(settings, file, progress, old)
     typer.echo(
-        f"Restored {_contents(manifest)} into {address_of(settings)}, as of "
-        f"{manifest.created_at:%Y-%m-%d %H:%M:%S} UTC."
+        f"Restored {restored.manifest.contents} into {address_of(settings)}, as of "
+        f"{restored.manifest.created_at:%Y-%m-%d %H:%M:%S} UTC."
     )
+    if restored.replaced:
+        typer.echo(f"Later withdrawals repeated from {restored.replaced}: {restored.withdrawn:,}.")
+    else:
+        typer.echo(
+            "Warning: anyone who withdrew after that is back, since the old installation could "
+            "not be read. Restore afresh with --replacing, or withdraw them on the dashboard.",
+            err=True,
+        )
 
 
 def doctor(data_dir: DataDir = None) -> None:
     """Report on the database, workers, device and weights. Exits with 1 if there is a problem."""
+    with importing():
+        from popout.operations.doctor import examine
+        from popout.settings import load_settings
+
     troubled = False
     for topic, verdict, text in examine(load_settings(data_dir=data_dir)):
         typer.echo(f"{topic:9} {verdict:8} {text}")
         troubled |= verdict == "problem"
     raise typer.Exit(int(troubled))
-
-
-def _contents(manifest: Manifest) -> str:
-    return f"{manifest.rows:,} rows of {len(manifest.tables)} tables"

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+import orjson
 import sqlalchemy as sa
 from pydantic import BaseModel
 
@@ -34,48 +35,62 @@ class Manifest(BaseModel):
     """The migration that the database was at."""
     popout_version: str
     created_at: datetime
+    source: str | None = None
+    """The database's file or URL, without a password. A restore looks there for withdrawals."""
     tables: dict[str, TableEntry]
 
     @property
     def rows(self) -> int:
         return sum(table.rows for table in self.tables.values())
 
+    @property
+    def contents(self) -> str:
+        return f"{self.rows:,} rows of {len(self.tables)} tables"
 
-def write_rows(archive: zipfile.ZipFile, table: sa.Table, rows: Iterable[Sequence[Any]]) -> int:
+
+def write_rows(
+    archive: zipfile.ZipFile, table: sa.Table, batches: Iterable[Sequence[Sequence[Any]]]
+) -> int:
     """Add a table, and return how many rows it had."""
-    encode, count = json.JSONEncoder(default=_as_text, separators=(",", ":")).encode, 0
-    with io.BufferedWriter(archive.open(_member(table), "w", force_zip64=True)) as file:
-        for row in rows:
-            file.write(encode(tuple(row)).encode() + b"\n")
-            count += 1
+    count = 0
+    with archive.open(_member(table), "w", force_zip64=True) as file:
+        for rows in batches:
+            lines = (orjson.dumps(tuple(row), _base64, orjson.OPT_APPEND_NEWLINE) for row in rows)
+            file.write(b"".join(lines))
+            count += len(rows)
     return count
 
 
 def read_rows(
     archive: zipfile.ZipFile, table: sa.Table, columns: Sequence[str]
-) -> Iterator[list[dict[str, Any]]]:
+) -> Iterator[list[list[Any]]]:
     """A table's rows, in batches of bounded size. The checksum is tested with the last of them."""
-    parsers = {name: parser for name in columns if (parser := _parser(table.c[name].type))}
-    batch, size = [], 0
+    parsers = [_parser(table.c[name].type) for name in columns]
     with io.TextIOWrapper(archive.open(_member(table)), "utf-8") as file:
-        for line in file:
-            row = dict(zip(columns, json.loads(line), strict=True))
-            row |= {name: p(row[name]) for name, p in parsers.items() if row[name] is not None}
-            batch.append(row)
-            size += len(line)
-            if size > _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-    if batch:
-        yield batch
+        while lines := file.readlines(_BATCH_BYTES):
+            rows = list(map(json.loads, lines))  # orjson would reserve 12 times an image's size
+            if any(not isinstance(row, list) or len(row) != len(columns) for row in rows):
+                raise ValueError("a row does not have the table's columns")
+            convert(rows, parsers)
+            yield rows
+
+
+def convert(rows: list[list[Any]], converters: Sequence[Callable[[Any], Any] | None]) -> None:
+    """Apply each column's converter, if it has one, in place. Nulls stay as they are."""
+    for at, converter in enumerate(converters):
+        if converter is None:
+            continue
+        for row in rows:
+            if row[at] is not None:
+                row[at] = converter(row[at])
 
 
 def _member(table: sa.Table) -> str:
     return f"tables/{table.name}.jsonl"
 
 
-def _as_text(value: datetime | bytes) -> str:
-    return value.isoformat() if isinstance(value, datetime) else base64.b64encode(value).decode()
+def _base64(value: bytes) -> str:
+    return base64.b64encode(value).decode()
 
 
 def _parser(kind: object) -> Callable[[str], Any] | None:

@@ -28,15 +28,16 @@ def back_up(settings: Settings, path: Path, progress: Progress = lambda *_: None
         raise InputError(f"{path} exists, and a backup replaces nothing. Choose another name.")
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}.")
+    address = installation.address_of(settings)
     with installation.connected(settings) as storage, storage.snapshot() as db:
         revision = installation.revision_of(db.connection())
         if revision is None:
-            raise UnavailableError(f"{installation.address_of(settings)} holds no installation.")
+            raise UnavailableError(f"{address} holds no installation.")
         descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                    manifest = _write(db.connection(), revision, archive, progress)
+                    manifest = _write(db.connection(), revision, address, archive, progress)
                 file.flush()
                 os.fsync(file.fileno())
             Path(partial).rename(path)
@@ -46,7 +47,11 @@ def back_up(settings: Settings, path: Path, progress: Progress = lambda *_: None
 
 
 def _write(
-    connection: sa.Connection, revision: str, archive: zipfile.ZipFile, progress: Progress
+    connection: sa.Connection,
+    revision: str,
+    address: str,
+    archive: zipfile.ZipFile,
+    progress: Progress,
 ) -> Manifest:
     began, entries = now(), {}
     tables = installation.tables_at(connection, revision)
@@ -55,7 +60,7 @@ def _write(
         holds_files = any(isinstance(column.type, sa.LargeBinary) for column in table.columns)
         query = sa.select(table).execution_options(yield_per=1 if holds_files else 200)
         with connection.execute(query) as rows:
-            count = write_rows(archive, table, rows)
+            count = write_rows(archive, table, rows.partitions())
         entries[table.name] = TableEntry(
             columns=table.columns.keys(),
             rows=count,
@@ -66,6 +71,7 @@ def _write(
         revision=revision,
         popout_version=version("popout"),
         created_at=began,
+        source=address,
         tables=entries,
     )
     archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))

@@ -3,18 +3,20 @@
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import command
 from sqlalchemy.orm import Session
 
-from popout.errors import ConflictError
+from popout.errors import ConflictError, UnavailableError
 from popout.jobs import service as jobs
 from popout.jobs.tables import Job, JobStatus
-from popout.operations import installation
-from popout.operations.archive import MANIFEST, Manifest, read_rows
+from popout.operations import installation, withdrawals
+from popout.operations.archive import MANIFEST, Manifest, convert, read_rows
 from popout.operations.backup import Progress
 from popout.settings import Settings
 from popout.storage.database import begin_writing
@@ -27,8 +29,24 @@ _DISPOSABLE = frozenset({"workers", "invitations", "password_attempts"})
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError)
 
 
-def restore(settings: Settings, path: Path, progress: Progress = lambda *_: None) -> Manifest:
-    """Load the rows into the schema that they came from, and then migrate them to today's."""
+@dataclass(frozen=True)
+class Restored:
+    manifest: Manifest
+    replaced: str | None = None
+    """The installation whose withdrawals were repeated, if one was found."""
+    withdrawn: int = 0
+
+
+def restore(
+    settings: Settings,
+    path: Path,
+    progress: Progress = lambda *_: None,
+    replacing: Settings | None = None,
+) -> Restored:
+    """Load the rows into the schema that they came from, and then migrate them to today's.
+
+    Whoever has since withdrawn from `replacing`, by default the backup's source, is erased again.
+    """
     load_metadata()
     with _reading(f"{path} is cut short, or is not a backup that this Popout can read."):
         archive = zipfile.ZipFile(path)
@@ -39,6 +57,7 @@ def restore(settings: Settings, path: Path, progress: Progress = lambda *_: None
         installation.connected(settings, create=True) as storage,
         storage.transaction() as db,
     ):
+        since = _withdrawals_since(manifest, settings, replacing)
         connection = db.connection()
         begin_writing(connection)
         _clear_unused(connection, installation.address_of(settings))
@@ -50,7 +69,25 @@ def restore(settings: Settings, path: Path, progress: Progress = lambda *_: None
                 _fill(connection, table, archive, manifest)
         command.upgrade(alembic_config(connection), "head")
         _queue_again(db)
-    return manifest
+        if since and withdrawals.belong_to(db, since):
+            return Restored(manifest, since.address, withdrawals.repeat_withdrawals(db, since))
+        if replacing:
+            raise InputError(
+                f"{path} is not a backup of {installation.address_of(replacing)}. "
+                "Nothing was restored."
+            )
+    return Restored(manifest)
+
+
+def _withdrawals_since(
+    manifest: Manifest, settings: Settings, replacing: Settings | None
+) -> withdrawals.Withdrawals | None:
+    if replacing:
+        return withdrawals.read_withdrawals(replacing)
+    if source := withdrawals.source_of(manifest.source, settings):
+        with suppress(UnavailableError):  # which may be the very reason for the restore
+            return withdrawals.read_withdrawals(source)
+    return None
 
 
 @contextmanager
@@ -98,7 +135,7 @@ def _fill(
         )
     for batch in read_rows(archive, table, entry.columns):
         try:
-            connection.execute(sa.insert(table), batch)
+            _insert(connection, table, entry.columns, batch)
         except (sa.exc.IntegrityError, sa.exc.DataError) as error:
             cause = str(error.orig).partition("\n")[0]
             raise InputError(
@@ -111,6 +148,27 @@ def _fill(
     installation.continue_ids(connection, table, entry.last_id)
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"ANALYZE {table.name}")
+
+
+def _insert(
+    connection: sa.Connection, table: sa.Table, columns: list[str], rows: list[list[Any]]
+) -> None:
+    """Straight to the driver, since SQLAlchemy would take longer over a row than the database."""
+    dialect, quoted = connection.dialect, connection.dialect.identifier_preparer.quote
+    kinds = (table.c[name].type.dialect_impl(dialect) for name in columns)
+    convert(rows, [kind.bind_processor(dialect) for kind in kinds])
+    into = f"{quoted(table.name)} ({', '.join(map(quoted, columns))})"
+    if dialect.name == "sqlite":
+        statement = f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})"
+        connection.exec_driver_sql(statement, list(map(tuple, rows)))
+        return
+    driver: Any = connection.connection.driver_connection
+    try:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    except driver.Error as error:
+        raise sa.exc.DBAPIError.instance(None, None, error, driver.Error) from error
 
 
 def _queue_again(db: Session) -> None:
