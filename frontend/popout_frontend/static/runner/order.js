@@ -9,12 +9,11 @@ import { generator } from "./random.js";
  * back in at a seeded place, and never straight after itself while there are others.
  * @param {Plan} plan
  * @param {Plan["blocks"][number]} block
- * @param {PastTrial[]} history
+ * @param {PastTrial[]} history The block's own.
  */
 function queueOf(plan, block, history) {
   const queue = block.trials.map((trial) => ({ trial, attempt: 1 }));
-  const slots = new Set(block.trials.map((trial) => trial.slot));
-  for (const past of history.filter(({ slot }) => slots.has(slot))) {
+  for (const past of history) {
     const place = queue.findIndex(({ trial }) => trial.slot === past.slot);
     // Two tabs can overlap, and so finish one slot twice.
     if (place < 0) continue;
@@ -26,6 +25,23 @@ function queueOf(plan, block, history) {
     queue.splice(later, 0, { trial, attempt: next });
   }
   return queue;
+}
+
+/**
+ * Each block's part of the history, in one pass, since this runs between every two trials.
+ * @param {Plan} plan
+ * @param {PastTrial[]} history
+ */
+function byBlock({ blocks }, history) {
+  /** @type {PastTrial[][]} */
+  const pasts = blocks.map(() => []);
+  /** @type {PastTrial[][]} */
+  const ofSlot = [];
+  for (const [at, { trials }] of blocks.entries()) {
+    for (const { slot } of trials) ofSlot[slot] = pasts[at];
+  }
+  for (const past of history) ofSlot[past.slot]?.push(past);
+  return pasts;
 }
 
 /**
@@ -46,7 +62,8 @@ export function accuracy(blocks, history) {
  * @param {PastTrial[]} history In the order of running.
  */
 export function nextAttempt(plan, history) {
-  const queues = plan.blocks.map((block) => queueOf(plan, block, history));
+  const pasts = byBlock(plan, history);
+  const queues = plan.blocks.map((block, at) => queueOf(plan, block, pasts[at]));
   const block = queues.findIndex((queue) => queue.length);
   if (block < 0) return null;
   const practice = plan.blocks.filter(({ phase }) => phase === "practice");
