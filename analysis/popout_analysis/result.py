@@ -118,3 +118,9 @@ def plain(value: Any) -> Any:
     if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
         return None
     return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def evidence(low: float, high: float, form: str, p: float = math.nan) -> str:
+    """An interval in the format `form`, and p, as a headline words them. NaNs are left out."""
+    parts = {f"95% interval {low:{form}} to {high:{form}}": low, f"p = {p:.2g}": p}
+    return "; ".join(text for text, value in parts.items() if math.isfinite(value))

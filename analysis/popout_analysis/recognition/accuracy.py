@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from popout_analysis.recognition.answers import VIEW, Answers, Counts
-from popout_analysis.recognition.resampling import draw_counts, interval
+from popout_analysis.recognition.answers import Answers, Counts
+from popout_analysis.recognition.resampling import interval
 from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
+from popout_analysis.stats.bootstrap import draw_counts
 from popout_analysis.stats.correlation import pearson
-from popout_analysis.stats.inference import group_estimates
+from popout_analysis.stats.inference import Estimate, group_estimates, mean_and_se
 
 BY_CONDITION = "condition"
 """The one axis of a study whose items have no angles."""
@@ -34,7 +35,7 @@ def points_of(answers: Answers) -> list[Point]:
         numbers = pd.to_numeric(pd.Series(list(answers.conditions)), errors="coerce")
         levels = numbers.tolist() if np.isfinite(numbers).all() else list(answers.conditions)
         return [
-            Point(axis=BY_CONDITION, level=level, views=views)
+            Point(axis=BY_CONDITION, level=level, views=np.arange(views.start, views.stop))
             for level, views in zip(levels, answers.conditions.values(), strict=True)
         ]
     points = []
@@ -44,12 +45,6 @@ def points_of(answers: Answers) -> list[Point]:
             views = np.flatnonzero(on_curve & (angle == level))
             points.append(Point(axis=name or "rotation", level=level, views=views))
     return points
-
-
-def mean_and_error(values: Floats) -> tuple[float, float]:
-    """The mean of the known values and its standard error; NaN where they are too few."""
-    mean = group_estimates(np.zeros(len(values), np.intp), values, 1)
-    return float(mean.value[0]), float(mean.se[0])
 
 
 def observer_accuracy(answers: Answers, weights: Counts) -> pd.DataFrame:
@@ -65,15 +60,18 @@ def observer_accuracy(answers: Answers, weights: Counts) -> pd.DataFrame:
 
 def by_condition(answers: Answers) -> pd.DataFrame:
     """A row for each observer and condition."""
-    table = pd.concat(
-        answers.observers.assign(
-            condition=condition,
-            trials=answers.trials[:, views].sum(axis=1).astype(int),
-            accuracy=answers.accuracy(views),
-        )
-        for condition, views in answers.conditions.items()
+    starts = [views.start for views in answers.conditions.values()]
+    hits, trials = (
+        np.add.reduceat(counts, starts, axis=1, dtype=float)
+        for counts in (answers.hits, answers.trials)
     )
-    return table[table["trials"] > 0].sort_index(kind="stable").reset_index(drop=True)
+    observer, condition = cells = np.nonzero(trials)
+    table = answers.observers.iloc[observer].reset_index(drop=True)
+    return table.assign(
+        condition=np.array(list(answers.conditions), object)[condition],
+        trials=trials[cells].astype(int),
+        accuracy=hits[cells] / trials[cells],
+    )
 
 
 class Gap:
@@ -118,11 +116,6 @@ def curves(answers: Answers, trials: pd.DataFrame, gap: Gap) -> Curves:
     """Accuracy and response time along each axis, and how alike the groups' curves are."""
     points, human = points_of(answers), answers.human
     accuracy = np.column_stack([answers.accuracy(point.views) for point in points])
-    timed = trials[trials["correct"] & (trials["kind"] == "human") & trials["rt_s"].notna()]
-    view = pd.MultiIndex.from_frame(answers.views[VIEW]).get_indexer(
-        pd.MultiIndex.from_frame(timed[VIEW])
-    )
-    times = pd.Series(timed["rt_s"].to_numpy(), index=pd.factorize(timed["observer"])[0])
     rows = []
     for point, column in zip(points, accuracy.T, strict=True):
         row: dict[str, object] = {
@@ -130,13 +123,12 @@ def curves(answers: Answers, trials: pd.DataFrame, gap: Gap) -> Curves:
             "level": point.level,
             "items": len(point.views),
         }
-        row["human"], row["human_sem"] = mean_and_error(column[human])
-        row["model"], row["model_sem"] = mean_and_error(column[~human])
+        row["human"], row["human_sem"] = mean_and_se(column[human])
+        row["model"], row["model_sem"] = mean_and_se(column[~human])
         row |= gap.over(point.views)
-        medians = times[np.isin(view, point.views)].groupby(level=0).median()
-        row["rt_s"], row["rt_sem_s"] = mean_and_error(np.asarray(medians, np.float64))
         rows.append(row)
-    table = pd.DataFrame(rows)
+    times = _response_times(answers, trials, points)
+    table = pd.DataFrame(rows).assign(rt_s=times.value, rt_sem_s=times.se)
     axes = [
         {
             "axis": axis,
@@ -157,3 +149,14 @@ def curves(answers: Answers, trials: pd.DataFrame, gap: Gap) -> Curves:
         overall_gap=gap.over(np.arange(len(answers.views))),
         r_with_humans=pearson(distinct, others),
     )
+
+
+def _response_times(answers: Answers, trials: pd.DataFrame, points: list[Point]) -> Estimate:
+    """At each point, the mean of people's median times on correct trials."""
+    observer, view = np.divmod(answers.cells, len(answers.views))
+    times = pd.DataFrame({"observer": observer, "view": view, "rt_s": trials["rt_s"].to_numpy()})
+    times = times[trials["correct"].to_numpy() & answers.human[observer]]
+    places = pd.DataFrame({"view": np.concatenate([point.views for point in points])})
+    places["point"] = np.arange(len(points)).repeat([len(point.views) for point in points])
+    medians = times.merge(places).groupby(["point", "observer"])["rt_s"].median().reset_index()
+    return group_estimates(medians["point"].to_numpy(), medians["rt_s"].to_numpy(), len(points))

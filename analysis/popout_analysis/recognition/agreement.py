@@ -1,25 +1,28 @@
 """Error consistency between people, between models, and between the two, with intervals."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis.recognition.answers import Answers, Counts
-from popout_analysis.recognition.kappa import Consistency, error_consistency, resampled_kappa
+from popout_analysis.recognition.kappa import error_consistency, resampled_kappa
 from popout_analysis.recognition.resampling import interval
-from popout_analysis.stats.arrays import Bools, Floats, Ints, known_mean
+from popout_analysis.stats.arrays import Floats, Ints, ratio
 
 GROUPS = ("model-model", "human-model", "human-human")  # by the number of people in a pair
-PANEL = 100
+PANEL, MODEL_PANEL = 100, 400
 SMALL_CELL = 40
-_MOST_DRAWS = 20_000_000
+_TILE = 160  # observers along each side of the pairs that are held at once
+_DRAWS_AT_ONCE, _ANSWERS_AT_ONCE = 1 << 16, 1 << 22
+_SUMS = ["pairs", "defined", "kappa", "highest", "trials", "cells", "undefined", "apart"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
-    """The means use every observer. Pairs grow as the square of the people, so the resamples, the
-    table of pairs and the matrix use `panel`: every model, and up to `PANEL` people at random."""
+    """The means use every observer. Pairs grow as their square, so the resamples, the table of
+    pairs and the matrix use `panel`: up to `PANEL` people and `MODEL_PANEL` models, at random."""
 
     groups: pd.DataFrame
     with_humans: pd.DataFrame  # a row for each observer
@@ -31,92 +34,129 @@ class Agreement:
 
 def agreement(answers: Answers, weights: Counts, rng: np.random.Generator) -> Agreement:
     """Kappa for each pair of observers, for each observer against the people, and by group."""
-    consistency, human = error_consistency(answers), answers.human
-    people = np.flatnonzero(human)
-    panel = np.sort(np.concatenate([rng.permutation(people)[:PANEL], np.flatnonzero(~human)]))
-    first, second = (panel[side] for side in np.triu_indices(len(panel), 1))
-    weights = weights[: _MOST_DRAWS // max(1, len(first))]
-    draws = resampled_kappa(answers, first, second, weights)
+    human, panel = answers.human, _panel(answers, rng)
+    shown, upper = error_consistency(answers, panel, panel), np.triu_indices(len(panel), 1)
+    first, second = (panel[side] for side in upper)
+    limits, own_draws, group_draws = _resampled(answers, panel, shown.kappa[upper], weights)
 
-    kappa = consistency.kappa.copy()
-    np.fill_diagonal(kappa, np.nan)
-    own = known_mean(kappa[:, human], axis=1)
-    own_draws = np.full((len(draws), len(panel)), np.nan)
-    for n, observer in enumerate(panel):
-        chosen = ((first == observer) & human[second]) | ((second == observer) & human[first])
-        own_draws[:, n] = known_mean(draws[:, chosen], axis=1)
-    limits = np.full((2, len(own)), np.nan)
-    limits[:, panel] = interval(own[panel], own_draws)
-    highest = np.where(np.isnan(kappa), np.nan, consistency.highest)
+    with_models, with_people = _sums(answers)
+    own = ratio(with_people["kappa"], with_people["defined"])
+    own_limits = np.full((2, len(own)), np.nan)
+    own_limits[:, panel] = interval(own[panel], own_draws)
     with_humans = pd.DataFrame(
         {
             "kappa_with_humans": own,
-            "kappa_low": limits[0],
-            "kappa_high": limits[1],
-            "highest_kappa": known_mean(highest[:, human], axis=1),
+            "kappa_low": own_limits[0],
+            "kappa_high": own_limits[1],
+            "highest_kappa": ratio(with_people["highest"], with_people["defined"]),
         }
     )
-
-    people_in = human.astype(np.int8)[:, None] + human
-    upper = np.triu(np.ones(kappa.shape, bool), 1)
-    groups = [
-        _group(
-            GROUPS[n],
-            consistency,
-            upper & (people_in == n),
-            draws[:, people_in[first, second] == n],
-        )
-        for n in (2, 1, 0)
-    ]
+    # A pair within a group is in the sums of both its observers.
+    sums = pd.DataFrame(
+        [with_models[~human].sum() / 2, with_people[~human].sum(), with_people[human].sum() / 2]
+    )
     names = answers.observers["name"].to_numpy()
-    low, high = interval(kappa[first, second], draws)
     pairs = pd.DataFrame(
         {
             "observer_a": names[first],
             "observer_b": names[second],
-            "group": np.array(GROUPS)[people_in[first, second]],
-            "kappa": kappa[first, second],
-            "low": low,
-            "high": high,
-            "highest_kappa": highest[first, second],
-            "trials": consistency.trials[first, second].astype(int),
-            "undefined_cells": consistency.undefined[first, second].astype(int),
+            "group": np.array(GROUPS)[human[first].astype(int) + human[second]],
+            "kappa": shown.kappa[upper],
+            "low": limits[0],
+            "high": limits[1],
+            "highest_kappa": shown.highest[upper],
+            "trials": shown.trials[upper].astype(int),
+            "undefined_cells": shown.undefined[upper].astype(int),
         }
     )
     return Agreement(
-        groups=pd.DataFrame(groups),
+        groups=_groups(sums, group_draws),
         with_humans=with_humans,
         pairs=pairs,
         panel=panel,
-        matrix=kappa[np.ix_(panel, panel)],
-        warnings=_warnings(answers, consistency, upper),
+        matrix=np.where(np.eye(len(panel)), np.nan, shown.kappa),
+        warnings=_warnings(answers, sums),
     )
 
 
-def _group(name: str, consistency: Consistency, pairs: Bools, draws: Floats) -> dict[str, object]:
-    kappa = consistency.kappa[pairs]
-    mean = known_mean(kappa)
-    low, high = interval(mean, known_mean(draws, axis=1)[:, None])[:, 0]
-    return {
-        "group": name,
-        "kappa": float(mean),
+def _panel(answers: Answers, rng: np.random.Generator) -> Ints:
+    people, models = np.flatnonzero(answers.human), np.flatnonzero(~answers.human)
+    people = rng.permutation(people)[:PANEL]
+    if len(models) > MODEL_PANEL:
+        models = rng.permutation(models)[:MODEL_PANEL]
+    return np.sort(np.concatenate([people, models]))
+
+
+def _sums(answers: Answers) -> list[pd.DataFrame]:
+    """For each observer, the `_SUMS` over their pairs with models, and over those with people."""
+    kinds = np.column_stack([~answers.human, answers.human]).astype(float)
+    sums = np.zeros((len(_SUMS), *kinds.shape))
+    tiles = [slice(start, start + _TILE) for start in range(0, len(kinds), _TILE)]
+    for rows, columns in combinations_with_replacement(tiles, 2):
+        found = error_consistency(answers, rows, columns)
+        defined = ~np.isnan(found.kappa)
+        means = (np.where(defined, mean, 0) for mean in (found.kappa, found.highest))
+        counts = found.trials, found.cells, found.undefined, found.cells == 0
+        values = np.stack([np.ones_like(defined), defined, *means, *counts])
+        values = np.triu(values, 1) if rows == columns else values
+        sums[:, rows] += values @ kinds[columns]
+        sums[:, columns] += values.mT @ kinds[rows]
+    return [pd.DataFrame(own, columns=_SUMS) for own in sums.T]
+
+
+def _resampled(
+    answers: Answers, panel: Ints, kappa: Floats, weights: Counts
+) -> tuple[Floats, Floats, Floats]:
+    """The panel's pairs' intervals; then, by resample, the means with people and those of groups.
+
+    The pairs are taken a few at a time, so that their resamples are never all in memory.
+    """
+    first, second = (panel[side] for side in np.triu_indices(len(panel), 1))
+    human, members, limits = answers.human, panel[:, None], np.empty((2, len(first)))
+    total, count = np.zeros((2, len(weights), len(members) + len(GROUPS)))
+    step = max(1, min(_DRAWS_AT_ONCE // (len(weights) + 1), _ANSWERS_AT_ONCE // len(answers.views)))
+    for start in range(0, len(first), step):
+        rows = slice(start, start + step)
+        a, b = first[rows], second[rows]
+        draws = resampled_kappa(answers, a, b, weights)
+        limits[:, rows] = interval(kappa[rows], draws)
+        with_people = (members == a) & human[b] | (members == b) & human[a]
+        in_group = np.arange(len(GROUPS))[:, None] == human[a].astype(int) + human[b]
+        serves = np.vstack([with_people, in_group])
+        served = np.flatnonzero(serves.any(axis=1))
+        known, shares = ~np.isnan(draws), serves[served].T.astype(float)
+        total[:, served] += np.where(known, draws, 0) @ shares
+        count[:, served] += known @ shares
+    means = ratio(total, count)
+    return limits, means[:, : len(members)], means[:, len(members) :]
+
+
+def _groups(sums: pd.DataFrame, draws: Floats) -> pd.DataFrame:
+    kappa = ratio(sums["kappa"], sums["defined"])
+    low, high = interval(kappa, draws)
+    columns = {
+        "group": GROUPS,
+        "kappa": kappa,
         "low": low,
         "high": high,
-        "highest_kappa": float(known_mean(consistency.highest[pairs])),
-        "pairs": int(np.sum(~np.isnan(kappa))),
-        "trials_a_pair": float(known_mean(consistency.trials[pairs])),
-        "undefined_cells": int(consistency.undefined[pairs].sum()),
+        "highest_kappa": ratio(sums["highest"], sums["defined"]),
+        "pairs": sums["defined"].astype(int),
+        "trials_a_pair": ratio(sums["trials"], sums["pairs"]),
+        "undefined_cells": sums["undefined"].astype(int),
     }
+    return pd.DataFrame(columns)[::-1].reset_index(drop=True)
 
 
-def _warnings(answers: Answers, consistency: Consistency, pairs: Bools) -> tuple[str, ...]:
-    people = int(answers.human.sum())
-    trials, cells, undefined = (
-        int(counts[pairs].sum())
-        for counts in (consistency.trials, consistency.cells, consistency.undefined)
+def _warnings(answers: Answers, sums: pd.DataFrame) -> tuple[str, ...]:
+    people, models = int(answers.human.sum()), int((~answers.human).sum())
+    trials, cells, undefined, apart = map(
+        int, sums[["trials", "cells", "undefined", "apart"]].sum()
     )
-    apart = int(np.sum(consistency.cells[pairs] == 0))
     repeats = int(answers.trials.sum(dtype=float) - answers.seen.sum())
+    sampled = (
+        "The means are over all {:,} {}. Kappa's intervals, its matrix and its table of pairs use "
+        "{} of them, chosen at random."
+    )
     notes = {
         "There are no people, so nothing is compared with them.": people == 0,
         "Error consistency between people needs at least two; there is one.": people == 1,
@@ -128,7 +168,7 @@ def _warnings(answers: Answers, consistency: Consistency, pairs: Bools) -> tuple
         f"Below {SMALL_CELL}, kappa is biased towards 0.": trials < SMALL_CELL * cells,
         f"{repeats:,} trials repeat an item for the same observer. Accuracy counts them; kappa "
         "uses the first answer alone.": repeats > 0,
-        f"The means are over all {people:,} people. Kappa's intervals, its matrix and its table "
-        f"of pairs use {PANEL} of them, chosen at random.": people > PANEL,
+        sampled.format(people, "people", PANEL): people > PANEL,
+        sampled.format(models, "models", MODEL_PANEL): models > MODEL_PANEL,
     }
     return tuple(note for note, applies in notes.items() if applies)

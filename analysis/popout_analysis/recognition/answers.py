@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popout_analysis.stats.arrays import Bools, Floats, Ints, members, ratio
+from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
 from popout_stimuli.errors import LimitError
 
 MAX_CELLS = 50_000_000
@@ -32,6 +33,7 @@ class Answers:
     trials: Counts
     hits: Counts
     first_correct: Bools
+    cells: Ints  # each trial's place in the flattened matrices
 
     @cached_property
     def human(self) -> Bools:
@@ -44,10 +46,11 @@ class Answers:
         return self.trials > 0
 
     @cached_property
-    def conditions(self) -> dict[str, Ints]:
+    def conditions(self) -> dict[str, slice]:
         """Each condition's views."""
         codes, names = pd.factorize(self.views["condition"])
-        return dict(zip(names, members(codes), strict=True))
+        bounds = pairwise([*_first_rows(codes).tolist(), len(codes)])
+        return {name: slice(*own) for name, own in zip(names, bounds, strict=True)}
 
     @cached_property
     def objects(self) -> Ints:
@@ -122,8 +125,13 @@ def tabulate(trials: pd.DataFrame) -> Answers:
     )
     first_correct = hits > 0
     repeated = np.flatnonzero(counts.ravel()[cell] > 1)
-    cells, first = np.unique(cell[repeated], return_index=True)
-    first_correct.flat[cells] = correct[repeated[first]]
+    again, first = np.unique(cell[repeated], return_index=True)
+    first_correct.flat[again] = correct[repeated[first]]
     return Answers(
-        observers=observers, views=views, trials=counts, hits=hits, first_correct=first_correct
+        observers=observers,
+        views=views,
+        trials=counts,
+        hits=hits,
+        first_correct=first_correct,
+        cells=cell,
     )

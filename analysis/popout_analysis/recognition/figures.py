@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from popout_analysis.plotting import BLUE, GREY, ORANGE, SKY, thumbnail
+from popout_analysis.plotting import BLUE, GREY, ORANGE, SKY, shortened, thumbnail
 from popout_analysis.recognition.accuracy import BY_CONDITION, Curves
 from popout_analysis.recognition.agreement import Agreement
 from popout_analysis.recognition.mistakes import NO_ANSWER
@@ -34,14 +34,10 @@ def _panels(
         named = isinstance(levels[0], str)
         x = np.arange(len(levels), dtype=float) if named else np.array(levels, float)
         step = -(-len(levels) // _MOST_TICKS)
-        labels = [_short(level) if named else f"{level:g}" for level in levels[::step]]
+        labels = [shortened(level) if named else f"{level:g}" for level in levels[::step]]
         panel.set_xticks(x[::step], labels, rotation=90 if len("".join(labels)) > 40 else 0)
         panel.set_xlabel("Condition" if axis == BY_CONDITION else f"{str(axis).capitalize()} (°)")
         yield panel, curve, x
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 36 else f"{name[:24]}…{name[-11:]}"
 
 
 def _band(panel: "Axes", x: Floats, values: pd.DataFrame, kind: str) -> None:
@@ -87,7 +83,7 @@ def response_times(points: pd.DataFrame, figure: "Figure") -> None:
 def _name_ticks(observers: pd.DataFrame) -> tuple[list[float], list[str]]:
     """Every observer's name or, where they would not fit, the names of the two groups."""
     if len(observers) <= _MOST_NAMES:
-        return list(range(len(observers))), [_short(name) for name in observers["name"]]
+        return list(range(len(observers))), [shortened(name) for name in observers["name"]]
     groups = {
         _KINDS[kind][0]: np.flatnonzero(observers["kind"] == kind)
         for kind in observers["kind"].unique()
@@ -166,8 +162,8 @@ def variance_bars(effects: pd.DataFrame, figure: "Figure") -> None:
 def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure: "Figure") -> None:
     """People's and the models' responses to each category."""
     kinds = confusions.groupby("kind")
-    given = set(confusions["response"])
-    rows = [name for name in choices if name in set(confusions["category"])]
+    shown, given = (set(confusions[column].unique()) for column in ("category", "response"))
+    rows = [name for name in choices if name in shown]
     columns = [*choices, *sorted(given - {*choices, NO_ANSWER})[:_MOST_TICKS], *given & {NO_ANSWER}]
     panels = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
     for panel, (kind, own) in zip(panels, kinds, strict=True):
@@ -178,8 +174,8 @@ def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure:
             100 * shares.reindex(rows), cmap="Blues", vmin=0, vmax=100, interpolation="none"
         )
         if len(columns) <= _MOST_NAMES:
-            panel.set_xticks(range(len(columns)), map(_short, columns), rotation=90, size=8)
-            panel.set_yticks(range(len(rows)), map(_short, rows), size=8)
+            panel.set_xticks(range(len(columns)), map(shortened, columns), rotation=90, size=8)
+            panel.set_yticks(range(len(rows)), map(shortened, rows), size=8)
         panel.set(title=_KINDS[str(kind)][0], xlabel="Response")
     panels[0].set_ylabel("Category shown")
     figure.colorbar(image, ax=panels, shrink=0.7, label="Trials (%)")
@@ -202,7 +198,6 @@ def differing_items(items: pd.DataFrame, stimuli: StimulusSet, figure: "Figure")
             panels, items[side].head(len(panels)).to_dict("records"), strict=False
         ):
             panel.imshow(thumbnail(stimuli, row["item"], 160))
-            text = _short(
-                row["category"]
-            ) + "\n{human_accuracy:.0%} / {model_accuracy:.0%}".format_map(row)
+            shares = f"{row['human_accuracy']:.0%} / {row['model_accuracy']:.0%}"
+            text = f"{shortened(row['category'], 16)}\n{shares}"
             panel.text(0.5, -0.04, text, transform=panel.transAxes, ha="center", va="top", size=8)

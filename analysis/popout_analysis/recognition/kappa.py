@@ -6,13 +6,16 @@ each condition and then averaged, because pooling would count shared difficulty 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from popout_analysis.recognition.answers import Answers, Counts
-from popout_analysis.stats.arrays import Floats, Ints, ratio
+from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
 
-_VALUES_AT_ONCE = 1 << 19
+_Tally = NDArray[np.floating[Any]]
+_EVERYONE = slice(None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,34 +29,27 @@ class Consistency:
     undefined: Floats  # those in which both were always right, or both always wrong
 
 
-def kappa_from_counts(shared: Floats, first: Floats, second: Floats, both: Floats) -> Floats:
-    """Kappa from the shared trials and how many the first, the second and both got right.
-
-    In counts the denominator is exactly 0 when kappa is 0/0, which gives NaN.
-    """
-    product = first * second
-    return ratio(2 * (shared * both - product), shared * (first + second) - 2 * product)
-
-
-def error_consistency(answers: Answers) -> Consistency:
-    """Every pair of observers, each on the views that both saw."""
-    kappa, highest, trials, cells, defined = np.zeros((5, *(len(answers.observers),) * 2))
+def error_consistency(
+    answers: Answers, rows: Ints | slice = _EVERYONE, columns: Ints | slice = _EVERYONE
+) -> Consistency:
+    """Each observer of `rows` with each of `columns`, on the views that both saw."""
+    one, other = ((answers.seen[own], answers.first_correct[own]) for own in (rows, columns))
+    discord, least, trials, cells, defined = np.zeros((5, len(one[0]), len(other[0])))
     for views in answers.conditions.values():
-        seen = answers.seen[:, views].astype(np.float32)
-        correct = answers.first_correct[:, views].astype(np.float32)
-        products = (seen @ seen.T, correct @ seen.T, correct @ correct.T)
-        shared, own, both = (product.astype(float) for product in products)
-        within = kappa_from_counts(shared, own, own.T, both)
-        known = ~np.isnan(within)
-        most = kappa_from_counts(shared, own, own.T, np.minimum(own, own.T))
-        np.add(kappa, within, out=kappa, where=known)
-        np.add(highest, most, out=highest, where=known)
+        left, right = (
+            [events[:, views].astype(np.float32) for events in own] for own in (one, other)
+        )
+        shared, second, first, both = ((a @ b.T).astype(float) for a in left for b in right)
+        differing = np.stack([first + second - 2 * both, np.abs(first - second)])
+        within, known = _against_chance(shared, first, second, differing)
+        discord += within[0]
+        least += within[1]
         trials += shared
         cells += shared > 0
         defined += known
     return Consistency(
-        kappa=ratio(kappa, defined),
-        highest=ratio(highest, defined),
+        kappa=1 - ratio(discord, defined),
+        highest=1 - ratio(least, defined),
         trials=trials,
         cells=cells,
         undefined=cells - defined,
@@ -62,23 +58,27 @@ def error_consistency(answers: Answers) -> Consistency:
 
 def resampled_kappa(answers: Answers, first: Ints, second: Ints, weights: Counts) -> Floats:
     """Kappa [resample, pair] for the given pairs, with each view counted `weights` times."""
-    total, defined = np.zeros((2, len(weights), len(first)))
+    shared = answers.seen[first] & answers.seen[second]
+    one, other = (answers.first_correct[own] & shared for own in (first, second))
+    events = np.stack([shared, one, other, one ^ other])
+    discord, defined = np.zeros((2, len(first), len(weights)), np.float32)
     for views in answers.conditions.values():
-        seen, correct = answers.seen[:, views], answers.first_correct[:, views]
-        drawn = weights[:, views]
-        step = max(1, _VALUES_AT_ONCE // max(drawn.shape))
-        for start in range(0, len(first), step):
-            pairs = slice(start, start + step)
-            a, b = first[pairs], second[pairs]
-            events = (
-                seen[a] & seen[b],
-                correct[a] & seen[b],
-                seen[a] & correct[b],
-                correct[a] & correct[b],
-            )
-            counts = ((drawn @ event.T.astype(np.float32)).astype(float) for event in events)
-            within = kappa_from_counts(*counts)
-            known = ~np.isnan(within)
-            np.add(total[:, pairs], within, out=total[:, pairs], where=known)
-            defined[:, pairs] += known
-    return ratio(total, defined)
+        own = events[..., views].astype(np.float32)
+        counts = own.reshape(-1, own.shape[-1]) @ weights[:, views].T
+        within, known = _against_chance(*counts.reshape(len(events), *discord.shape))
+        discord += within
+        defined += known
+    return 1 - ratio(discord, defined).T
+
+
+def _against_chance(
+    shared: _Tally, first: _Tally, second: _Tally, differing: _Tally
+) -> tuple[_Tally, Bools]:
+    """1 - kappa, or 0 where that is 0/0; and where it is not.
+
+    The counts are of the trials that both saw, those that each got right, and those that only one
+    did. In counts, 0/0 is exact, and so is a kappa of 0.
+    """
+    chance = first * (shared - second)
+    chance += second * (shared - first)
+    return shared * differing / np.maximum(chance, 1), chance > 0

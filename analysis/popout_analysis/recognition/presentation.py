@@ -12,22 +12,13 @@ from popout_analysis.recognition import figures
 from popout_analysis.recognition.accuracy import BY_CONDITION, Curves
 from popout_analysis.recognition.agreement import Agreement
 from popout_analysis.recognition.robustness import Regression
-from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.result import Headline, Plot, Result, Table, evidence
 from popout_analysis.stats.arrays import number
 from popout_stimuli.sets import StimulusSet
 
 TITLE = "Recognition"
-_MODEL_TRIALS = [
-    "observer",
-    "kind",
-    "item",
-    "category",
-    "response",
-    "condition",
-    "object",
-    "axis",
-    "angle",
-]
+_MODEL_TRIALS = ["observer", "kind", "item", "category", "response", "condition"]
+_MODEL_TRIALS += ["object", "axis", "angle"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +56,8 @@ def present(found: Findings, stimuli: StimulusSet | None) -> Result:
         title=TITLE,
         summary=summary,
         headlines=tuple(_headlines(found)),
-        tables={name: table for name, table in _tables(found) if len(table.frame)},
-        figures=dict(_figures(found, stimuli)),
+        tables={name: table for name, table in _tables(found).items() if len(table.frame)},
+        figures=_figures(found, stimuli),
         warnings=found.warnings,
     )
 
@@ -75,26 +66,18 @@ def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
-def _between(low: float, high: float, form: str) -> str:
-    return "no interval" if np.isnan(low) else f"95% interval {low:{form}} to {high:{form}}"
-
-
 def _headlines(found: Findings) -> Iterator[Headline]:
-    for kind, label in (("human", "People"), ("model", "Models")):
+    for kind, label in (("human", "People's accuracy"), ("model", "Models' accuracy")):
         accuracy = found.observers["accuracy"][found.observers["kind"] == kind]
         if len(accuracy):
             detail = f"mean of {len(accuracy):,}; chance is {1 / len(found.choices):.1%}"
-            yield Headline(
-                label=f"{label}'s accuracy".replace("s's", "s'"),
-                value=f"{accuracy.mean():.1%}",
-                detail=detail,
-            )
+            yield Headline(label=label, value=f"{accuracy.mean():.1%}", detail=detail)
     gap, low, high = (100 * value for value in found.curves.overall_gap.values())
     if not np.isnan(gap):
-        detail = _between(low, high, ".1f")
+        detail = evidence(low, high, ".1f") or "no interval"
         yield Headline(label="People less models", value=f"{gap:+.1f} points", detail=detail)
     for group in found.agreement.groups.dropna(subset="kappa").to_dict("records"):
-        limits = _between(group["low"], group["high"], ".2f")
+        limits = evidence(group["low"], group["high"], ".2f") or "no interval"
         yield Headline(
             label=f"Error consistency, {group['group']}",
             value=f"{group['kappa']:.3f}",
@@ -102,154 +85,113 @@ def _headlines(found: Findings) -> Iterator[Headline]:
         )
 
 
-def _tables(found: Findings) -> Iterator[tuple[str, Table]]:
-    yield (
-        "observers",
-        Table(
+def _tables(found: Findings) -> dict[str, Table]:
+    effects, nothing = found.regression.effects, pd.DataFrame()
+    return {
+        "observers": Table(
             title="Observers",
             frame=found.observers,
             caption="Kappa is the mean error consistency with the (other) people, and "
             "highest_kappa the most that the accuracies allow. Intervals are 95%, over objects.",
         ),
-    )
-    yield (
-        "consistency_groups",
-        Table(
+        "consistency_groups": Table(
             title="Error consistency by group",
             frame=found.agreement.groups,
             caption="Means over pairs of observers. A cell is one pair in one condition.",
         ),
-    )
-    yield (
-        "axes",
-        Table(
+        "axes": Table(
             title="People against models, by axis",
             frame=found.curves.axes.dropna(subset="gap"),
             caption="The gap is people's accuracy less the models', with its 95% interval over "
             "objects and people. curve_r correlates the two mean curves, and needs three points "
             "that vary.",
         ),
-    )
-    yield (
-        "curves",
-        Table(
+        "curves": Table(
             title="Accuracy and response time at each point",
             frame=found.curves.points,
             caption="Means over observers, with standard errors. rt_s is the mean of people's "
             "medians on correct trials.",
         ),
-    )
-    if found.regression.effects is not None:
-        yield (
-            "regression",
-            Table(
-                title="Variance in the models' accuracy, by design",
-                frame=found.regression.effects,
-                caption="Alone: an F test against the constant model. Unique: a Type II F test "
-                "against the other three. The two sizes enter as logarithms.",
-            ),
-        )
-        yield (
-            "regression_models",
-            Table(title="Models in the regression", frame=found.regression.models),
-        )
-    yield (
-        "items",
-        Table(
+        "regression": Table(
+            title="Variance in the models' accuracy, by design",
+            frame=nothing if effects is None else effects,
+            caption="Alone: an F test against the constant model. Unique: a Type II F test "
+            "against the other three. The two sizes enter as logarithms.",
+        ),
+        "regression_models": Table(
+            title="Models in the regression",
+            frame=nothing if effects is None else found.regression.models,
+        ),
+        "items": Table(
             title="Items, the largest differences between people and models first",
             frame=found.items,
             item_columns=("item",),
         ),
-    )
-    yield "conditions", Table(title="Accuracy by observer and condition", frame=found.conditions)
-    yield "consistency", Table(title="Error consistency by pair", frame=found.agreement.pairs)
-    yield "confusions", Table(title="Responses to each category", frame=found.confusions)
-    yield (
-        "model_trials",
-        Table(
+        "conditions": Table(title="Accuracy by observer and condition", frame=found.conditions),
+        "consistency": Table(title="Error consistency by pair", frame=found.agreement.pairs),
+        "confusions": Table(title="Responses to each category", frame=found.confusions),
+        "model_trials": Table(
             title="The models' answers",
             frame=found.model_trials[_MODEL_TRIALS],
             caption="This file can be given as trials to a later analysis.",
             item_columns=("item",),
         ),
-    )
+    }
 
 
-def _figures(found: Findings, stimuli: StimulusSet | None) -> Iterator[tuple[str, Plot]]:
+def _figures(found: Findings, stimuli: StimulusSet | None) -> dict[str, Plot]:
     points, chance = found.curves.points, 1 / len(found.choices)
     against = BY_CONDITION if points["axis"].eq(BY_CONDITION).all() else "angle"
     width_in = max(6.4, 3.2 * points["axis"].nunique())
+    shown, plots = found.observers.iloc[found.agreement.panel], {}
     if len(points) > 1:
-        yield (
-            "accuracy",
-            Plot(
-                title=f"Accuracy against {against}",
-                draw=partial(figures.accuracy_curves, found.curves, found.observers, chance),
-                caption="Bands are the standard error over people or models; thin lines are "
-                "single models.",
-                size_in=(width_in, 3.6),
-            ),
+        plots["accuracy"] = Plot(
+            title=f"Accuracy against {against}",
+            draw=partial(figures.accuracy_curves, found.curves, found.observers, chance),
+            caption="Bands are the standard error over people or models; thin lines are single "
+            "models.",
+            size_in=(width_in, 3.6),
         )
-    shown = found.observers.iloc[found.agreement.panel]
-    height_in = min(12, 1.4 + 0.17 * len(shown))
-    yield (
-        "observers",
-        Plot(
-            title="Each observer",
-            draw=partial(figures.observer_intervals, shown, chance),
-            caption="Bars are 95% intervals over objects.",
-            size_in=(8, height_in),
-        ),
+    plots["observers"] = Plot(
+        title="Each observer",
+        draw=partial(figures.observer_intervals, shown, chance),
+        caption="Bars are 95% intervals over objects.",
+        size_in=(8, min(12, 1.4 + 0.17 * len(shown))),
     )
     if not np.isnan(found.agreement.matrix).all():
-        yield (
-            "consistency",
-            Plot(
-                title="Error consistency",
-                draw=partial(figures.consistency_matrix, found.agreement, shown),
-                caption="Kappa within each condition, averaged. Grey cells have none. On the "
-                "right are the groups' means with 95% intervals; a dash marks the highest that "
-                "the accuracies allow.",
-                size_in=(10, 6),
-            ),
+        plots["consistency"] = Plot(
+            title="Error consistency",
+            draw=partial(figures.consistency_matrix, found.agreement, shown),
+            caption="Kappa within each condition, averaged. Grey cells have none. On the right are "
+            "the groups' means with 95% intervals; a dash marks the highest that the accuracies "
+            "allow.",
+            size_in=(10, 6),
         )
     if found.regression.effects is not None:
-        yield (
-            "regression",
-            Plot(
-                title="What makes a model robust",
-                draw=partial(figures.variance_bars, found.regression.effects),
-                caption=f"Variance explained in the accuracy of {len(found.regression.models)} "
-                "models. An asterisk marks p < 0.05 in the F test, uncorrected.",
-            ),
+        plots["regression"] = Plot(
+            title="What makes a model robust",
+            draw=partial(figures.variance_bars, found.regression.effects),
+            caption=f"Variance explained in the accuracy of {len(found.regression.models)} "
+            "models. An asterisk marks p < 0.05 in the F test, uncorrected.",
         )
-    yield (
-        "confusions",
-        Plot(
-            title="Confusions",
-            draw=partial(figures.confusion_matrices, found.confusions, found.choices),
-            caption="The share of each category's trials that got each response.",
-            size_in=(0.8 + 4.6 * found.observers["kind"].nunique(), 4.6),
-        ),
+    plots["confusions"] = Plot(
+        title="Confusions",
+        draw=partial(figures.confusion_matrices, found.confusions, found.choices),
+        caption="The share of each category's trials that got each response.",
+        size_in=(0.8 + 4.6 * found.observers["kind"].nunique(), 4.6),
     )
     if len(points) > 1 and points["rt_s"].notna().any():
-        yield (
-            "response_times",
-            Plot(
-                title=f"Response time against {against}",
-                draw=partial(figures.response_times, points),
-                caption="The mean of people's median times on correct trials, with its standard "
-                "error.",
-                size_in=(width_in, 3),
-            ),
+        plots["response_times"] = Plot(
+            title=f"Response time against {against}",
+            draw=partial(figures.response_times, points),
+            caption="The mean of people's median times on correct trials, with its standard error.",
+            size_in=(width_in, 3),
         )
     if stimuli is not None and found.items["difference"].abs().gt(0).any():
-        yield (
-            "differences",
-            Plot(
-                title="Where people and models differ most",
-                draw=partial(figures.differing_items, found.items, stimuli),
-                caption="Under each picture: its category, then people's and the models' accuracy.",
-                size_in=(9.6, 3.9),
-            ),
+        plots["differences"] = Plot(
+            title="Where people and models differ most",
+            draw=partial(figures.differing_items, found.items, stimuli),
+            caption="Under each picture: its category, then people's and the models' accuracy.",
+            size_in=(9.6, 3.9),
         )
+    return plots

@@ -4,21 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from popout_analysis.recognition.answers import Answers, Counts
-from popout_analysis.stats.arrays import Floats, known_mean
+from popout_analysis.stats.arrays import Floats
+from popout_analysis.stats.bootstrap import draw_counts
+from popout_analysis.stats.inference import ALPHA
 from popout_stimuli.errors import LimitError
 
 MIN_OBJECTS = 10
 MAX_WEIGHTS = 200_000_000
 # With more of its resamples undefined than this, the rest no longer describe the statistic.
 _MOST_UNDEFINED = 0.1
-
-
-def draw_counts(size: int, resamples: int, rng: np.random.Generator) -> Counts:
-    """How often each of `size` things is drawn, with replacement, in each resample."""
-    counts = np.empty((resamples, size), np.float32)
-    for row in counts:
-        row[:] = np.bincount(rng.integers(size, size=size), minlength=size)
-    return counts
 
 
 def view_weights(answers: Answers, resamples: int, rng: np.random.Generator) -> Counts:
@@ -29,7 +23,10 @@ def view_weights(answers: Answers, resamples: int, rng: np.random.Generator) -> 
     objects, views = int(answers.objects.max()) + 1, len(answers.views)
     if resamples * views > MAX_WEIGHTS:
         raise LimitError(f"With {views:,} items, the limit is {MAX_WEIGHTS // views:,} resamples.")
-    return draw_counts(objects, resamples * (objects >= MIN_OBJECTS), rng)[:, answers.objects]
+    weights = np.empty((resamples * (objects >= MIN_OBJECTS), views), np.float32)
+    for row in weights:
+        row[:] = draw_counts(objects, 1, rng)[0, answers.objects]
+    return weights
 
 
 def interval(estimate: ArrayLike, draws: Floats, lowest: float = -1) -> Floats:
@@ -39,8 +36,10 @@ def interval(estimate: ArrayLike, draws: Floats, lowest: float = -1) -> Floats:
     the estimate. An interval stays between `lowest` and 1.
     """
     limits = np.full((2, draws.shape[1]), np.nan)
-    usable = np.isnan(draws).sum(axis=0) < _MOST_UNDEFINED * len(draws)
-    if usable.any():
-        spread = draws[:, usable] - known_mean(draws[:, usable], axis=0)
-        limits[:, usable] = np.nanquantile(spread, (0.025, 0.975), axis=0)
+    undefined = np.isnan(draws).sum(axis=0)
+    # `nanquantile` takes one column at a time, and many times as long. Sorting puts NaNs last.
+    for count in np.unique(undefined[undefined < _MOST_UNDEFINED * len(draws)]):
+        known = np.sort(draws.T[undefined == count])[:, : len(draws) - count]
+        found = np.quantile(known, (ALPHA / 2, 1 - ALPHA / 2), axis=1)
+        limits[:, undefined == count] = found - known.mean(axis=1)
     return np.asarray(np.clip(limits + estimate, lowest, 1))

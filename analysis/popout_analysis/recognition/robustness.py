@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from popout_analysis.models.networks.catalogue import CATALOGUE, Facts, facts_of
 from popout_analysis.recognition.answers import Answers
@@ -93,8 +94,6 @@ def variance_explained(accuracy: Floats, facts: Sequence[Facts]) -> pd.DataFrame
     constant, full = fit([]), fit(list(columns))
 
     def test(smaller: tuple[float, int], larger: tuple[float, int], kind: str) -> dict[str, float]:
-        from scipy.special import fdtrc
-
         df, residual_df = larger[1] - smaller[1], len(accuracy) - larger[1]
         if not df or residual_df < MIN_RESIDUAL_DF or constant[0] < _EXACT:
             return dict.fromkeys(

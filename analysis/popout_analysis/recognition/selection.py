@@ -56,7 +56,8 @@ def _described(trials: pd.DataFrame, items: pd.DataFrame | None) -> pd.DataFrame
             full["angle"] = full["angle"].fillna(_angles(listed["angle"], full["item"]))
     rotated = full[(full["condition"] == "") & full["angle"].notna()]
     if len(rotated):
-        degrees = rotated["angle"].map("{:g}".format)
+        angles, which = np.unique(rotated["angle"], return_inverse=True)
+        degrees = pd.array([f"{angle:g}" for angle in angles], dtype="str")[which]
         full.loc[rotated.index, "condition"] = (rotated["axis"] + " " + degrees).str.strip()
     return full
 

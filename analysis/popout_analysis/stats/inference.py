@@ -36,6 +36,11 @@ class Estimate:
         """Of the two-sided t test against zero."""
         return np.asarray(2 * special.stdtr(self.df, -np.abs(ratio(self.value, self.se))))
 
+    def row(self) -> dict[str, float]:
+        """The interval and p of a single value."""
+        numbers = zip(("low", "high", "p"), (*self.interval, self.p), strict=True)
+        return {name: float(np.squeeze(number)) for name, number in numbers}
+
 
 def group_estimates(groups: Ints, values: Floats, size: int) -> Estimate:
     """Each group's mean, with the standard error of independent values. NaNs are left out."""
@@ -71,3 +76,19 @@ def false_discovery_rate(p: Floats) -> Floats:
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     return adjusted
+
+
+def mean_and_se(values: Floats) -> tuple[float, float]:
+    """The mean of the known values and its standard error; NaN where they are too few."""
+    mean = group_estimates(np.zeros(len(values), np.intp), values, 1)
+    return float(mean.value[0]), float(mean.se[0])
+
+
+def rank_sum_p(first: Floats, second: Floats) -> float:
+    """Of Wilcoxon's two-sided rank-sum test, over the values that are not NaN."""
+    from scipy.stats import mannwhitneyu
+
+    first, second = first[~np.isnan(first)], second[~np.isnan(second)]
+    if not (len(first) and len(second) and np.ptp(np.concatenate([first, second]))):
+        return np.nan
+    return float(mannwhitneyu(first, second).pvalue)

@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -113,3 +114,51 @@ def test_the_means_use_everyone_when_the_matrix_shows_a_panel(monkeypatch):
         part.summary["consistency"][:2], whole.summary["consistency"], strict=False
     ):
         assert found["low"] < found["kappa"] == expected["kappa"] < found["high"]
+
+
+def test_a_panel_of_models_is_announced(monkeypatch):
+    monkeypatch.setattr(agreement, "MODEL_PANEL", 2)
+    result = analysed(trials_of(alike(np.random.default_rng(0), ["a", "net1", "net2", "net3"], 80)))
+    assert len(result.tables["consistency"].frame) == 3
+    assert [group["pairs"] for group in result.summary["consistency"]] == [0, 3, 3]
+    assert any("all 3 models" in warning for warning in result.warnings)
+
+
+def test_taking_the_pairs_a_few_at_a_time_changes_nothing(monkeypatch):
+    names = [*"abcde", "net1", "net2", "net3"]
+    trials = trials_of(alike(np.random.default_rng(0), names, 90), condition=list("xyz") * 30)
+    trials = trials.sample(frac=0.8, random_state=0)
+    whole = analysed(trials, resamples=100)
+    monkeypatch.setattr(agreement, "_TILE", 3)
+    monkeypatch.setattr(agreement, "_DRAWS_AT_ONCE", 500)
+    for name, table in analysed(trials, resamples=100).tables.items():
+        pd.testing.assert_frame_equal(table.frame, whole.tables[name].frame)
+
+
+def test_many_observers_get_every_resample():
+    outcomes = alike(np.random.default_rng(0), [f"net{n}" for n in range(70)], 40)
+    many, two = (
+        analysed(trials_of(dict(list(outcomes.items())[:count])), resamples=10_000)
+        for count in (70, 2)
+    )
+    for name in ("low", "high"):
+        expected = two.tables["consistency"].frame[name][0]
+        assert many.tables["consistency"].frame[name][0] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_crowd_needs_no_matrix_of_all_its_pairs():
+    answers = answers_of(trials_of(alike(np.random.default_rng(0), map(str, range(1200)), 12)))
+    tracemalloc.start()
+    found = agreement.agreement(answers, np.empty((0, 12), np.float32), np.random.default_rng(0))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.groups["kappa"][0] > 0.15
+    assert peak < 8 * 1200**2
+
+
+def test_an_interval_is_of_the_resamples_that_are_defined():
+    draws = np.random.default_rng(0).normal(0, 0.1, (200, 4))
+    draws[:5, 1] = draws[-9:, 2] = draws[:20, 3] = np.nan
+    expected = np.nanquantile(draws - np.nanmean(draws, axis=0), (0.025, 0.975), axis=0)
+    expected[:, 3] = np.nan
+    np.testing.assert_allclose(interval(0, draws), expected)
