@@ -13,6 +13,7 @@ from popout.analyses.service import KIND as ANALYSIS
 from popout.jobs.claims import DATABASE_FAULTS, Claim, ClaimLost
 from popout.jobs.tables import Job
 from popout.logs import describe
+from popout.monitoring import reliability
 from popout.rendering import job as render_job
 from popout.rendering.service import KIND as RENDER
 from popout.storage.database import Storage
@@ -20,7 +21,11 @@ from popout_stimuli.errors import PopoutError
 
 log = logging.getLogger(__name__)
 
-KINDS: dict[str, Callable[[Claim], None]] = {ANALYSIS: analysis_job.run, RENDER: render_job.run}
+KINDS: dict[str, Callable[[Claim], None]] = {
+    ANALYSIS: analysis_job.run,
+    RENDER: render_job.run,
+    reliability.KIND: reliability.run,
+}
 MAX_DATABASE_FAULTS = 5
 
 # Jobs that were running when a worker died run one at a time, so that the one that kills workers

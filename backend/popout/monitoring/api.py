@@ -7,7 +7,7 @@ from popout.accounts import audit
 from popout.accounts.access import CurrentAccount
 from popout.errors import ForbiddenError
 from popout.exports.frames import TableFormat, documented, frame_response
-from popout.monitoring import listings, overview, sessions
+from popout.monitoring import listings, overview, reliability, sessions
 from popout.monitoring.schemas import (
     Exclusion,
     Overview,
@@ -17,12 +17,12 @@ from popout.monitoring.schemas import (
     TrialOut,
 )
 from popout.paradigms.records import Phase
-from popout.sessions.queries import find_session, of_kind
+from popout.sessions.queries import find_session
 from popout.sessions.tables import Kind, StudySession
 from popout.sessions.withdrawal import withdraw
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
 from popout.studies.tables import Role
-from popout.trials.query import Participants
+from popout.trials.participants import Participants
 from popout.web.dependencies import Database, Id
 from popout.web.paging import Page, Paging
 
@@ -45,10 +45,14 @@ def study_progress(study: ReadableStudy, db: Database, kind: Kind = Kind.REAL) -
 
 @router.get("/reliability")
 def study_reliability(
-    study: ReadableStudy, db: Database, participants: Participants = "real", target: Target = 0.9
+    study: ReadableStudy,
+    account: CurrentAccount,
+    db: Database,
+    participants: Participants = "real",
+    target: Target = 0.9,
 ) -> ReliabilityOut:
-    """Split-half reliability so far. It reads every trial, and is kept until they change."""
-    return overview.reliability(db, study, participants, target)
+    """Split-half reliability so far. In a large study the worker makes it: see `pending`."""
+    return reliability.so_far(db, study, participants, target, account)
 
 
 @router.get("/sessions")
@@ -95,7 +99,7 @@ def withdraw_participant(
 @router.get("/sessions/{session_id}/trials")
 def list_session_trials(session: NamedSession, db: Database, paging: Paging) -> Page[TrialOut]:
     """Every attempt in one session, in the order they were run."""
-    return listings.trial_page(db, paging, StudySession.id == session.id)
+    return listings.session_trial_page(db, paging, session)
 
 
 @router.get("/trials")
@@ -107,8 +111,11 @@ def list_trials(
     phase: Phase | None = None,
     correct: bool | None = None,
 ) -> Page[TrialOut]:
-    """Collected trials as they are stored. An export is the quick way to get them all."""
-    return listings.trial_page(db, paging, of_kind(study.id, kind), phase, correct)
+    """Collected trials as they are stored. An export is the quick way to get them all.
+
+    With a filter, a page may be short or empty. Go on until `next_cursor` is null.
+    """
+    return listings.trial_page(db, paging, overview.sessions_query(study, kind), phase, correct)
 
 
 @router.get("/participants", **documented())

@@ -9,7 +9,7 @@ from popout.monitoring.schemas import SessionOut, TrialOut
 from popout.monitoring.sessions import describer
 from popout.paradigms.records import Phase
 from popout.recruiting.tables import Recruit
-from popout.sessions.queries import of_kind
+from popout.sessions.queries import TRIAL_COUNT, of_kind
 from popout.sessions.tables import Kind, SessionRecord, StudySession
 from popout.studies.tables import Study
 from popout.trials.tables import Trial
@@ -17,24 +17,36 @@ from popout.web.paging import Page, PageRequest
 
 # A cursor is a trial's key as one number: its session, three digits of run and seven of sequence.
 _RUN, _SESSION = 10**7, 10**10
+MAX_SEARCHED_TRIALS = 100_000  # for one page, so that a rare filter cannot make it read the study
+
+
+def session_trial_page(db: Session, paging: PageRequest, session: StudySession) -> Page[TrialOut]:
+    return trial_page(db, paging, sa.select(StudySession).filter_by(id=session.id))
 
 
 def trial_page(
     db: Session,
     paging: PageRequest,
-    sessions: sa.ColumnElement[bool],
+    sessions: sa.Select[StudySession],
     phase: Phase | None = None,
     correct: bool | None = None,
 ) -> Page[TrialOut]:
-    """The trials of the sessions that pass a filter, by session and in the order they were run."""
+    """The trials of these sessions, by session and in the order they were run."""
     last = int(paging.cursor or 0)
     start, after = last // _SESSION, (last % _SESSION // _RUN, last % _RUN)
     wanted = {"phase": phase, "correct": correct}
     query = sa.select(Trial).filter_by(**{k: v for k, v in wanted.items() if v is not None})
-    ids = sa.select(StudySession.id).where(sessions, StudySession.id >= start)
+    counts = sessions.with_only_columns(StudySession.id, TRIAL_COUNT)
+    counts = counts.where(StudySession.id >= start).order_by(StudySession.id)
     rows: list[Trial] = []
+    cursor, searched = None, 0
     # Session by session, so that the cost is that of a page whatever the query planner thinks.
-    for session_id in db.scalars(ids.order_by(StudySession.id)).all():
+    for session_id, count in db.execute(counts).all():
+        if not count:
+            continue
+        if searched >= MAX_SEARCHED_TRIALS:
+            cursor = str(session_id * _SESSION)  # runs count from 1, so this is before them all
+            break
         own = query.filter_by(session_id=session_id).order_by(Trial.run, Trial.seq)
         if session_id == start:
             own = own.where(sa.tuple_(Trial.run, Trial.seq) > after)
@@ -43,8 +55,7 @@ def trial_page(
             end = rows[paging.limit - 1]
             cursor = str(end.session_id * _SESSION + end.run * _RUN + end.seq)
             break
-    else:
-        cursor = None
+        searched += count
     items = [TrialOut.model_validate(row) for row in rows[: paging.limit]]
     return Page[TrialOut](items=items, next_cursor=cursor)
 

@@ -1,26 +1,21 @@
-"""A whole study's progress. Only reliability has to read the trials."""
+"""A whole study's progress. It comes from the sessions' totals, and reads no trial."""
 
-import threading
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import sqlalchemy as sa
-from cachetools import LRUCache, cached
 from sqlalchemy.orm import Session
 
-from popout.errors import ConflictError
 from popout.imports.stored import imported_count
-from popout.monitoring.schemas import Coverage, Overview, ReliabilityOut
+from popout.monitoring.schemas import Coverage, Overview
 from popout.monitoring.sessions import describer, performance
-from popout.paradigms.registry import get_paradigm
 from popout.sessions.designs import design_of
 from popout.sessions.queries import of_kind
 from popout.sessions.tables import Kind, SessionRecord, StudySession
 from popout.studies.tables import Study
 from popout.trials import query
 from popout.trials.tally import USABLE, Tally, flagged
-from popout_analysis.search.reliability import Reliability
 
 
 def sessions_query(study: Study, kind: Kind) -> sa.Select[StudySession]:
@@ -63,35 +58,4 @@ def _coverage(db: Session, study: Study, kind: Kind, sessions: Sequence[StudySes
         quota=design.quota,
         below_quota=int((people < design.quota).sum()) if design.quota else None,
         units_by_participants=dict(zip(levels.tolist(), counts.tolist(), strict=True)),
-    )
-
-
-def reliability(
-    db: Session, study: Study, participants: query.Participants, target: float
-) -> ReliabilityOut:
-    found = _measured(db, study, participants)
-    needed = found.participants_needed(target)
-    return ReliabilityOut(
-        participants=found.participants,
-        split_half_r=found.split_half_r,
-        corrected_r=found.corrected_r,
-        corrected_interval=found.corrected_interval,
-        reason=found.reason,
-        target=target,
-        more_participants=None if needed is None else max(0, needed - found.participants),
-    )
-
-
-@cached(
-    LRUCache(256),
-    key=lambda db, study, who: (study.code, who, query.fingerprint(db, study.id, who)),
-    condition=threading.Condition(),
-)
-def _measured(db: Session, study: Study, participants: query.Participants) -> Reliability:
-    measure = get_paradigm(study.paradigm).reliability
-    if measure is None:
-        raise ConflictError(f"Reliability is not estimated for {study.paradigm} studies.")
-    frame = query.study_trials(db, study, participants).frame
-    return (
-        measure(frame) if len(frame) else Reliability(participants=0, reason="there are no trials")
     )

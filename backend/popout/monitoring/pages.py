@@ -3,22 +3,21 @@
 from fastapi import APIRouter, Request, Response
 
 from popout.accounts.access import CurrentAccount
-from popout.monitoring import listings, overview, sessions
+from popout.jobs.service import unheard_queues
+from popout.monitoring import listings, overview, reliability, sessions
 from popout.monitoring.api import NamedSession, Target
 from popout.monitoring.schemas import Exclusion
 from popout.paradigms.registry import get_paradigm
 from popout.sessions.tables import Kind, StudySession
 from popout.sessions.withdrawal import withdraw
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
-from popout.trials.query import Participants
-from popout.web.dependencies import Database
+from popout.trials.participants import Participants
+from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Posted
 from popout.web.paging import Paging
 from popout.web.schemas import validated
 from popout.web.templates import redirect, render
 
-# Past this many trials, reliability would slow the page, and waits to be asked for.
-LIVE_RELIABILITY_TRIALS = 15_000
 USUAL_TARGET = 0.9
 
 router = APIRouter(prefix="/studies/{study_id}/sessions")
@@ -35,7 +34,6 @@ def sessions_page(
     totals = overview.overview(db, study, kind)
     query, describe = overview.sessions_query(study, kind), sessions.describer(db, study)
     measurable = get_paradigm(study.paradigm).reliability is not None and kind != Kind.PREVIEW
-    live = measurable and totals.trials + totals.imported_trials <= LIVE_RELIABILITY_TRIALS
     who: Participants = "simulated" if kind == Kind.SIMULATED else "real"
     return render(
         request,
@@ -45,23 +43,30 @@ def sessions_page(
         kinds=kinds,
         totals=totals,
         page=paging.fetch(db, query, StudySession.id, describe, newest_first=True),
-        measurable=measurable,
         participants=who,
-        reliability=overview.reliability(db, study, who, USUAL_TARGET) if live else None,
+        reliability=reliability.so_far(db, study, who, USUAL_TARGET) if measurable else None,
     )
 
 
 @router.get("/reliability")
 def reliability_page(
     study: ReadableStudy,
+    account: CurrentAccount,
+    settings: AppSettings,
     request: Request,
     db: Database,
     participants: Participants = "real",
     target: Target = USUAL_TARGET,
 ) -> Response:
-    found = overview.reliability(db, study, participants, target)
-    context = {"study": study, "participants": participants, "reliability": found}
-    return render(request, "sessions/reliability.html", **context)
+    unheard = unheard_queues(db, settings.worker_timeout_s)
+    return render(
+        request,
+        "sessions/reliability.html",
+        study=study,
+        participants=participants,
+        reliability=reliability.so_far(db, study, participants, target, account),
+        unheard=[queue for queue in unheard if queue is reliability.QUEUE],
+    )
 
 
 @router.get("/{session_id}")
@@ -78,7 +83,7 @@ def session_page(
         "sessions/one.html",
         study=study,
         session=sessions.detail(db, study, session, role),
-        page=listings.trial_page(db, paging, StudySession.id == session.id),
+        page=listings.session_trial_page(db, paging, session),
     )
 
 

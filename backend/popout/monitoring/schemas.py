@@ -127,6 +127,10 @@ class ReliabilityOut(Out):
     target: float = Field(examples=[0.9])
     more_participants: int | None = Field(examples=[11])
     """How many more would bring the corrected r to `target`."""
+    stale: bool
+    """Whether the trials have changed since this estimate."""
+    pending: bool
+    """Whether the worker is making a newer one. Ask again until this is false."""
 
 
 class Exclusion(In):

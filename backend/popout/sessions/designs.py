@@ -1,7 +1,9 @@
 """A stored study's design, worked out once in each process."""
 
 import hashlib
+import operator
 import threading
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -19,7 +21,12 @@ from popout.studies.tables import Study
 def design_digest(study: Study) -> str:
     """Changes with anything that changes the design, and differs between studies."""
     parts = [study.code, study.paradigm, study.stimulus_set_id, study.seed, study.settings]
-    return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+    # Settings can list a million pairs. They are replaced, never edited, so a row can remember.
+    known: dict[str, Any] = sa.inspect(study).info
+    if "digest" not in known or any(map(operator.is_not, parts, known["digested"])):
+        digest = hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+        known.update(digested=parts, digest=digest)
+    return str(known["digest"])
 
 
 def catalogue_of(db: Session, stored: StoredSet) -> Catalogue:

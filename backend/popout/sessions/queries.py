@@ -9,6 +9,8 @@ from popout.errors import NotFoundError
 from popout.sessions.tables import Kind, SessionStatus, StudySession
 from popout.storage.base import now
 
+TRIAL_COUNT = sa.func.coalesce(StudySession.tally["trials"].as_integer(), 0)
+
 
 def of_kind(study_id: int, *kinds: Kind) -> sa.ColumnElement[bool]:
     return sa.and_(StudySession.study_id == study_id, StudySession.kind.in_(kinds))

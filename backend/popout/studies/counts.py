@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.imports.tables import Import, ImportState
+from popout.sessions.designs import design_digest
 from popout.sessions.tables import Kind, SessionStatus, StudySession
 from popout.studies.schemas import Counts
+from popout.studies.tables import Study
 
 
 def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Counts]:
@@ -19,14 +21,17 @@ def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Count
         StudySession.kind,
         StudySession.status,
         StudySession.excluded_reason.is_not(None),
+        StudySession.design,
     )
     totals = [
         sa.func.sum(StudySession.tally[name].as_integer())
         for name in ("sound", "correct", "spoiled")
     ]
     query = sa.select(*groups, sa.func.count(), *totals).where(StudySession.study_id.in_(study_ids))
-    for study_id, kind, status, is_excluded, sessions, *sums in db.execute(query.group_by(*groups)):
-        if kind is Kind.SIMULATED:
+    found = db.execute(query.group_by(*groups)).all()
+    for study_id, kind, status, is_excluded, design, sessions, *sums in found:
+        # A simulation of settings since changed is no longer in the study.
+        if kind is Kind.SIMULATED and design == design_digest(db.get_one(Study, study_id)):
             counts[study_id]["simulated_participants"] += sessions
         elif kind is Kind.REAL:
             outcome = _outcome(status, is_excluded)

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,14 @@ from sqlalchemy.orm import Session, defer
 from popout.imports.stored import imported_frame, imported_version
 from popout.paradigms.registry import get_paradigm
 from popout.sessions.designs import design_digest, design_of
-from popout.sessions.queries import of_kind
+from popout.sessions.queries import TRIAL_COUNT, of_kind
 from popout.sessions.tables import Kind, SessionStatus, StudySession
 from popout.studies.tables import Study
+from popout.trials.participants import Participants
 from popout.trials.tables import Trial
 from popout.trials.tally import Tally
 from popout_analysis.reading.table import TrialTable, join
 from popout_stimuli.errors import InputError
-
-Participants = Literal["real", "simulated", "all"]
 
 KINDS: dict[Participants, tuple[Kind, ...]] = {
     "real": (Kind.REAL,),
@@ -52,7 +51,7 @@ def study_trials(db: Session, study: Study, participants: Participants = "real")
         baseline = rows["phase"] == "baseline"
         left_out["motor baseline"] += int(baseline.sum())
         tables.append(TrialTable(frame=analysis_frame(db, study, kept, rows[~baseline])))
-    if (imported := imported_trials(db, study, participants)) is not None:
+    if (imported := imported_frame(db, study.id, participants)) is not None:
         tables.append(TrialTable(frame=imported, warnings=_clashes(study, kept, imported)))
     whole = join(tables) if tables else TrialTable(frame=_empty(db, study))
     return replace(whole, left_out=dict(+left_out))
@@ -60,17 +59,28 @@ def study_trials(db: Session, study: Study, participants: Participants = "real")
 
 def fingerprint(db: Session, study_id: int, participants: Participants = "real") -> str:
     """Changes when `study_trials` would, and is found without reading a trial."""
-    sessions = sessions_of(db, db.get_one(Study, study_id), participants)
-    state = [(one.id, one.tally["trials"], reason_left_out(one)) for one in sessions]
+    columns = StudySession.id, StudySession.excluded_reason, StudySession.status
+    holding = _holding_trials(db.get_one(Study, study_id), participants)
+    found = db.execute(sa.select(*columns, TRIAL_COUNT).where(holding).order_by(StudySession.id))
+    state = [(key, trials, _reason(excluded, status)) for key, excluded, status, trials in found]
     return hashlib.sha256(repr([state, imported_version(db, study_id)]).encode()).hexdigest()
+
+
+def count_trials(db: Session, study: Study, participants: Participants) -> int:
+    """Those collected, including any that analyses leave out."""
+    total = sa.select(sa.func.sum(TRIAL_COUNT)).where(_holding_trials(study, participants))
+    return db.scalar(total) or 0
 
 
 def sessions_of(db: Session, study: Study, participants: Participants) -> list[StudySession]:
     """The sessions that hold trials. A simulation of settings since changed is no longer one."""
-    query = sa.select(StudySession).where(of_kind(study.id, *KINDS[participants]), current(study))
+    query = sa.select(StudySession).where(_holding_trials(study, participants))
     query = query.options(defer(StudySession.slots)).order_by(StudySession.id)
-    found = db.scalars(query.execution_options(populate_existing=True))
-    return [session for session in found if session.tally.get("trials")]
+    return list(db.scalars(query.execution_options(populate_existing=True)))
+
+
+def _holding_trials(study: Study, participants: Participants) -> sa.ColumnElement[bool]:
+    return sa.and_(of_kind(study.id, *KINDS[participants]), current(study), TRIAL_COUNT > 0)
 
 
 def current(study: Study) -> sa.ColumnElement[bool]:
@@ -79,18 +89,13 @@ def current(study: Study) -> sa.ColumnElement[bool]:
 
 
 def reason_left_out(session: StudySession) -> str | None:
-    if session.excluded_reason is not None:
+    return _reason(session.excluded_reason, session.status)
+
+
+def _reason(excluded_reason: str | None, status: SessionStatus) -> str | None:
+    if excluded_reason is not None:
         return "excluded participant"
-    return "screened out in practice" if session.status == SessionStatus.SCREENED_OUT else None
-
-
-def imported_trials(db: Session, study: Study, participants: Participants) -> pd.DataFrame | None:
-    frame = imported_frame(db, study.id)
-    if frame is None or participants == "all":
-        return frame
-    simulated = frame["simulated"] if "simulated" in frame else np.zeros(len(frame), bool)
-    wanted = simulated == (participants == "simulated")
-    return _tidied(frame[wanted]) if wanted.any() else None
+    return "screened out in practice" if status == SessionStatus.SCREENED_OUT else None
 
 
 def chunked(sessions: Sequence[StudySession]) -> Iterator[list[StudySession]]:
@@ -98,7 +103,7 @@ def chunked(sessions: Sequence[StudySession]) -> Iterator[list[StudySession]]:
     chunk, size = [], 0
     for session in sessions:
         chunk.append(session)
-        size += max(session.tally["trials"], 20)
+        size += max(session.tally.get("trials", 0), 20)
         if size >= CHUNK_TRIALS:
             yield chunk
             chunk, size = [], 0
@@ -112,12 +117,10 @@ def read_trials(db: Session, sessions: Sequence[StudySession], names: Sequence[s
     query = sa.select(*columns).where(Trial.session_id.in_([session.id for session in sessions]))
     with db.connection().execute(query.order_by(Trial.session_id, Trial.run, Trial.seq)) as result:
         rows = result.cursor.fetchall()  # the driver's own tuples, at half the cost of `Row`s
-    values = zip(*rows, strict=True) if rows else [()] * len(names)
-    arrays = [
-        pa.array(own).cast(_ARROW[column.type.python_type])
-        for own, column in zip(values, columns, strict=True)
-    ]
-    return pa.table(arrays, names=list(names))
+    wanted = pa.schema({column.name: _ARROW[column.type.python_type] for column in columns})
+    flag = pa.int8() if db.get_bind().dialect.name == "sqlite" else pa.bool_()
+    given = pa.struct({f.name: flag if f.type == pa.bool_() else f.type for f in wanted})
+    return pa.table(pa.array(rows, given).flatten(), names=list(names)).cast(wanted)
 
 
 def analysis_frame(

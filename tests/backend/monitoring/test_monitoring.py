@@ -1,9 +1,17 @@
-import pytest
+from datetime import timedelta
 
+import pytest
+import sqlalchemy as sa
+
+from popout.jobs.execution import execute
+from popout.jobs.tables import Job
+from popout.monitoring import listings, reliability
 from popout.monitoring.sessions import is_likely_guessing
 from popout.sessions.simulation import simulate_participants
+from popout.studies.tables import Status
 from popout.trials.tally import Tally
 from tests.backend.fixtures import on_sqlite
+from tests.backend.imports.studies import upload
 from tests.backend.participants import TIMING, Participant
 
 
@@ -97,6 +105,86 @@ def test_pages_of_trials_give_each_once_in_order(anonymous, client, make_study):
     assert found == [(n, *key) for n in (1, 2) for key in [(1, 0), (1, 1), (2, 0)]]
     wrong = client.get(url, params={"correct": False}).json()["items"]
     assert [one["details"]["timing"] for one in wrong] == [TIMING] * 2
+
+
+def test_a_rare_filter_gives_short_pages_that_miss_nothing(
+    anonymous, client, make_study, monkeypatch
+):
+    monkeypatch.setattr(listings, "MAX_SEARCHED_TRIALS", 2)
+    study = make_study()
+    for right in (True, False, True, False):
+        person = Participant(anonymous, study)
+        person.send(person.record(0, right=right), person.record(1))
+    url, pages, cursor = f"/api/v1/studies/{study.id}/trials", [], "0"
+    while cursor:
+        page = client.get(url, params={"correct": False, "cursor": cursor}).json()
+        pages.append([one["session_id"] for one in page["items"]])
+        cursor = page["next_cursor"]
+    assert pages == [[], [2], [], [4]]
+
+
+@on_sqlite
+def test_a_simulation_of_earlier_settings_is_neither_listed_nor_counted(
+    client, make_study, storage
+):
+    study = make_study()
+    simulate_participants(storage, study.id, 1)
+    url = f"/api/v1/studies/{study.id}"
+
+    def seen():
+        counts = client.get(f"{url}/methods").json()["counts"]
+        trials = client.get(f"{url}/trials?kind=simulated").json()["items"]
+        return counts["simulated_participants"], bool(trials)
+
+    assert seen() == (1, True)
+    client.patch(url, json={"settings": {"fixation_ms": 300}}).raise_for_status()
+    assert seen() == (0, False)
+
+
+@on_sqlite
+def test_trials_that_cannot_be_pooled_leave_the_sessions_tab_working(anonymous, client, make_study):
+    study = make_study(status=Status.DRAFT)
+    ratings = "item_a,item_b,dissimilarity\ncat/0.png,dog/1.png,1.5\n"
+    upload(client, f"/api/v1/studies/{study.id}", ratings).raise_for_status()
+    client.patch(f"/api/v1/studies/{study.id}", json={"status": "open"}).raise_for_status()
+    Participant(anonymous, study).finish()
+    page = client.get(f"/studies/{study.id}/sessions").raise_for_status().text
+    assert "P001" in page
+    assert "cannot be pooled" in page
+
+
+def test_the_worker_estimates_a_large_study_s_reliability_once_and_gets_the_same(
+    client, make_study, storage, db, monkeypatch
+):
+    study = make_study(items=6)
+    simulate_participants(storage, study.id, 6)
+    url = f"/api/v1/studies/{study.id}/reliability?participants=simulated"
+    page = f"/studies/{study.id}/sessions"
+    at_once = client.get(url).json()
+
+    def jobs():
+        return db.scalars(sa.select(Job.id)).all()
+
+    monkeypatch.setattr(reliability, "AT_ONCE_TRIALS", 0)
+    assert "waits to be asked for" in client.get(page).text
+    assert jobs() == []
+    waiting = client.get(url).json()
+    assert (waiting["pending"], waiting["corrected_r"]) == (True, None)
+    assert "No worker" in client.get(f"{page}/reliability?participants=simulated").text
+    assert jobs() == [1]
+    execute(storage, 1)
+    assert client.get(url).json() == at_once
+    assert f"<strong>{at_once['corrected_r']:.2f}</strong>" in client.get(page).text
+
+    simulate_participants(storage, study.id, 1)
+    assert client.get(url).json() == at_once | {"stale": True}
+    monkeypatch.setattr(reliability, "REST", timedelta(0))
+    assert client.get(url).json() == at_once | {"stale": True, "pending": True}
+    execute(storage, 2)
+    newer = client.get(url).json()
+    assert (newer["participants"], newer["stale"], newer["pending"]) == (7, False, False)
+    assert jobs() == [2]
+    assert client.get(f"/api/v1/studies/{study.id}/analyses").json()["items"] == []
 
 
 @on_sqlite

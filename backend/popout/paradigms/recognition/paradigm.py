@@ -1,7 +1,7 @@
 """Masked recognition: its plans, its scoring and its presets."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -138,14 +138,18 @@ class RecognitionDesign(Design):
 
     def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
         frame = stored.rename(columns={"participant": "observer", "expected": "category"})
-        place = pd.Index(self.names).get_indexer(stored["item"].cat.categories)
+        place = self._facts.index.get_indexer(stored["item"].cat.categories)
         rows = place[stored["item"].cat.codes]
         frame = frame.drop(columns=["foil", "correct"])
         frame["kind"], frame["condition"] = constant("human", len(frame)), constant("", len(frame))
-        for name in ("condition", "object", "axis", "angle"):
-            if column := self._catalogue.column(name):
-                frame[name] = pd.Categorical(column)[rows]
-        return frame
+        return frame.assign(**{name: self._facts[name].array[rows] for name in self._facts.columns})
+
+    @cached_property
+    def _facts(self) -> pd.DataFrame:
+        """The item table's columns that analyses read, by item."""
+        names = ("condition", "object", "axis", "angle")
+        columns = {name: column for name in names if (column := self._catalogue.column(name))}
+        return pd.DataFrame(columns, index=list(self.names), dtype="category")
 
     def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
         angles = self._catalogue.column("angle") or [""] * len(self.names)
