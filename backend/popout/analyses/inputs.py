@@ -10,7 +10,8 @@ from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage
 from popout.studies.tables import Study
-from popout.trials.query import Participants, fingerprint, study_trials
+from popout.trials.participants import Participants
+from popout.trials.query import fingerprint, study_trials
 from popout_analysis import datasets
 from popout_analysis.analysis import Dataset
 from popout_analysis.reading.table import TrialTable, constant, join
@@ -23,7 +24,9 @@ def load(
 ) -> tuple[Dataset, list[str]]:
     """The dataset, and each study's fingerprint at the very moment that its trials were read."""
     with storage.snapshot() as db:
-        studies = [db.get_one(Study, study_id) for study_id in study_ids]
+        studies = [study for study_id in study_ids if (study := db.get(Study, study_id))]
+        if len(studies) < len(study_ids):
+            raise InputError("One of this analysis's studies has been deleted.")
         tables = [study_trials(db, study, participants) for study in studies]
         fingerprints = [fingerprint(db, study_id, participants) for study_id in study_ids]
     parts = []

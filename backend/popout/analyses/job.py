@@ -2,7 +2,7 @@
 
 import json
 
-from popout.analyses import inputs, results, service
+from popout.analyses import inputs, results, service, thumbnails
 from popout.analyses.steps import StoredSteps
 from popout.jobs import service as jobs
 from popout.jobs.claims import Claim
@@ -19,6 +19,9 @@ def run(claim: Claim) -> None:
     result = running.run(registry.lookup(wanted.name), dataset, wanted.options, steps)
     claim.progress(0.95, "Drawing the figures")
     described, files = results.stored_form(result)
+    if result.stimuli:
+        with claim.storage.session() as db:
+            files |= thumbnails.stored_form(db, claim.job, result.stimuli)
     with claim.storage.transaction() as db:
         claim.finish(db, described.model_dump(mode="json") | {"fingerprints": fingerprints})
         jobs.add_files(db, claim.job.id, FileRole.OUTPUT, files)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from popout.accounts.access import CurrentAccount
 from popout.accounts.tables import Account
-from popout.analyses import results, service
+from popout.analyses import results, service, thumbnails
 from popout.analyses.access import EditableAnalysis, ReadableAnalysis
 from popout.analyses.schemas import REQUESTS, RowOrder
 from popout.jobs import service as jobs
@@ -25,7 +25,7 @@ from popout_stimuli.errors import PopoutError
 
 router = APIRouter(prefix="/studies/{study_id}/analyses")
 
-environment.filters.update(cell=report.format_cell, data_url=report.data_url)
+environment.filters.update(cell=report.format_cell)
 
 _FORMS = {
     name: Form(request, omit=("name", "other_study_ids")) for name, request in REQUESTS.items()
@@ -132,7 +132,7 @@ def result_table_page(
     described = results.find_table(analysis, table)
     paging = replace(paging, limit=min(paging.limit, _ROWS_ON_A_PAGE))
     page = results.page_of(results.read_table(db, analysis, table), order, paging)
-    items = [row[column] for row in page.items for column in described.item_columns]
+    items = {row[column] for row in page.items for column in described.item_columns}
     return render(
         request,
         "analyses/table.html",
@@ -142,7 +142,7 @@ def result_table_page(
         order=order,
         page=page,
         first=int(paging.cursor or 0) + 1,
-        thumbnails=results.thumbnails(db, analysis, items),
+        thumbnails=thumbnails.addresses(db, analysis, items),
     )
 
 

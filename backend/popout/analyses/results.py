@@ -1,7 +1,6 @@
 """A result as it is stored, and reading it back a page at a time."""
 
 import io
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,10 +11,8 @@ from popout.errors import ConflictError, NotFoundError
 from popout.jobs import service as jobs
 from popout.jobs.tables import FileRole, Job
 from popout.web.paging import Page, PageRequest
-from popout_analysis import plotting
 from popout_analysis.result import Result, plain
 from popout_stimuli.errors import InputError
-from popout_stimuli.images import encode_png
 
 
 def stored_form(result: Result) -> tuple[ResultOut, dict[str, bytes]]:
@@ -44,11 +41,6 @@ def stored_form(result: Result) -> tuple[ResultOut, dict[str, bytes]]:
     )
     for name, table in result.tables.items():
         files[f"tables/{name}"] = table.frame.rename(columns=str).to_parquet(index=False)
-    if stimuli := result.stimuli:
-        pictures = stimuli.map(lambda item: encode_png(plotting.thumbnail(stimuli, item, 80)))
-        files |= {
-            f"thumbnails/{item}": png for item, png in zip(stimuli.names, pictures, strict=True)
-        }
     return described, files
 
 
@@ -87,9 +79,3 @@ def page_of(frame: pd.DataFrame, order: RowOrder, paging: PageRequest) -> Page[d
     end = start + paging.limit
     rows = plain(frame.iloc[start:end].to_dict("records"))
     return Page[Any](items=rows, next_cursor=str(end) if end < len(frame) else None)
-
-
-def thumbnails(db: Session, job: Job, items: Sequence[str]) -> dict[str, bytes]:
-    """The PNG of each of these items that has one."""
-    found = jobs.find_files(db, job.id, FileRole.OUTPUT, [f"thumbnails/{item}" for item in items])
-    return {name.removeprefix("thumbnails/"): png for name, png in found.items()}

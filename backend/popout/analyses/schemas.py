@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, cast
 from pydantic import Field, create_model
 
 from popout.jobs.schemas import JobOut
-from popout.trials.query import Participants
+from popout.trials.participants import Participants
 from popout.web.schemas import In, Out, RowId
 from popout_analysis.registry import ANALYSES
 from popout_analysis.result import Headline

@@ -19,6 +19,7 @@ from popout.storage.database import lock
 from popout.studies.access import authorise, role_in
 from popout.studies.tables import Role, Study
 from popout.trials import query
+from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_analysis import registry
 from popout_analysis.models.interface import ModelError
@@ -90,17 +91,21 @@ def describer(db: Session, account: Account) -> Callable[[Job], AnalysisOut]:
     """Describes analyses, looking each study's fingerprint up once for them all."""
 
     @cache
-    def fingerprint(study_id: int, participants: query.Participants) -> str:
+    def fingerprint(study_id: int, participants: Participants) -> str:
         return query.fingerprint(db, study_id, participants)
 
     def describe(job: Job) -> AnalysisOut:
         now = (fingerprint(study_id, job.request["participants"]) for study_id in study_ids(job))
+        readable = may_read(db, account, job)
+        outcome = job.outcome if readable else None
+        # A failure's message can quote another study's name, items or participants.
+        message = job.message if readable else "It reads a study of which you are not a member."
         return AnalysisOut(
-            **dict(JobOut.model_validate(job)),
+            **dict(JobOut.model_validate(job)) | {"message": message},
             **job.request,
             study_id=job.study_id,
-            stale=job.outcome is not None and job.outcome["fingerprints"] != list(now),
-            result=job.outcome if may_read(db, account, job) else None,
+            stale=outcome is not None and outcome["fingerprints"] != list(now),
+            result=outcome,
         )
 
     return describe

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel
-from sqlalchemy.orm import Session, defer
+from sqlalchemy.orm import Session, defer, load_only
 
 from popout.accounts import audit
 from popout.accounts.tables import Account
@@ -22,6 +22,7 @@ from popout.studies.access import visible_to
 from popout.studies.design import changed, preset_settings, settings_of
 from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
 from popout.studies.tables import Member, Role, Status, Study
+from popout.trials.query import chunked
 
 NEXT_STATUSES = {
     Status.DRAFT: (Status.OPEN, Status.ARCHIVED),
@@ -141,10 +142,11 @@ def delete_study(db: Session, account: Account, study: Study) -> None:
     audit.record(db, account, "study.delete", study.id, name=study.name)
     erase_results(db, study.id)  # other studies' analyses may hold its trials
     # A few sessions at a time, so that other studies' trials are not kept waiting.
-    sessions = db.scalars(sa.select(StudySession.id).filter_by(study_id=study.id)).all()
-    for start in range(0, len(sessions), 4):
-        db.execute(sa.delete(StudySession).where(StudySession.id.in_(sessions[start : start + 4])))
+    sessions = sa.select(StudySession).filter_by(study_id=study.id)
+    for chunk in chunked(db.scalars(sessions.options(load_only(StudySession.tally))).all()):
+        db.execute(sa.delete(StudySession).where(StudySession.id.in_([one.id for one in chunk])))
         commit_and_make_way(db)
+    erase_results(db, study.id)  # and any that was made meanwhile, from the trials then left
     db.delete(study)
 
 

@@ -50,7 +50,7 @@ def write_settings(study: Study) -> str:
 
 
 def _add_events(value: Any, events: list[yaml.Event], scalar: Callable[[Any], yaml.Event]) -> None:
-    """As `yaml.dump` would, in a fifth of its time where thousands of pairs are listed."""
+    """As `yaml.dump` would, in a quarter of its time where thousands of pairs are listed."""
     if isinstance(value, dict):
         events.append(_MAPPING_START)
         for member in chain.from_iterable(value.items()):

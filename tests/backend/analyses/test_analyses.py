@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import timedelta
 
 import numpy as np
@@ -7,16 +8,20 @@ import pytest
 import sqlalchemy as sa
 from PIL import Image
 
+from popout.analyses import thumbnails
 from popout.analyses.service import erase_results
 from popout.analyses.steps import StoredSteps
+from popout.jobs import service as jobs
 from popout.jobs.claims import Claim, ClaimLost
 from popout.jobs.execution import execute
-from popout.jobs.tables import JobFile
+from popout.jobs.tables import FileRole, Job, JobFile
 from popout.sessions.simulation import simulate_participants
 from popout.storage.base import now
+from popout.studies import service as studies
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
 from tests.backend.fixtures import on_sqlite
+from tests.backend.imports.studies import TRIALS, new_study, upload
 
 
 def id_of(address):
@@ -43,7 +48,12 @@ def test_a_result_is_stored_with_its_tables_and_files_and_goes_stale(
     assert rest.json()["next_cursor"] is None
 
     page = client.get(address.removeprefix("/api/v1") + "/tables/pairs").text
-    assert page.count('class="thumb"') == 30
+    pictures = re.findall(r'class="thumb" src="([^"]+)" [^>]*>([^<]+)<', page)
+    assert len(pictures) == 30
+    set_id = client.get(study).json()["stimulus_set_id"]
+    items = f"/api/v1/stimulus-sets/{set_id}/items"
+    gallery = {one["name"]: one["id"] for one in client.get(items).json()["items"]}
+    assert all(source == f"{items}/{gallery[item]}/thumbnail" for source, item in pictures)
     simulate_participants(storage, id_of(study), 1)
     assert client.get(address).json()["stale"]
     assert "This result is stale" in client.get(address.removeprefix("/api/v1")).text
@@ -146,3 +156,45 @@ def test_studies_share_an_item_only_where_they_share_its_image(
     client.patch(second, json={"status": "archived"})
     client.delete(second)
     assert client.get(address).json()["status"] == "erased"
+
+
+@on_sqlite
+def test_an_image_that_an_analysis_made_is_kept_as_a_thumbnail(study, ask, db):
+    job = db.get(Job, ask(study)[0])
+    made = StimulusSet.from_files({"new.png": encode_png(Image.new("RGB", (9, 9), "red"))})
+    jobs.add_files(db, job.id, FileRole.OUTPUT, thumbnails.stored_form(db, job, made))
+    found = thumbnails.addresses(db, job, ["new.png", "unknown.png"])
+    assert list(found) == ["new.png"]
+    assert found["new.png"].startswith("data:image/png;base64,")
+
+
+@on_sqlite
+def test_a_failure_does_not_name_a_study_to_someone_outside_it(
+    client, study, analysed, make_account
+):
+    address = analysed(study, others=[id_of(new_study(client, name="Confidential"))])
+    assert "Confidential" in client.get(address).json()["message"]
+    _, analyst = make_account("analyst", study_id=id_of(study), role="analyst")
+    for listing in (f"{study}/analyses", f"/studies/{id_of(study)}/analyses"):
+        assert "Confidential" not in client.get(listing, headers=analyst).raise_for_status().text
+
+
+def test_no_result_keeps_the_trials_of_a_study_that_was_deleted_while_it_ran(
+    client, storage, study, ask, monkeypatch
+):
+    upload(client, study, TRIALS).raise_for_status()
+    other = new_study(client)
+    upload(client, other, TRIALS).raise_for_status()
+    job_id, address = ask(other, participants="real", others=[id_of(study)])
+    waiting_id, waiting = ask(other, participants="real", others=[id_of(study)])
+
+    def worker_gets_its_turn(db):
+        db.commit()
+        execute(storage, job_id)
+
+    monkeypatch.setattr(studies, "commit_and_make_way", worker_gets_its_turn)
+    client.patch(study, json={"status": "archived"})
+    assert client.delete(study).status_code == 204
+    assert client.get(address).json()["status"] == "erased"
+    execute(storage, waiting_id)
+    assert "has been deleted" in client.get(waiting).json()["message"]
