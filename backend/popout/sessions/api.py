@@ -1,7 +1,7 @@
 """The participant's routes, but for saving trials. `protocol` describes them."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Depends, FastAPI, Path, Request, Response
@@ -30,8 +30,8 @@ from popout.web.errors import ErrorOut, Problem
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.block_images = BlockImages(app.state.storage)
-    yield
+    with closing(BlockImages(app.state.storage)) as app.state.block_images:
+        yield
 
 
 def _linked_study(code: str, db: Database) -> Study:

@@ -1,6 +1,7 @@
 """A block's images as one download, in which they have places and no names."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from cachetools import LRUCache, cached
@@ -10,6 +11,7 @@ from popout.sessions.seats import Seat
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage
 from popout_stimuli.images import encode_png
+from popout_stimuli.sets import THREADS
 
 CACHE_BYTES = 256 * 2**20
 CACHED_SETS = 8
@@ -22,17 +24,29 @@ class BlockImages:
         self.stimuli = cached(LRUCache(CACHED_SETS), condition=threading.Condition())(
             partial(load_set, storage)
         )
-        self._file = cached(
-            LRUCache(cache_bytes, getsizeof=len),
-            key=lambda seat, image: (seat.design_digest, image),
-            condition=threading.Condition(),
-        )(self._encode)
+        self._files = LRUCache[tuple[str, int], bytes](cache_bytes, getsizeof=len)
+        self._lock = threading.Condition()
+        self._file = cached(self._files, key=_key, condition=self._lock)(self._encode)
+        self._threads = ThreadPoolExecutor(THREADS, "block-images")
 
     def bundle(self, seat: Seat, block: int) -> bytes:
         if block >= seat.plan.blocks:
             raise NotFoundError(f"This session has no block {block}.")
-        return b"".join(self._file(seat, image) for image in seat.plan.images(block))
+        images = seat.plan.images(block)
+        with self._lock:
+            ready = [self._files.get(_key(seat, image)) for image in images]
+        # Only new pictures queue for the threads, so a block that is ready waits for nobody's.
+        new = [image for image, file in zip(images, ready, strict=True) if file is None]
+        made = self._threads.map(partial(self._file, seat), new)
+        return b"".join(file or next(made) for file in ready)
+
+    def close(self) -> None:
+        self._threads.shutdown()
 
     def _encode(self, seat: Seat, image: int) -> bytes:
         png = encode_png(seat.design.picture(self.stimuli(seat.stimulus_set_id), image))
         return len(png).to_bytes(4, "little") + png
+
+
+def _key(seat: Seat, image: int) -> tuple[str, int]:
+    return seat.design_digest, image

@@ -79,11 +79,19 @@ def _history(db: Session, seat: Seat) -> list[PastTrial]:
         if None not in (run, seq, attempt) and slot in range(len(seat.plan))
     }
     columns = Trial.run, Trial.seq, Trial.slot, Trial.attempt, Trial.spoiled, Trial.correct
-    for row in db.execute(sa.select(*columns, Trial.phase).filter_by(session_id=seat.session_id)):
+    own = sa.select(*columns, Trial.phase, Trial.overlap).filter_by(session_id=seat.session_id)
+    for run, seq, slot, attempt, spoiled, correct, phase, overlap in db.execute(own):
         # Repeats and the practice criterion depend on the verdict. Otherwise it stays secret.
-        told = row.phase != "main" or seat.design.max_attempts > 1
-        verdict = {"spoiled": bool(row.spoiled), "correct": row.correct if told else None}
-        history[row.run, row.seq] = PastTrial.model_validate(row._asdict() | verdict)
+        # The criterion leaves overlaps out, and the page must come to the server's conclusion.
+        told = seat.design.max_attempts > 1 if phase == "main" else not overlap
+        history[run, seq] = PastTrial(
+            run=run,
+            seq=seq,
+            slot=slot,
+            attempt=attempt,
+            spoiled=bool(spoiled),
+            correct=correct if told else None,
+        )
     return [history[key] for key in sorted(history)]
 
 

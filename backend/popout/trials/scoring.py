@@ -14,6 +14,7 @@ from popout.sessions.seats import Seat
 from popout_stimuli.errors import InputError
 
 MAX_RECORD_BYTES = 16_384
+MAX_NESTING = 100  # not far past this, a record could be stored but never read back
 LATE_MS = 1000  # a display that stalls can outstay its time limit, but not by this much
 
 _RECORD = TypeAdapter(TrialRecord)
@@ -60,6 +61,8 @@ def score(seat: Seat, record: TrialRecord) -> Scored:
     )
     if len(details) > MAX_RECORD_BYTES:
         raise InputError(f"the record is over the limit of {MAX_RECORD_BYTES:,} bytes")
+    if details.count(b"[") + details.count(b"{") > MAX_NESTING and _is_deep(record["shown"]):
+        raise InputError(f"the record is nested past the limit of {MAX_NESTING} levels")
     row = {
         "session_id": seat.session_id,
         "run": record["run"],
@@ -81,6 +84,13 @@ def score(seat: Seat, record: TrialRecord) -> Scored:
     usable = slot.phase == "main" and verdict.usable and not record["spoiled"]
     settles = usable or slot.phase != "main" or attempt == design.max_attempts
     return Scored(row, settles, usable, record["timing"])
+
+
+def _is_deep(value: object, levels: int = MAX_NESTING) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deep(member, levels - 1) for member in members)
 
 
 def refuse(session_id: int, sent: object, reason: str) -> Refused:

@@ -16,6 +16,7 @@ from popout.web import health
 from popout.web.dependencies import MAX_FILES
 from popout.web.errors import ERROR_RESPONSES, handle_errors
 from popout.web.middleware import Guard
+from popout.web.templates import environment
 
 DATABASE_TURNS = 12
 """Requests in the database at once: fewer than the pool's connections, and than the threads."""
@@ -49,6 +50,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", _StaticFiles(packages=[("popout_frontend", "static")]))
     return app
+
+
+def warm_up(app: FastAPI) -> None:
+    """Do now what the first visitor of a page would wait for. A thread may, while the app runs."""
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)
+    app.openapi()
 
 
 @asynccontextmanager

@@ -160,3 +160,13 @@ def test_simulated_observers_finish_and_neither_freeze_nor_outlive_the_settings(
     assert 0.75 < progress["accuracy"] < 1
     client.patch(url, json={"settings": {"block_trials": 6}}).raise_for_status()
     assert client.get(f"{url}/progress?kind=simulated").json()["trials"] == 0
+
+
+@on_sqlite
+def test_the_page_is_given_the_practice_verdicts_that_the_server_counts(anonymous, make_study):
+    old = Participant(anonymous, make_study(practice_trials=2))
+    new = old.reload()
+    new.send(new.record(0))
+    old.send(old.record(0, right=False))
+    history = new.reload().run["history"]
+    assert [(one["run"], one["correct"]) for one in history] == [(1, None), (2, True)]

@@ -75,6 +75,19 @@ def test_a_bad_row_fails_alone_and_shows_as_a_gap(anonymous, client, make_study,
 
 
 @on_sqlite
+def test_a_record_too_deep_to_read_back_is_refused_and_a_wide_one_is_not(
+    anonymous, client, make_study
+):
+    study = make_study()
+    person = Participant(anonymous, study)
+    deep = person.record(0, shown={"note": json.loads("[" * 220 + "]" * 220)})
+    wide = person.record(1, shown={"positions_deg": [[0, 1]] * 220})
+    assert [one["index"] for one in person.send(deep, wide)["refused"]] == [0]
+    listed = client.get(f"/api/v1/studies/{study.id}/trials").json()["items"]
+    assert [one["slot"] for one in listed] == [1]
+
+
+@on_sqlite
 def test_only_a_well_formed_upload_with_a_session_s_token_is_read(anonymous, client, make_study):
     person, url = Participant(anonymous, make_study()), "/api/v1/session/trials"
     assert anonymous.post(url, json={"trials": []}).status_code == 401
