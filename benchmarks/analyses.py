@@ -1,0 +1,142 @@
+"""Every analysis through the library, the command and the REST API, which must all agree.
+
+    python -m benchmarks.analyses [--size SIZE...] [--analysis NAME...] [--interface NAME...]
+
+The library's time runs from the files to the result, and the others' to the finished report. For
+REST, a new server first gets the images and trials, untimed. Analyses that need a model get one
+cheap classical model. `predictor` runs networks on every image, so it must be asked for.
+"""
+
+import argparse
+import json
+import math
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import popout
+from benchmarks.inputs import Inputs, written
+from benchmarks.measuring import Cost, add_sizes, command_cost, measured, print_row
+from popout_analysis.registry import ANALYSES
+
+processes: Any = import_module("tests.backend.processes")
+
+Summary = dict[str, Any]
+Run = Callable[[str], tuple[Summary, Cost]]
+
+MODELS = {name: ["colour-histogram"] for name in ("evaluation", "residuals", "symmetry")}
+
+
+def files_of(name: str, inputs: Inputs) -> tuple[Path, Path | None]:
+    """The analysis's trials and images."""
+    search = ANALYSES[name].paradigm == "search"
+    return (inputs.search, inputs.images) if search else (inputs.recognition, None)
+
+
+def options_of(name: str) -> dict[str, Any]:
+    return {"models": MODELS[name]} if name in MODELS else {}
+
+
+@contextmanager
+def command(inputs: Inputs, scratch: Path) -> Iterator[Run]:
+    def run(name: str) -> tuple[Summary, Cost]:
+        trials, images = files_of(name, inputs)
+        flags = [f"--images={images}"] * bool(images)
+        flags += [f"--model={model}" for model in MODELS.get(name, ())]
+        cost = command_cost("analyze", name, trials, *flags, "--out", scratch / name)
+        return json.loads((scratch / name / "summary.json").read_text()), cost
+
+    yield run
+
+
+@contextmanager
+def rest(inputs: Inputs, scratch: Path) -> Iterator[Run]:
+    with ExitStack() as stack:
+        making = [sys.executable, "-m", "popout", "token", "create", f"--data-dir={scratch}"]
+        token = subprocess.check_output(making, text=True)
+        server = processes.Running("serve", "--data-dir", scratch, "--port", 0)
+        stack.callback(server.close)
+        url = server.says(r"http://127\.0\.0\.1:\d+")[0]
+        client = stack.enter_context(popout.Client(url, token))
+        stimuli = client.upload_stimuli("Simulated", inputs.images)["id"]
+        studies = {
+            "search": client.create_study("Simulated", "search", stimulus_set_id=stimuli)["id"],
+            "recognition": client.create_study("Simulated", "recognition")["id"],
+        }
+        client.import_trials(studies["search"], inputs.search)
+        client.import_trials(studies["recognition"], inputs.recognition)
+
+        def run(name: str) -> tuple[Summary, Cost]:
+            study = studies[ANALYSES[name].paradigm]
+            work = partial(client.analyze, study, name, participants="all", **options_of(name))
+            result, cost = measured(work, children_only=True)
+            return result.summary, cost
+
+        yield run
+
+
+@contextmanager
+def library(inputs: Inputs, _: Path) -> Iterator[Run]:
+    def run(name: str) -> tuple[Summary, Cost]:
+        trials, images = files_of(name, inputs)
+        work = partial(popout.analyze, name, trials, images=images, **options_of(name))
+        result, cost = measured(work)
+        return result.document(), cost
+
+    yield run
+
+
+INTERFACES = {"command": command, "rest": rest, "library": library}
+
+
+def differences(one: Any, other: Any, place: str = "") -> Iterator[str]:
+    """Where two summaries do not hold the same numbers."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        for key in one.keys() - {"provenance", "warnings"}:
+            yield from differences(one[key], other.get(key), f"{place}/{key}")
+    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        for index, pair in enumerate(zip(one, other, strict=True)):
+            yield from differences(*pair, f"{place}/{index}")
+    elif not (math.isclose(one, other) if type(one) is type(other) is float else one == other):
+        yield f"{place} is {other}, and was {one}"
+
+
+def compare(names: Sequence[str], interfaces: Sequence[str], inputs: Inputs) -> None:
+    first: dict[str, Summary] = {}
+    for interface in interfaces:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            INTERFACES[interface](inputs, Path(scratch)) as run,
+        ):
+            for name in names:
+                summary, cost = run(name)
+                print_row(f"{name}, {interface}", cost)
+                expected = first.setdefault(name, summary)
+                if faults := [*summary["errors"], *differences(expected, summary)]:
+                    sys.exit("\n".join(faults[:10]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_sizes(parser)
+    quick = [name for name in ANALYSES if name != "predictor"]
+    parser.add_argument("--analysis", nargs="+", choices=list(ANALYSES), default=quick)
+    parser.add_argument("--interface", nargs="+", choices=list(INTERFACES), default=INTERFACES)
+    parser.add_argument("--image-px", type=int, default=128)
+    parser.add_argument("--inputs", type=Path, help="a folder that keeps the inputs between runs")
+    chosen = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for size in chosen.size:
+            print(f"{size}, with images of {chosen.image_px} px")
+            inputs = written(chosen.inputs or Path(folder), size, chosen.image_px)
+            compare(chosen.analysis, list(chosen.interface), inputs)
+
+
+if __name__ == "__main__":
+    main()
