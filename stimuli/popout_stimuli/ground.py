@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from PIL import Image, ImageChops
+from PIL import Image
 
 from popout_stimuli.images import Colour
 
@@ -65,16 +66,22 @@ def background_of(borders: Iterable[Border], total_px: float = math.inf) -> Colo
 
 def object_mask(picture: Image.Image, background: Colour) -> Image.Image:
     """255 where an RGB picture differs from the background by more than noise, and 0 elsewhere."""
-    red, green, blue = ImageChops.difference(
-        picture, Image.new("RGB", picture.size, background)
-    ).split()
-    largest = ImageChops.lighter(ImageChops.lighter(red, green), blue)
-    return largest.point([255 * (level > NOISE) for level in range(256)])
+    return _differing(picture, background).convert("L").point([0] + [255] * 255)
+
+
+def _differing(picture: Image.Image, background: Colour) -> Image.Image:
+    """The same, for each of the three channels."""
+    return picture.point(_beyond_noise(background))
+
+
+@lru_cache(16)
+def _beyond_noise(background: Colour) -> list[int]:
+    return [255 * (abs(level - own) > NOISE) for own in background for level in range(256)]
 
 
 def object_box(picture: Image.Image, background: Colour) -> Box | None:
     """The box around everything that is not background; None for a blank picture."""
-    box = object_mask(picture, background).getbbox()
+    box = _differing(picture, background).getbbox()
     if box is None:
         return None
     x, y = picture.width // 2, picture.height // 2

@@ -94,7 +94,7 @@ def _eight_bit(image: Image.Image, name: str) -> Image.Image:
 def flatten(image: Image.Image, background: Colour) -> Image.Image:
     """The decoded image in RGB, with any transparency laid over the background."""
     if image.mode != "RGBA":
-        return image.convert("RGB")
+        return image if image.mode == "RGB" else image.convert("RGB")
     ground = Image.new("RGB", image.size, background)
     ground.paste(image, mask=image)
     return ground
@@ -108,7 +108,7 @@ def shows_background(image: Image.Image) -> bool:
 def square(image: Image.Image, size_px: int, background: Colour) -> Image.Image:
     """The decoded image, padded to a square and resized (bilinear), in RGB. Nothing is cropped."""
     grey = image.mode == "L" and len(set(background)) == 1  # a third of the work, same pixels
-    if not grey and image.mode != "RGB":
+    if not grey:
         image = flatten(image, background)
     if image.width != image.height:
         side = max(image.size)
