@@ -89,7 +89,8 @@ def rotate(
             progress=lambda done, total: show(done / total, f"{done:,} of {total:,} images"),
         )
     if report.rendered or report.reused:
-        typer.echo(f"Rendered {report.rendered:,} images and kept {report.reused:,} in {out}.")
+        kept = f" Another {report.reused:,} were already there." if report.reused else ""
+        typer.echo(f"Rendered {report.rendered:,} images into {out}.{kept}")
         typer.echo(f"Check which way each object faces in {out / CONTACT_SHEET}.")
     if report.errors:
         summary = f"{len(report.errors)} of {len(solids)} objects were left out:"

@@ -1,6 +1,5 @@
 """Users' 3D models: a folder of `<category>/<mesh>` files, with an optional manifest."""
 
-from popout_stimuli.meshes.folder import mesh_objects
-from popout_stimuli.meshes.reading import read_mesh
+from popout_stimuli.meshes.folder import mesh_objects, read_mesh
 
 __all__ = ["mesh_objects", "read_mesh"]

@@ -7,14 +7,14 @@ from pathlib import Path, PurePosixPath
 
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError
-from popout_stimuli.meshes.reading import READERS, read_mesh
 from popout_stimuli.names import NameIndex
 from popout_stimuli.pose import upright
 from popout_stimuli.sets import is_hidden
-from popout_stimuli.solids import Solid
+from popout_stimuli.solids import Solid, Surface
 
 MANIFEST = "manifest.csv"
 _COLUMNS = ("object", "front", "up", "yaw", "pitch")
+SUFFIXES = (".glb", ".gltf", ".obj", ".ply", ".stl")
 _OTHER_FORMATS = (".3ds", ".blend", ".dae", ".fbx", ".off", ".usdz")
 
 
@@ -45,11 +45,26 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
     return list(solids.values())
 
 
+def read_mesh(path: Path) -> list[Surface]:
+    """The file's triangles and materials, or an `InputError` that names it and the cause."""
+    from popout_stimuli.meshes.reading import read_surfaces  # trimesh is slow to import
+
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: this format is not read. Export it as GLB, OBJ, PLY or STL.")
+    try:
+        return read_surfaces(path)
+    except InputError as error:
+        raise type(error)(f"{path}: {str(error).rstrip('.')}.") from error
+    except Exception as error:  # trimesh raises whatever a damaged file happens to cause
+        cause = f"{type(error).__name__}: {error}"[:200]
+        raise InputError(f"{path}: it is damaged or is not a mesh ({cause}).") from error
+
+
 def _is_mesh(path: Path) -> bool:
     """A model in another format counts, so as to be reported, unless its export is beside it."""
     if path.suffix.lower() in _OTHER_FORMATS:
-        return not any(path.with_suffix(suffix).exists() for suffix in READERS)
-    return path.suffix.lower() in READERS and not path.is_dir()
+        return not any(path.with_suffix(suffix).exists() for suffix in SUFFIXES)
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
 def _faced(solids: dict[str, Solid], manifest: Path, place: str) -> dict[str, Solid]:

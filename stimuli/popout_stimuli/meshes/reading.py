@@ -25,18 +25,11 @@ _MAP_KEYS = ("texture", "map_d")
 _MAP_OPTION = re.compile(r"-([a-z]+)((?: (?:-?[\d.]+|on|off|[rgbmlz])(?= ))+) ")
 
 
-def read_mesh(path: Path) -> list[Surface]:
-    """The file's triangles and materials, or an `InputError` that names it and the cause."""
-    if path.suffix.lower() not in READERS:
-        raise InputError(f"{path}: this format is not read. Export it as GLB, OBJ, PLY or STL.")
-    try:
-        surfaces = [s for s in READERS[path.suffix.lower()](Assets(path)) if len(s.faces)]
-        _check(surfaces)
-    except InputError as error:
-        raise type(error)(f"{path}: {str(error).rstrip('.')}.") from error
-    except Exception as error:  # trimesh raises whatever a damaged file happens to cause
-        cause = f"{type(error).__name__}: {error}"[:200]
-        raise InputError(f"{path}: it is damaged or is not a mesh ({cause}).") from error
+def read_surfaces(path: Path) -> list[Surface]:
+    """The file's triangles and materials, read as its suffix says."""
+    read = {".obj": _read_obj, ".ply": _read_ply, ".stl": _read_stl}.get(path.suffix.lower())
+    surfaces = [surface for surface in (read or read_gltf)(Assets(path)) if len(surface.faces)]
+    _check(surfaces)
     return surfaces
 
 
@@ -61,13 +54,13 @@ def _check(surfaces: list[Surface]) -> None:
 
 
 def _read_obj(assets: Assets) -> list[Surface]:
-    text = assets.mesh_bytes.decode("utf-8-sig", errors="replace")
+    text = _obj_text(assets.mesh_bytes)
     check_triangles(text.count("\nf "))
     specs: dict[str, Any] = {}
-    for name in dict.fromkeys(re.findall(r"^[ \t]*mtllib[ \t]+(.*\S)", text, re.MULTILINE)):
-        library = assets.read(name).decode("utf-8-sig", errors="replace")
+    for name in dict.fromkeys(re.findall(r"^mtllib +(.*\S)", text, re.MULTILINE)):
+        library = _obj_text(assets.read(name))
         # Renamed, so that trimesh keeps the line: it would hide a missing texture.
-        specs |= parse_mtl(re.sub(r"(?im)^[ \t]*map_kd\b", "texture", library))
+        specs |= parse_mtl(re.sub(r"(?im)^map_kd\b", "texture", library))
     names = "".join(f"newmtl {name}\n" for name in specs)
     loaded = load_obj(io.StringIO(f"mtllib names\n{text}"), resolver={"names": names.encode()})
     files = [_map_line(spec[key])[0] for spec in specs.values() for key in _MAP_KEYS if key in spec]
@@ -86,6 +79,13 @@ def _read_obj(assets: Assets) -> list[Surface]:
             uv = uv * _pair(mapping.get("s", []), 1) + _pair(mapping.get("o", []), 0)
         surfaces.append(_surface(part, _obj_material(spec, maps), uv))
     return surfaces
+
+
+def _obj_text(content: bytes) -> str:
+    """trimesh passes over a line that is indented, or that has a tab after its first word."""
+    # Escapes keep materials apart whose names are in some other encoding.
+    text = content.decode("utf-8-sig", errors="backslashreplace")
+    return re.sub(r"\n +", "\n", text.replace("\t", " ")).lstrip()
 
 
 def _map_line(words: list[str]) -> tuple[str, dict[str, list[str]]]:
@@ -117,7 +117,15 @@ def _read_ply(assets: Assets) -> list[Surface]:
     header = assets.mesh_bytes.partition(b"end_header")[0].decode(errors="replace")
     for kind, count in re.findall(r"element\s+(\w+)\s+(\d+)", header):
         check_triangles(int(count) // (1 if kind == "face" else 3))
-    part = load_ply(io.BytesIO(assets.mesh_bytes), skip_materials=True, fix_texture=False)
+    try:
+        part = load_ply(io.BytesIO(assets.mesh_bytes), skip_materials=True, fix_texture=False)
+    except ValueError as error:
+        if "unexpected length" not in str(error):
+            raise
+        raise InputError(
+            "it is cut short, or is a binary PLY whose faces differ in their number of corners. "
+            "Export it as triangles"
+        ) from error
     if part.get("faces") is None:
         return []
     names = re.findall(r"(?i)comment TextureFile[ \t]+(.*\S)", header)
@@ -165,12 +173,3 @@ def _surface(part: dict[str, Any], material: Material | None, uv: Floats | None)
         uv=None if uv is None else uv[:, :2] * (1, -1) + (0, 1),
         colours=colours,
     )
-
-
-READERS = {
-    ".glb": read_gltf,
-    ".gltf": read_gltf,
-    ".obj": _read_obj,
-    ".ply": _read_ply,
-    ".stl": _read_stl,
-}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import scipy
+import skimage
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from popout_stimuli.objects.kit import BLACK, Kit, Point, pigment
 from popout_stimuli.solids import Floats, Surface
@@ -31,7 +32,7 @@ class Clay(Kit):
 
     def __init__(self, rng: np.random.Generator, fur: float) -> None:
         super().__init__(roughness=0.75)
-        self._noise = ndimage.gaussian_filter(rng.standard_normal((32,) * 3), 1, mode="wrap")
+        self._noise = scipy.ndimage.gaussian_filter(rng.standard_normal((32,) * 3), 1, mode="wrap")
         self._noise /= self._noise.std()
         self._fur = fur
         self._lumps: list[_Lump] = []
@@ -103,10 +104,8 @@ class Clay(Kit):
 
     def surfaces(self) -> list[Surface]:
         """The skin, with the eyes set into it, and the rigid parts."""
-        from skimage.measure import marching_cubes  # slow to import
-
         field, corner, cell = self._field()
-        points, faces, _, _ = marching_cubes(field, 0)
+        points, faces, _, _ = skimage.measure.marching_cubes(field, 0)
         points = points * cell + corner
         streaks = self._noise_at(points / (cell * np.array([0.6, 2.2, 1.2])))
         colours = self._coat(points, cell) * np.exp(
@@ -115,7 +114,7 @@ class Clay(Kit):
         self._parts.append((points, faces, colours))
         for origin, outwards, radius, iris in self._eyes:
             ray = origin + np.arange(0, CELLS / 2, 0.1)[:, None] * cell * outwards
-            depth = ndimage.map_coordinates(field, ((ray - corner) / cell).T, order=1, cval=1)
+            depth = scipy.ndimage.map_coordinates(field, ((ray - corner) / cell).T, order=1, cval=1)
             centre = ray[np.argmax(depth > 0)] - 0.45 * radius * outwards
             self.ball(BLACK, centre - 0.3 * radius * outwards, radius * 1.2)
             self.ball(iris, centre, radius)
@@ -153,7 +152,9 @@ class Clay(Kit):
         return colours
 
     def _noise_at(self, points: Floats) -> Floats:
-        return np.asarray(ndimage.map_coordinates(self._noise, points.T, order=1, mode="grid-wrap"))
+        return np.asarray(
+            scipy.ndimage.map_coordinates(self._noise, points.T, order=1, mode="grid-wrap")
+        )
 
 
 def _length(vectors: Floats) -> Floats:

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from PIL import Image
-from scipy.interpolate import PchipInterpolator
-from scipy.spatial import ConvexHull
 
 from popout_stimuli.images import parse_colour
 from popout_stimuli.pose import turn
@@ -28,7 +27,8 @@ def pigment(colour: str) -> Floats:
 def smooth(rows: Rows, steps: int = 5) -> Floats:
     """A curve through the rows that never overshoots them."""
     along = np.linspace(0, len(rows) - 1, (len(rows) - 1) * steps + 1)
-    return np.asarray(PchipInterpolator(np.arange(len(rows)), np.array(rows))(along))
+    curve = scipy.interpolate.PchipInterpolator(np.arange(len(rows)), np.array(rows))
+    return np.asarray(curve(along))
 
 
 def circle(count: int) -> Floats:
@@ -125,7 +125,7 @@ class Kit:
         points = self._placed(
             np.vstack([np.add(corners, thickness), np.subtract(corners, thickness)])
         )
-        vertices = points[ConvexHull(points).simplices].reshape(-1, 3)
+        vertices = points[scipy.spatial.ConvexHull(points).simplices].reshape(-1, 3)
         self._parts.append((vertices, np.arange(len(vertices)).reshape(-1, 3), pigment(colour)))
 
     def decal(self, picture: Image.Image, centre: Point, width: float, outline: Floats) -> None:

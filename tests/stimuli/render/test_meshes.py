@@ -146,6 +146,32 @@ def test_obj_opacity_and_cutout_maps_let_the_ground_through(tmp_path):
     assert alpha == pytest.approx(0.5 * QUADRANTS @ RED, abs=0.03)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode("cp1252"),
+        lambda text: text.replace(" ", "\t").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n  ").encode(),
+    ],
+)
+def test_an_obj_keeps_each_faces_material_however_its_text_is_saved(tmp_path, saved):
+    (tmp_path / "a.mtl").write_bytes(saved("newmtl é\nKd 1 0 0\nnewmtl è\nKd 0 0 1\n"))
+    corners = "".join(f"v {x} {y} {z}\n" for x, y, z in SQUARE)
+    text = f"mtllib a.mtl\n{corners}usemtl é\nf 1 2 3\nusemtl è\nf 1 3 4\n"
+    (tmp_path / "a.obj").write_bytes(saved(text))
+    colours = [surface.material.colour[:3] for surface in read_mesh(tmp_path / "a.obj")]
+    assert sorted(colours) == [BLUE, RED]
+
+
+def test_a_binary_ply_of_triangles_and_quads_is_told_how_to_be_exported(tmp_path):
+    header = write_ply(tmp_path / "a.ply").read_text().partition("end_header")[0]
+    header = header.replace("ascii", "binary_little_endian").replace("face 1", "face 2")
+    faces = b"".join(bytes([len(f)]) + np.int32(f).tobytes() for f in ((0, 1, 2), (0, 1, 2, 3)))
+    (tmp_path / "a.ply").write_bytes(f"{header}end_header\n".encode() + SQUARE.tobytes() + faces)
+    with pytest.raises(InputError, match="Export it as triangles"):
+        read_mesh(tmp_path / "a.ply")
+
+
 @pytest.mark.parametrize("kind", ["stl", "stl_ascii", "ply", "obj"])
 def test_an_unpainted_mesh_is_lit_from_either_side(tmp_path, kind):
     path = tmp_path / f"a.{kind[:3].upper()}"
