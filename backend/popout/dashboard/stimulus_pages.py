@@ -28,10 +28,17 @@ _UPLOAD, _TWO_PART = "dashboard/upload_set.html", "dashboard/draw_set.html"
 def sample_items(db: Session, set_ids: Iterable[int | None], count: int) -> dict[int, list[int]]:
     """For each set, the ids of a few items spread through it, to stand for it as thumbnails."""
     samples = {}
-    for set_id in filter(None, set(set_ids)):
-        query = sa.select(StoredItem.id).where(StoredItem.stimulus_set_id == set_id)
-        ids = sorted(db.scalars(query))
-        samples[set_id] = ids[:: max(1, (len(ids) - 1) // (count - 1))][:count]
+    wanted = StoredSet.id.in_({set_id for set_id in set_ids if set_id})
+    of_set = sa.select(StoredItem.id).where(StoredItem.stimulus_set_id == StoredSet.id)
+    one_item = of_set.order_by(StoredItem.name).limit(1).scalar_subquery()
+    for set_id, size, known in db.execute(
+        sa.select(StoredSet.id, StoredSet.item_count, one_item).where(wanted)
+    ):
+        # Items are numbered as they are stored, so steps from one find others without a scan.
+        step = max(1, (size - 1) // (count - 1))
+        near = StoredItem.id.in_(range(known - size // step * step, known + size, step))
+        found = sa.select(StoredItem.id).where(near, StoredItem.stimulus_set_id == set_id)
+        samples[set_id] = sorted(db.scalars(found))[:count]
     return samples
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from popout.jobs import service as jobs
 from popout.jobs.claims import Claim
 from popout.jobs.tables import FileRole
+from popout.rendering.checkpoints import Checkpoints
 from popout.rendering.schemas import RenderIn
 from popout.stimulus_sets.store import MAX_ITEMS, save_set
 from popout.web.schemas import validated
@@ -30,13 +31,15 @@ def _render(claim: Claim, scratch: Path) -> None:
     solids = mesh_objects(meshes) if meshes.exists() else builtin_objects(variants=wanted.variants)
     if (count := len(solids) * len(wanted.options.views())) > MAX_ITEMS:
         raise LimitError(f"That is {count:,} images; the limit is {MAX_ITEMS:,} in a set.")
-    report = render_rotations(
-        solids,
-        out,
-        wanted.options,
-        progress=lambda done, total: claim.progress(done / total, f"{done:,} of {total:,} images"),
-    )
-    if not report.rendered:
+    checkpoints = Checkpoints(claim, out)
+    checkpoints.restore()
+
+    def progress(done: int, total: int) -> None:
+        claim.progress(done / total, f"{done:,} of {total:,} images")
+        checkpoints.save_if_due()
+
+    report = render_rotations(solids, out, wanted.options, progress=progress)
+    if not (report.rendered or report.reused):
         raise InputError(" ".join(report.errors))
     stimuli = StimulusSet.from_folder(out, background=parse_colour(wanted.options.background))
     kind = "uploaded meshes" if meshes.exists() else "built-in objects"

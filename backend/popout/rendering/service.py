@@ -15,17 +15,19 @@ from popout.jobs import service as jobs
 from popout.jobs.schemas import JobOut
 from popout.jobs.tables import FileRole, Job, JobStatus, Queue
 from popout.rendering.schemas import RenderIn, RenderOut
-from popout.stimulus_sets.uploads import unpack
+from popout.stimulus_sets.uploads import uploaded_files
 from popout.storage.database import commit_and_make_way
 from popout.web.dependencies import Database, Id
 from popout_stimuli.errors import InputError
+from popout_stimuli.meshes.assets import MAX_BYTES
+from popout_stimuli.meshes.folder import SUFFIXES
 
 KIND = "render"
 
 
 def request(db: Session, account: Account, wanted: RenderIn, meshes: Sequence[UploadFile]) -> Job:
     """Queue a render of the uploaded meshes or, with none, of the built-in objects."""
-    files = unpack(meshes)
+    files = uploaded_files(meshes, MAX_BYTES, in_folders=SUFFIXES)
     if meshes and not files:
         raise InputError("The upload holds no files.")
     stored = wanted.model_dump(mode="json")
@@ -33,8 +35,8 @@ def request(db: Session, account: Account, wanted: RenderIn, meshes: Sequence[Up
     # Files are committed one by one, so that trials never wait long. No worker may start on half.
     job.status, job.message = JobStatus.FAILED, "The upload did not finish."
     try:
-        for name, read in files.items():
-            jobs.add_files(db, job.id, FileRole.INPUT, {name: read()})
+        for file in files:
+            jobs.add_files(db, job.id, FileRole.INPUT, {file.name: file.read()})
             commit_and_make_way(db)
     except InputError:
         db.delete(job)

@@ -10,11 +10,11 @@ from starlette.datastructures import UploadFile
 from popout.accounts import audit
 from popout.accounts.tables import Account
 from popout.errors import ConflictError, NotFoundError
-from popout.stimulus_sets import store
+from popout.stimulus_sets import image_store, store
 from popout.stimulus_sets.schemas import ItemOut, TwoPartIn, UploadOptions
-from popout.stimulus_sets.tables import StoredImage, StoredItem, StoredSet
+from popout.stimulus_sets.tables import StoredItem, StoredSet
 from popout.stimulus_sets.uploads import read_upload
-from popout.storage.database import lock
+from popout.storage.database import commit_and_make_way, lock
 from popout.studies.tables import Study
 from popout.web.paging import Page, PageRequest
 from popout_stimuli import ground, images
@@ -45,11 +45,11 @@ def delete_set(db: Session, account: Account, stored: StoredSet) -> None:
     if db.scalar(sa.select(Study.id).where(Study.stimulus_set_id == stored.id).limit(1)):
         raise ConflictError(f'A study uses "{stored.name}", so it cannot be deleted.')
     own_items = sa.delete(StoredItem).where(StoredItem.stimulus_set_id == stored.id)
-    digests = sorted(set(db.scalars(own_items.returning(StoredItem.digest))))
-    for start in range(0, len(digests), 1000):
-        store.delete_unused_images(db, StoredImage.digest.in_(digests[start : start + 1000]))
+    digests = db.scalars(own_items.returning(StoredItem.digest)).all()
     db.delete(stored)
     audit.record(db, account, "stimulus_set.delete", name=stored.name, items=stored.item_count)
+    commit_and_make_way(db)
+    image_store.erase_unused(db, digests)
 
 
 def items(db: Session, stored: StoredSet, paging: PageRequest, search: str = "") -> Page[ItemOut]:
@@ -64,7 +64,7 @@ def picture(db: Session, stored: StoredSet, item_id: int) -> Image.Image:
     item = db.get(StoredItem, item_id)
     if item is None or item.stimulus_set_id != stored.id:
         raise NotFoundError(f'There is no item {item_id} in "{stored.name}".')
-    image = images.decode(store.read_image(db, item.digest), item.name)
+    image = images.decode(image_store.read_image(db, item.digest), item.name)
     return images.flatten(image, images.parse_colour(stored.background))
 
 

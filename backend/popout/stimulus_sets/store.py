@@ -1,21 +1,19 @@
 """Between a `StimulusSet` and its rows in the database."""
 
-from collections.abc import Iterator
-from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
 import pandas as pd
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Mapped, Session
 
 from popout.errors import NotFoundError
-from popout.stimulus_sets.tables import StoredImage, StoredItem, StoredSet
-from popout.storage.base import now
-from popout.storage.database import Storage, commit_and_make_way
+from popout.stimulus_sets import image_store
+from popout.stimulus_sets.tables import StoredItem, StoredSet
+from popout.storage.database import Storage
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.ground import Box
+from popout_stimuli.image_files import KnownFile
 from popout_stimuli.images import colour_hex, parse_colour
 from popout_stimuli.sets import StimulusSet
 
@@ -23,7 +21,6 @@ T = TypeVar("T")
 
 MAX_ITEMS = 50_000
 MAX_NAME_LENGTH = 500
-_CHUNK_BYTES = 4 * 2**20
 
 
 def save_set(
@@ -37,7 +34,8 @@ def save_set(
     _check_names(stimuli.names)
     background = stimuli.background
     box = list(stimuli.bounding_box)  # decodes, and so checks, every image
-    _save_images(db, stimuli)
+    image_store.erase_abandoned(db)
+    digests = image_store.save_images(db, stimuli.names, stimuli.read)
     table = None if stimuli.items is None else stimuli.items.set_index("item")
     stored = StoredSet(
         name=name,
@@ -49,12 +47,17 @@ def save_set(
         item_count=len(stimuli),
     )
     attributes = {} if table is None else table.to_dict("index")
+    rows = [
+        {"name": item, "digest": digest, "attributes": attributes.get(item, {})}
+        for item, digest in digests.items()
+    ]
     db.add(stored)
     db.flush()
-    rows = [
-        {"name": item, "digest": stimuli.digest(item), "attributes": attributes.get(item, {})}
-        for item in stimuli.names
-    ]
+    # Deleting another set meanwhile has erased any images that the two would have shared.
+    present = image_store.sizes_of(db, list(digests.values()))
+    for item, digest in digests.items():
+        if digest not in present:
+            image_store.add_images(db, {digest: stimuli.read(item)})
     db.execute(sa.insert(StoredItem).values(stimulus_set_id=stored.id), rows)
     return stored
 
@@ -65,9 +68,12 @@ def load_set(storage: Storage, stimulus_set_id: int) -> StimulusSet:
         stored = db.get(StoredSet, stimulus_set_id)
         if stored is None:
             raise NotFoundError(f"There is no stimulus set {stimulus_set_id}.")
-        digests = dict(db.execute(_items_of(stored, StoredItem.digest)).all())
+        files = {
+            name: KnownFile(partial(_fetch, storage, digest), sha256=digest, sound=True)
+            for name, digest in db.execute(_items_of(stored, StoredItem.digest))
+        }
         stimuli = StimulusSet(
-            {name: partial(_fetch, storage, digest) for name, digest in digests.items()},
+            files,
             item_table(db, stored) if stored.columns else None,
             parse_colour(stored.background),
             f'the stimulus set "{stored.name}"',
@@ -90,18 +96,9 @@ def item_table(db: Session, stored: StoredSet) -> pd.DataFrame:
     )
 
 
-def read_image(db: Session, digest: str) -> bytes:
-    return db.scalars(sa.select(StoredImage.content).where(StoredImage.digest == digest)).one()
-
-
-def delete_unused_images(db: Session, among: sa.ColumnElement[bool]) -> None:
-    in_use = sa.exists().where(StoredItem.digest == StoredImage.digest)
-    db.execute(sa.delete(StoredImage).where(among, ~in_use))
-
-
 def _fetch(storage: Storage, digest: str) -> bytes:
     with storage.session() as db:
-        return read_image(db, digest)
+        return image_store.read_image(db, digest)
 
 
 def _items_of(stored: StoredSet, column: Mapped[T]) -> sa.Select[str, T]:
@@ -118,27 +115,3 @@ def _check_names(names: tuple[str, ...]) -> None:
                 f"The name {name[:60]!r} holds a control character or is longer than "
                 f"{MAX_NAME_LENGTH} characters. Rename the file."
             )
-
-
-def _save_images(db: Session, stimuli: StimulusSet) -> None:
-    # Whatever an interrupted upload left behind.
-    delete_unused_images(db, StoredImage.created_at < now() - timedelta(days=1))
-    db.commit()
-    insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
-    for chunk in _chunks(stimuli):
-        rows = [{"digest": digest, "content": chunk[digest]} for digest in sorted(chunk)]
-        db.execute(insert(StoredImage).on_conflict_do_nothing(), rows)
-        commit_and_make_way(db)
-
-
-def _chunks(stimuli: StimulusSet) -> Iterator[dict[str, bytes]]:
-    chunk: dict[str, bytes] = {}
-    size = 0
-    for name in stimuli.names:
-        chunk[stimuli.digest(name)] = content = stimuli.read(name)
-        size += len(content)
-        if size > _CHUNK_BYTES:
-            yield chunk
-            chunk, size = {}, 0
-    if chunk:
-        yield chunk

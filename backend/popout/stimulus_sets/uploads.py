@@ -24,8 +24,6 @@ MAX_ENTRIES = 120_000
 _UNUSABLE_PICTURES = frozenset({".svg", ".svgz", ".eps", ".psd", ".heic", ".heif", ".avif"})
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 
-Reader = Callable[[], bytes]
-
 
 class UploadedFile(NamedTuple):
     name: str
@@ -37,20 +35,18 @@ class UploadedFile(NamedTuple):
         return b"".join(self.pieces())
 
 
-def unpack(uploads: Sequence[UploadFile]) -> dict[str, Reader]:
-    """A reader for each of the `uploaded_files`, by its name."""
-    return {file.name: file.read for file in uploaded_files(uploads, MAX_FILE_BYTES)}
-
-
-def uploaded_files(uploads: Sequence[UploadFile], max_file_bytes: int) -> list[UploadedFile]:
+def uploaded_files(
+    uploads: Sequence[UploadFile], max_file_bytes: int, in_folders: tuple[str, ...] = ()
+) -> list[UploadedFile]:
     """Each uploaded file, and each file in a zip, in order of its relative path.
 
-    Hidden files are left out, and so is any folder that holds everything else in its archive.
+    Hidden files are left out, and so is any folder that holds everything else in its archive,
+    unless that would leave a file with no folder whose suffix is among `in_folders`.
     """
     files: dict[str, UploadedFile] = {}
     total = 0
     for upload in uploads:
-        for file in _files_in(upload):
+        for file in _files_in(upload, in_folders):
             total += file.size
             if file.size > max_file_bytes:
                 raise LimitError(
@@ -72,7 +68,7 @@ def read_upload(
     uploads: Sequence[UploadFile], item_table: UploadFile | None, background: str | None
 ) -> tuple[StimulusSet, str]:
     """The set, and a line that says how it was made and what was left out."""
-    files = unpack(uploads)
+    files = {file.name: file.read for file in uploaded_files(uploads, MAX_FILE_BYTES)}
     for name in files:
         if PurePosixPath(name).suffix.lower() in _UNUSABLE_PICTURES:
             raise InputError(f"{name} is in a format that Popout does not accept. Save it as PNG.")
@@ -116,10 +112,10 @@ def _is_item_table(name: str) -> bool:
     return path.stem == "items" and path.suffix in tables.SUFFIXES
 
 
-def _files_in(upload: UploadFile) -> Iterator[UploadedFile]:
+def _files_in(upload: UploadFile, in_folders: tuple[str, ...]) -> Iterator[UploadedFile]:
     name = upload.filename or ""
     if name.lower().endswith(".zip"):
-        yield from _archived(upload, name)
+        yield from _archived(upload, name, in_folders)
     elif parts := _visible_parts(name):
         pieces = partial(_upload_pieces, upload, threading.Lock())
         yield UploadedFile("/".join(parts), upload.size or 0, pieces)
@@ -133,13 +129,14 @@ def _upload_pieces(upload: UploadFile, turn: threading.Lock) -> Iterator[bytes]:
         yield piece
 
 
-def _archived(upload: UploadFile, name: str) -> Iterator[UploadedFile]:
+def _archived(upload: UploadFile, name: str, in_folders: tuple[str, ...]) -> Iterator[UploadedFile]:
     archive = _open_archive(upload, name)
     named = [
         (_visible_parts(_spelling(each)), each) for each in archive.filelist if not each.is_dir()
     ]
     entries = [(parts, entry) for parts, entry in named if parts]
-    levels = zip(*(parts[:-1] for parts, _ in entries), strict=False)
+    spare = (parts[: -2 if parts[-1].lower().endswith(in_folders) else -1] for parts, _ in entries)
+    levels = zip(*spare, strict=False)
     shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     for parts, entry in entries:
         # Python cannot bound what the other methods expand to.

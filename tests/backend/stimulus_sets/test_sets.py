@@ -1,13 +1,16 @@
 import io
 import zipfile
+from datetime import timedelta
 
 import numpy as np
 import sqlalchemy as sa
 from PIL import Image
 
-from popout.stimulus_sets import uploads
+from popout.dashboard.stimulus_pages import sample_items
+from popout.stimulus_sets import image_store, uploads
 from popout.stimulus_sets.store import load_set
 from popout.stimulus_sets.tables import StoredImage, StoredSet
+from popout.storage.base import now
 from popout_stimuli.images import encode_png
 from popout_stimuli.two_part import two_part_set
 from tests.backend.fixtures import on_sqlite
@@ -62,6 +65,52 @@ def test_an_image_is_kept_once_and_until_its_last_set_goes(client, db):
     assert count(db, StoredImage) == 2
     create_study(client, stimulus_set_id=second["id"])
     assert "A study uses" in message(client.delete(f"{SETS}/{second['id']}"), 409)
+
+
+def test_others_can_write_while_a_sets_images_are_erased(client, storage, monkeypatch):
+    stored, left = upload(client, shapes(3)).json(), []
+
+    def look_from_another_connection(db):
+        db.commit()
+        with storage.session() as other:
+            left.append((count(other, StoredSet), count(other, StoredImage)))
+
+    monkeypatch.setattr(image_store, "_CHUNK_BYTES", 0)
+    monkeypatch.setattr(image_store, "commit_and_make_way", look_from_another_connection)
+    client.delete(f"{SETS}/{stored['id']}")
+    assert left == [(0, 2), (0, 1), (0, 0)]
+
+
+def test_an_upload_survives_the_deletion_of_a_set_with_the_same_images(
+    client, storage, monkeypatch
+):
+    first, save_images = upload(client, shapes(2)).json(), image_store.save_images
+
+    def save_as_the_first_set_goes(*arguments):
+        digests = save_images(*arguments)
+        assert client.delete(f"{SETS}/{first['id']}").status_code == 204
+        return digests
+
+    monkeypatch.setattr(image_store, "save_images", save_as_the_first_set_goes)
+    loaded = load_set(storage, upload(client, shapes(3)).json()["id"])
+    assert {name: loaded.read(name) for name in loaded.names} == shapes(3)
+
+
+def test_an_upload_erases_only_old_images_that_no_set_holds(client, db):
+    upload(client, shapes(1))
+    image_store.save_images(db, ["old"], str.encode)
+    db.execute(sa.update(StoredImage).values(created_at=now() - timedelta(hours=25)))
+    image_store.save_images(db, ["recent"], str.encode)
+    upload(client, {"other.png": shape(1)})
+    assert set(db.scalars(sa.select(StoredImage.content))) == {shape(0), shape(1), b"recent"}
+
+
+def test_a_sets_sample_is_spread_through_it(client, db):
+    table = "item\n" + "".join(f"{number:03}.png\n" for number in (*range(4, 9), *range(4)))
+    sets = [upload(client, shapes(2)).json(), upload(client, shapes(9), table.encode()).json()]
+    few, many = ([item["id"] for item in items(client, stored)] for stored in sets)
+    found = sample_items(db, [None, *(stored["id"] for stored in sets)], 4)
+    assert found == {sets[0]["id"]: few, sets[1]["id"]: many[1::2]}
 
 
 @on_sqlite
