@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -11,6 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from popout_analysis.models.networks.names import LOGITS, PENULTIMATE
+
+
+class _EnoughError(Exception):
+    """Ends a forward pass that has given every layer that was asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +52,8 @@ class Backbone:
     def forward(self, images: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
         """The layers' responses to normalised images, in float32, from one forward pass."""
         outputs: dict[str, Tensor] = {}
+        # Any other submodule may be called again, and then its last output counts.
+        may_stop = not self.users_code and set(layers) <= set(self.layers[:-1])
 
         def keep(layer: str, _module: nn.Module | None, _inputs: Any, output: Any) -> None:
             tensor = output[0] if isinstance(output, tuple | list) else output
@@ -55,9 +61,11 @@ class Backbone:
             outputs[layer] = tensor.to(
                 torch.float32, memory_format=torch.contiguous_format, copy=True
             )
+            if may_stop and outputs.keys() >= set(layers):
+                raise _EnoughError
 
         module: Any = self.module
-        with ExitStack() as hooks:
+        with ExitStack() as hooks, suppress(_EnoughError):
             for layer in layers:
                 if layer not in (self.headline, LOGITS) or layer in self.paths:
                     submodule = module.get_submodule(self.paths.get(layer, layer))

@@ -47,6 +47,16 @@ def test_a_layer_before_an_in_place_relu_keeps_its_negative_values():
     np.testing.assert_array_equal(batch["1"], batch["0"].clip(0))
 
 
+def test_early_layers_alone_are_the_same_and_skip_the_rest_of_the_network(tmp_path, monkeypatch):
+    network, pictures = Network(small.checkpoint(tmp_path)[1]), [noise_set(1).square("0.png", 160)]
+    (whole,) = network.activations(pictures)
+    monkeypatch.setattr(torch.nn.AdaptiveAvgPool2d, "forward", None)
+    (early,) = network.activations(pictures, network.layers[:2])
+    assert list(early) == list(network.layers[:2])
+    for layer in early:
+        np.testing.assert_array_equal(early[layer], whole[layer])
+
+
 def test_a_module_in_training_mode_gives_one_result_at_any_batch_size_and_is_left_alone():
     module = small.convolutions().train()
     single, whole = (network_of(module, batch_size=n).features(noise_set(7)) for n in (1, 7))
