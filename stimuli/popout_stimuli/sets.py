@@ -1,6 +1,7 @@
 """A stimulus set: named images, the colour behind them, and what is known about each."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,6 +26,7 @@ ImageFile = Content | KnownFile
 ITEM_TABLE = "items.csv"
 THREADS = min(os.cpu_count() or 1, 16)
 _FEW = 100  # images that are decoded in no time
+_hashing = threading.Lock()  # Networks that start together would each hash every file.
 
 
 def is_hidden(name: str) -> bool:
@@ -147,7 +149,8 @@ class StimulusSet:
 
     def digests(self) -> dict[str, str]:
         """Every item's digest."""
-        self._skim(self.digest)
+        with _hashing:
+            self._skim(self.digest)
         return {name: self.digest(name) for name in self.names}
 
     def decode(self, name: str) -> Image.Image:
