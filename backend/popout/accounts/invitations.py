@@ -51,7 +51,8 @@ def find(db: Session, secret: str) -> Invitation:
             Invitation.secret_hash == credentials.digest(secret), Invitation.expires_at > now()
         )
     )
-    if invitation is None:
+    # A colleague may have been made an administrator with the command line's token.
+    if invitation is None or (invitation.email is None and not needs_setup(db)):
         raise NotFoundError(_SPENT)
     return invitation
 

@@ -54,6 +54,12 @@ def test_the_first_administrator_ends_every_setup_link(anonymous, storage, db):
     assert db.scalars(sa.select(Account.password_hash)).one().startswith("$argon2id$")
 
 
+def test_a_setup_link_ends_however_the_first_administrator_came(anonymous, storage, make_account):
+    link = setup_link(storage)
+    make_account("promoted", is_admin=True)
+    assert anonymous.post(link, data=FIRST, headers=BROWSER).status_code == 404
+
+
 def test_a_sign_in_is_stored_hashed_and_expires(anonymous, first, db):
     response = sign_in(anonymous, email=" First@Example.org ")
     cookie = response.cookies[SIGN_IN_COOKIE]
