@@ -23,7 +23,7 @@ from popout.importing import importing
 from popout.logs import start_logging
 from popout.settings import Settings
 from popout.storage.database import Storage
-from popout.web.app import create_app
+from popout.web.app import create_app, warm_up
 from popout_stimuli.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -103,7 +103,11 @@ def _application(settings: Settings) -> FastAPI:
 
         threading.Thread(target=stop_with_parent, daemon=True).start()
     with importing():
-        return create_app(settings)
+        app = create_app(settings)
+    later = threading.Timer(1, warm_up, [app])  # once the server is answering
+    later.daemon = True
+    later.start()
+    return app
 
 
 def _allow_many_connections() -> None:

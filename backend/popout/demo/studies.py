@@ -19,7 +19,7 @@ from popout.storage.database import Storage
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study, set_status
 from popout.studies.tables import Status, Study
-from popout.trials.query import Participants
+from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.two_part import two_part_set
