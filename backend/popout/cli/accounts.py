@@ -1,5 +1,6 @@
 """`popout token` and `popout account`: access for whoever holds the database, with no browser."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -37,6 +38,10 @@ def transaction(settings: "Settings") -> Iterator["Session"]:
     with importing():
         from popout.storage.migrate import open_storage
 
+    url = settings.database
+    is_new = url.get_backend_name() == "sqlite" and not Path(url.database or "").exists()
+    if is_new and sys.stderr.isatty():  # someone in the wrong folder would otherwise never know
+        typer.echo(f"Making a new database at {url.database}. --data-dir names another.", err=True)
     with closing(open_storage(settings)) as storage, storage.transaction() as db:
         yield db
 

@@ -52,7 +52,7 @@ def write_report(result: Result, out: Path) -> None:
 def add_command(group: typer.Typer, name: str, analysis: Analysis[Any]) -> None:
     """Give the group a command that runs the analysis on files."""
 
-    @group.command(name, help=analysis.description)
+    @group.command(name, help=analysis.description, short_help=analysis.description)
     @with_options(options=analysis.options, reading=ReadOptions)
     def command(
         *,

@@ -48,7 +48,7 @@ def _flag(record: str, field: "dataclasses.Field[Any]") -> inspect.Parameter:
     flag = typer.Option(
         f"{name}/--no-{name[2:]}" if kind is bool else name,
         help=field.metadata["description"] + " May be given several times." * repeats,
-        metavar="|".join(map(str, allowed)) or None,
+        metavar="|".join(map(str, allowed)) or (f"<{kind.__name__}>" if repeats else None),
     )
     annotation: Any = list[kind] if repeats else kind  # type: ignore[valid-type]
     return inspect.Parameter(
