@@ -13,9 +13,11 @@ from popout_stimuli.images import encode_png
 from popout_stimuli.options import Options, option
 from popout_stimuli.sets import StimulusSet
 
-__all__ = ["PARTS", "TwoPartOptions", "two_part_set"]
+__all__ = ["COLUMNS", "PARTS", "TwoPartOptions", "two_part_set"]
 
 Outline = NDArray[np.float64]
+
+COLUMNS = ("item", "part_1", "part_2", "orientation", "symmetric")
 
 _SUPERSAMPLING = 8
 # As fractions of the image's side.
@@ -67,7 +69,7 @@ def two_part_set(options: TwoPartOptions | None = None) -> StimulusSet:
         item = f"{options.orientation[0]}_{first}_{second}.png"
         files[item] = encode_png(Image.fromarray(pixels))
         rows.append((item, first, second, options.orientation, str(first == second).lower()))
-    items = pd.DataFrame(rows, columns=["item", "part_1", "part_2", "orientation", "symmetric"])
+    items = pd.DataFrame(rows, columns=COLUMNS)
     return StimulusSet.from_files(files, items=items, background=(0, 0, 0))
 
 

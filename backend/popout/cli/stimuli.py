@@ -14,9 +14,10 @@ from popout_stimuli.images import encode_png
 from popout_stimuli.masks import noise_mask
 from popout_stimuli.objects import CATEGORIES, builtin_objects
 from popout_stimuli.objects.variant import VARIANTS
+from popout_stimuli.output import check_replaceable, write_whole
 from popout_stimuli.render import CONTACT_SHEET, RotationOptions, mesh_objects, render_rotations
 from popout_stimuli.sets import StimulusSet
-from popout_stimuli.two_part import TwoPartOptions, two_part_set
+from popout_stimuli.two_part import COLUMNS, TwoPartOptions, two_part_set
 
 app = typer.Typer()
 
@@ -27,6 +28,7 @@ Out = Annotated[Path, typer.Option(help="Folder to write to.", file_okay=False)]
 @with_options(options=TwoPartOptions)
 def two_part(out: Out, options: TwoPartOptions) -> None:
     """Draw 49 objects: seven parts at either end of a stem."""
+    check_replaceable(out, COLUMNS)
     stimuli = two_part_set(options)
     stimuli.save(out)
     typer.echo(f"Wrote {len(stimuli)} images and items.csv to {out}.")
@@ -43,8 +45,7 @@ def masks(
     rng = np.random.default_rng(seed)
     for number in range(1, count + 1):
         mask = encode_png(Image.fromarray(noise_mask(rng, size_px)))
-        out.mkdir(parents=True, exist_ok=True)
-        (out / f"mask_{number:04}.png").write_bytes(mask)
+        write_whole(out / f"mask_{number:04}.png", mask)
     typer.echo(f"Wrote {count} masks to {out}.")
 
 

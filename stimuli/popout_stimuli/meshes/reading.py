@@ -84,7 +84,7 @@ def _read_obj(assets: Assets) -> list[Surface]:
 def _obj_text(content: bytes) -> str:
     """trimesh passes over a line that is indented, or that has a tab after its first word."""
     # Escapes keep materials apart whose names are in some other encoding.
-    text = content.decode("utf-8-sig", errors="backslashreplace")
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="backslashreplace").read()
     return re.sub(r"\n +", "\n", text.replace("\t", " ")).lstrip()
 
 

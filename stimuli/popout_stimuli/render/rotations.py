@@ -21,6 +21,7 @@ from PIL.PngImagePlugin import PngInfo
 from popout_stimuli import images, tables
 from popout_stimuli.errors import InputError
 from popout_stimuli.options import Options, option
+from popout_stimuli.output import check_replaceable, write_whole
 from popout_stimuli.pose import Axis, pose
 from popout_stimuli.render.contact_sheet import TILE_PX, contact_sheet
 from popout_stimuli.sets import ITEM_TABLE, StimulusSet
@@ -94,11 +95,12 @@ def render_rotations(
     """
     options = options or RotationOptions()
     _check_names(solids)
+    check_replaceable(out, _COLUMNS)
     if backgrounds is not None:
         backgrounds.verify()
     views = options.views()
     # While old and new pictures are mixed, the folder lists none and cannot be used as a set.
-    _write(out / ITEM_TABLE, tables.csv_bytes(pd.DataFrame(columns=_COLUMNS)))
+    write_whole(out / ITEM_TABLE, tables.csv_bytes(pd.DataFrame(columns=_COLUMNS)))
     rows, tiles, errors, rendered = [], [], [], 0
     total = len(solids) * len(views)
     for number, (solid, loading) in enumerate(zip(solids, _load_ahead(solids), strict=True)):
@@ -117,8 +119,8 @@ def render_rotations(
             progress(done, total)
         tiles.append((solid.name, shoot.tile()))
     if tiles:
-        _write(out / CONTACT_SHEET, images.encode_png(contact_sheet(tiles)))
-    _write(out / ITEM_TABLE, tables.csv_bytes(pd.DataFrame(rows, columns=_COLUMNS)))
+        write_whole(out / CONTACT_SHEET, images.encode_png(contact_sheet(tiles)))
+    write_whole(out / ITEM_TABLE, tables.csv_bytes(pd.DataFrame(rows, columns=_COLUMNS)))
     return RenderReport(rendered=rendered, reused=len(rows) - rendered, errors=tuple(errors))
 
 
@@ -166,7 +168,7 @@ class _Shoot:
         notes, file = PngInfo(), io.BytesIO()
         notes.add_text(_RECIPE_KEY, recipe)
         picture.save(file, "PNG", pnginfo=notes)
-        _write(path, file.getvalue())
+        write_whole(path, file.getvalue())
         return True
 
     def tile(self) -> Image.Image:
@@ -230,14 +232,3 @@ def _recipe_of(path: Path) -> object:
         return images.decode(path.read_bytes(), path.name).info.get(_RECIPE_KEY)
     except (OSError, InputError):
         return None
-
-
-def _write(path: Path, data: bytes) -> None:
-    """Whole or not at all, so that an interrupted run leaves no half-written file."""
-    unfinished = path.with_name(f".{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(data)
-        unfinished.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,3 +1,5 @@
+import pytest
+
 from popout.cli import main
 from popout_stimuli.sets import StimulusSet
 from tests.stimuli.render.scenes import write_gltf
@@ -37,3 +39,16 @@ def test_a_broken_mesh_is_named_and_the_others_are_rendered(tmp_path, capsys):
     assert main(["stimuli", "rotate", str(meshes), "--out", str(out), *QUICK]) == 1
     assert "cut.glb: it is damaged" in capsys.readouterr().err
     assert set(StimulusSet.from_folder(out).items["object"]) == {"car/whole"}
+
+
+@pytest.mark.parametrize(
+    "command", [["two-part"], ["rotate", "--category", "knife", "--variants", "1", *QUICK]]
+)
+def test_only_an_item_table_that_the_command_wrote_is_overwritten(tmp_path, capsys, command):
+    arguments, table = ["stimuli", *command, "--out", str(tmp_path)], tmp_path / "items.csv"
+    assert (main(arguments), main(arguments)) == (0, 0)
+    edited = table.read_text().replace("\n", ",rating\n")
+    table.write_text(edited)
+    assert main(arguments) == 1
+    assert "would be overwritten" in " ".join(capsys.readouterr().err.split())
+    assert table.read_text() == edited
