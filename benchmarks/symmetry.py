@@ -1,26 +1,36 @@
-"""Symmetry scores about eight axes, beside a plain loop over scikit-image's `warp`.
+"""Symmetry scores beside a plain loop over scikit-image's `warp`, and the `symmetry` commands.
 
-    python -m benchmarks.symmetry [--images N]
+    python -m benchmarks.symmetry [--size SIZE...] [--inputs FOLDER] [--skip COMMAND...]
 
-Scenes are 500 x 375 colour JPEGs, as in ImageNet, and objects are shapes on a plain ground in
-256 px PNGs. Both sides read and decode the files, and their scores must agree.
+For the comparison, scenes are 500 x 375 colour JPEGs, as in ImageNet, and objects are shapes on a
+plain ground in 256 px PNGs. Both sides read and decode the files, and their scores must agree.
+
+The commands get the simulated images and search trials of `benchmarks.inputs`, at 128 px. The
+classifier's network is timm's `test_resnet` with random weights, so that the fit is what is timed.
 """
 
 import argparse
+import json
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import safetensors.torch
+import timm
 from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage.transform import warp
 
+from benchmarks.inputs import Inputs, written
+from benchmarks.measuring import add_sizes, command_cost, print_row, timed
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.symmetry.scores import AXES_DEG, score_set
 from popout_stimuli.sets import StimulusSet
+
+_COMPARED, _IMAGE_PX, _IMAGES_A_CATEGORY = 100, 128, 175
+_HIT, _FALSE_ALARM = [16, 16, 64, 64], [56, 56, 64, 64]
 
 
 def draw_scene(path: Path, rng: np.random.Generator) -> None:
@@ -59,28 +69,66 @@ def popout(folder: Path) -> Floats:
     return score_set(StimulusSet.from_folder(folder))
 
 
-def timed(work: Callable[[], Floats]) -> tuple[Floats, float, float]:
-    wall, processor = time.perf_counter(), time.process_time()
-    return work(), time.perf_counter() - wall, time.process_time() - processor
+def compare(folder: Path) -> None:
+    """Print each side's images a second, and their ratio."""
+    rng = np.random.default_rng(0)
+    for kind, draw in (("scenes", draw_scene), ("objects", draw_object)):
+        (own := folder / kind).mkdir()
+        for number in range(_COMPARED):
+            draw(own / f"{number:06d}", rng)
+        stimuli = StimulusSet.from_folder(own)
+        score_set(stimuli.select(stimuli.names[:1]))  # Importing torch is not timed.
+        ours, ours_s = timed(partial(popout, own))
+        theirs, theirs_s = timed(partial(plain_loop, own, scene=kind == "scenes"))
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)
+        rates = f"Popout {_COMPARED / ours_s:.0f}, scikit-image {_COMPARED / theirs_s:.0f}"
+        print(f"{kind} a second: {rates} ({theirs_s / ours_s:.1f}x)")
+
+
+def commands(inputs: Inputs, folder: Path) -> dict[str, list[object]]:
+    """Each command's arguments, with the files that they name written into `folder`."""
+    names, rng = sorted(file.name for file in inputs.images.iterdir()), np.random.default_rng(0)
+    categories = max(2, len(names) // _IMAGES_A_CATEGORY)
+    category = (np.arange(len(names)) % categories).tolist()
+    items = pd.DataFrame({"item": names, "category": category})
+    items["symmetric"] = rng.random(len(names)) < 0.3
+    labelled = folder / "labelled"
+    StimulusSet.from_folder(inputs.images, items=items.astype(str)).save(labelled)
+    places = [{"image_id": n, "category_id": own} for n, own in enumerate(category)]
+    truth = {
+        "images": [{"id": n, "file_name": name} for n, name in enumerate(names)],
+        "categories": [{"id": n} for n in range(categories)],
+        "annotations": [place | {"bbox": _HIT} for place in places],
+    }
+    boxes = [place | {"bbox": box} for place in places for box in (_HIT, _FALSE_ALARM)]
+    found, known, weights = (folder / name for name in ("d.json", "t.json", "w.safetensors"))
+    found.write_text(json.dumps([box | {"score": rng.uniform(0.2, 1)} for box in boxes]))
+    known.write_text(json.dumps(truth))
+    safetensors.torch.save_file(timm.create_model("test_resnet").state_dict(), weights)
+    return {
+        "score": ["score", inputs.images],
+        "advantage": ["advantage", inputs.search, "--items", labelled / "items.csv"],
+        "advantage --images": ["advantage", inputs.search, "--images", labelled],
+        "detector": ["detector", found, "--truth", known, "--images", labelled],
+        "classifier": ["classifier", labelled, "--model", f"test_resnet:{weights}"],
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, default=100)
-    count, rng = parser.parse_args().images, np.random.default_rng(0)
-    print(f"{'':22}{'images a second':>16}{'CPU ms an image':>17}")
-    for kind, draw in (("scenes", draw_scene), ("objects", draw_object)):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            for number in range(count):
-                draw(folder / f"{number:06d}", rng)
-            stimuli = StimulusSet.from_folder(folder)
-            score_set(stimuli.select(stimuli.names[:1]))  # Importing torch is not timed.
-            ours = timed(partial(popout, folder))
-            theirs = timed(partial(plain_loop, folder, scene=kind == "scenes"))
-        np.testing.assert_allclose(ours[0], theirs[0], atol=1e-3)
-        for side, (_, wall_s, cpu_s) in (("Popout", ours), ("scikit-image", theirs)):
-            print(f"{f'{kind}, {side}':22}{count / wall_s:16.1f}{1000 * cpu_s / count:17.1f}")
+    parser.add_argument("--inputs", type=Path, help="A folder that keeps the inputs between runs.")
+    parser.add_argument("--skip", nargs="+", default=[], metavar="COMMAND")
+    add_sizes(parser)
+    chosen = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        compare(folder)
+        for size in chosen.size:
+            inputs = written(chosen.inputs or folder / "inputs", size, _IMAGE_PX)
+            for label, arguments in commands(inputs, folder / size).items():
+                if arguments[0] not in chosen.skip:
+                    cost = command_cost("symmetry", *arguments, "--out", folder / size / label)
+                    print_row(f"{size}: popout symmetry {label}", cost)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.result import Headline, Plot, Result, Table, evidence
 from popout_analysis.stats.arrays import Bools, Ints, group_sum, ratio
 from popout_analysis.stats.correlation import pearson
-from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z
+from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z, rank_sum_p
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.discriminants import Examples, Stack, discriminant, log_odds
-from popout_analysis.symmetry.modulation import estimate_row, rank_sum_p
 from popout_analysis.symmetry.options import FoldOptions
 from popout_stimuli.errors import InputError
 
@@ -146,7 +145,7 @@ def _row(category: str, outcomes: pd.DataFrame, inflation: int) -> dict[str, Any
     gain, better, changed = sums.sum() / sizes.sum(), int((sums > 0).sum()), int((sums != 0).sum())
     # Half a group is added to either kind of change, or no change at all would look certain.
     squares = np.sum((sums - gain * sizes) ** 2) + sizes.mean() ** 2
-    found = estimate_row(Estimate(gain, np.sqrt(inflation * squares) / sizes.sum(), len(sums) - 1))
+    found = Estimate(gain, np.sqrt(inflation * squares) / sizes.sum(), len(sums) - 1).row()
     if inflation == 1:
         found["p"] = binomtest(better, changed).pvalue if changed else 1.0
     return {
@@ -161,7 +160,7 @@ def _row(category: str, outcomes: pd.DataFrame, inflation: int) -> dict[str, Any
 def _mean_gain(
     outcomes: Iterable[pd.DataFrame], classifier: str, inflation: int
 ) -> dict[str, float]:
-    """The mean over categories, with the wider of two intervals.
+    """The mean over categories, with the larger of two standard errors.
 
     One is over categories. The other is over groups, since an image serves several categories.
     """
@@ -176,22 +175,21 @@ def _mean_gain(
         for e in (by_group, by_category)
     ]
     estimate = max(estimates, key=lambda one: float(np.nan_to_num(one.se)))
-    return {"gain": gains.mean(), **estimate_row(estimate)}
+    return {"gain": gains.mean(), **estimate.row()}
 
 
 def _relation(table: pd.DataFrame, column: str) -> dict[str, Any]:
     r = float(pearson(table[column], table["gain"]))
-    found = estimate_row(Estimate(fisher_z(r), np.sqrt(ratio(1, len(table) - 3)), np.inf))
+    found = Estimate(fisher_z(r), np.sqrt(ratio(1, len(table) - 3)), np.inf).row()
     low, high = np.tanh([found["low"], found["high"]])
     return {"gain_with": column, "r": r, "low": low, "high": high, "p": found["p"]}
 
 
 def _headline(label: str, gain: Mapping[str, float]) -> Headline:
-    detail = (
-        f"95% interval {100 * gain['low']:+.1f} to {100 * gain['high']:+.1f}; p = {gain['p']:.2g}"
-    )
     return Headline(
         label=label,
         value=f"{100 * gain['gain']:+.1f} points",
-        detail=detail if np.isfinite(gain["p"]) else "",
+        detail=evidence(100 * gain["low"], 100 * gain["high"], "+.1f", gain["p"])
+        if np.isfinite(gain["p"])
+        else "",
     )

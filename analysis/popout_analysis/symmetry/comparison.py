@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.result import Headline, Plot, Result, Table, evidence
 from popout_analysis.stats.arrays import Ints
+from popout_analysis.stats.graphs import connected
 from popout_analysis.structure import figures as map_figures
 from popout_analysis.structure.scaling import maps
 from popout_analysis.symmetry import figures
@@ -21,6 +22,7 @@ from popout_stimuli.sets import StimulusSet
 
 _NAMES = {SYMMETRIC: "Symmetric objects", REPEATED: "Repeated parts"}
 _SHOWN, _MAPPED = 6, 2  # sources in the headlines and bars, and in the maps
+_CONTRASTS_SHOWN = 6
 _CAPTION = (
     "pairs, mean and sd are of the pairs that the contrast names, and other_ of those with neither "
     "object of that kind. No pair shares a part. index is the difference of the two means over "
@@ -45,12 +47,19 @@ class Comparison:
         if not sources:
             return cls(design, pairs, sources, [])
         distances = np.column_stack([source.distances for source in sources])
-        shapes, found = [contrast.shapes for contrast in design.contrasts], []
-        for contrast in design.contrasts:
+        streams: dict[object, int] = {}
+        found = []
+        for number, contrast in enumerate(design.contrasts):
             # Equal objects get equal draws, which pairs the two orientations.
-            rng = np.random.default_rng([options.seed, shapes.index(contrast.shapes)])
+            rng = np.random.default_rng([options.seed, streams.setdefault(contrast.shapes, number)])
             found.append(modulation(contrast, distances, options.resamples, rng))
         return cls(design, pairs, sources, found)
+
+    @cached_property
+    def _shown(self) -> list[int]:
+        """The contrasts in the headlines and figures: those with the most pairs of their kind."""
+        largest = np.argsort([-len(one.special) for one in self.found], kind="stable")
+        return sorted(largest[:_CONTRASTS_SHOWN].tolist())
 
     def between(self, one: int, other: int, name: str, title: str) -> Result:
         """How far the index of one source exceeds that of another, in each contrast."""
@@ -59,7 +68,8 @@ class Comparison:
             | difference(m, one, m, other)
             for m in self.found
         ]
-        return _differences(name, title, rows, "objects")
+        labels = {n: f"{rows[n]['contrast']}, {rows[n]['objects']}" for n in self._shown}
+        return _differences(name, title, rows, labels)
 
     def result(self, stimuli: StimulusSet | None, unit: str = "dissimilarity") -> Result:
         """The contrasts' part of a report. `unit` is that of people's distances."""
@@ -72,21 +82,23 @@ class Comparison:
                 tables={"objects": objects},
                 warnings=tuple(self.design.warnings),
             )
-        table = pd.concat([self._labelled(one) for one in self.found], ignore_index=True)
+        tables = [self._labelled(one) for one in self.found]
+        table = pd.concat(tables, ignore_index=True)
+        drawn = pd.concat([tables[number] for number in self._shown], ignore_index=True)
         main = [source.label for source in self.sources if source.headline][:_SHOWN]
-        shown, orientations = table[table["label"].isin(main)], self._orientations()
+        shown, orientations = drawn[drawn["label"].isin(main)], self._orientations()
         plots = {
             "index": Plot(
                 title="The modulation index",
                 caption="With 95% intervals over objects.",
-                draw=partial(figures.indices, table),
-                size_in=(6.8, 1.4 + 0.13 * len(table) + 0.12 * len(self.sources)),
+                draw=partial(figures.indices, drawn),
+                size_in=(6.8, 1.4 + 0.13 * len(drawn) + 0.12 * len(self.sources)),
             ),
             "distances": Plot(
                 title="Distances in each kind of pair",
                 caption="Mean and standard deviation over pairs.",
                 draw=partial(figures.distances, shown, {PEOPLE: unit}),
-                size_in=(7.5, 0.6 + 2.6 * -(-len(main) // figures.PANELS_ACROSS)),
+                size_in=(7.5, 0.6 + 2.6 * -(-len(main) // figures.panels_across(shown))),
             ),
         }
         frame = table.drop(columns="label")
@@ -117,30 +129,41 @@ class Comparison:
             if orientation == "horizontal" and (kind, name, "vertical") in found
             for n, source in enumerate(self.sources)
         ]
-        return _differences("orientations", "Horizontal less vertical objects", rows, "source")
+        return _differences("orientations", "Horizontal less vertical objects", rows, {})
 
     def _maps(self, labels: list[str], stimuli: StimulusSet | None, unit: str) -> dict[str, Plot]:
         """Figure 5. Scaling is slow, so it waits until a figure is drawn."""
         names = list(self.design.objects["item"])
+        group = connected(self.pairs, len(names))
+        largest = np.argsort(-np.bincount(group), kind="stable")[: map_figures.MAPS_SHOWN]
+        rows = np.isin(group[self.pairs[:, 0]], largest)
 
         def draw(source: Source, figure: Any) -> None:
-            found = maps(self.pairs, source.distances, 2, np.random.default_rng(0))
+            found = maps(self.pairs[rows], source.distances[rows], 2, np.random.default_rng(0))
             axis_unit = unit if source.name == PEOPLE else "distance"
             map_figures.maps(found, names, axis_unit, stimuli, figure)
 
-        size_in = map_figures.map_size_in(len({one.contrast.group for one in self.found}))
+        size_in = map_figures.map_size_in(len(np.unique(group[self.pairs[rows, 0]])))
         return {
             f"map_{n}": Plot(title=f"Map: {s.label}", draw=partial(draw, s), size_in=size_in)
             for n, s in enumerate((s for s in self.sources if s.label in labels), 1)
         }
 
     def _caveats(self, table: pd.DataFrame) -> list[str]:
-        caveats = [
-            f'The contrast "{one.contrast.kind}" of {one.contrast.group} objects has no interval: '
-            f"that takes {MIN_OBJECTS} objects of each kind."
-            for one in self.found
-            if not one.df
-        ]
+        caveats = []
+        if len(bare := table[table["index"].notna() & table["low"].isna()]):
+            (kind, group), *more = bare[["contrast", "objects"]].drop_duplicates().to_numpy()
+            caveats.append(
+                f'The contrast "{kind}" of {group} objects has no interval'
+                + f", nor have {len(more):,} more" * bool(more)
+                + f": that takes {MIN_OBJECTS} objects and {MIN_OBJECTS} pairs of each kind."
+            )
+        if len(self.found) > _CONTRASTS_SHOWN:
+            caveats.append(
+                f"The headlines and figures show the {_CONTRASTS_SHOWN} largest of the "
+                f"{len(self.found):,} contrasts. The table has them all, and its p is not "
+                "corrected for their number."
+            )
         if (table["contrast"] == REPEATED).any():
             caveats.append(
                 'The contrast "repeated parts" is of objects whose two parts are the same. That is '
@@ -153,9 +176,7 @@ class Comparison:
 
 
 def _evidence(row: Mapping[Any, Any]) -> str:
-    """A row's interval and p, in words, as far as it has them."""
-    words = [f"95% interval {row['low']:.3f} to {row['high']:.3f}"] * bool(np.isfinite(row["low"]))
-    return "; ".join(words + [f"p = {row['p']:.2g}"] * bool(np.isfinite(row["p"])))
+    return evidence(row["low"], row["high"], ".3f", row["p"])
 
 
 def _headline(row: Mapping[Any, Any]) -> Headline:
@@ -168,7 +189,10 @@ def _headline(row: Mapping[Any, Any]) -> Headline:
     )
 
 
-def _differences(name: str, title: str, rows: list[dict[str, Any]], key: str) -> Result:
+def _differences(
+    name: str, title: str, rows: list[dict[str, Any]], labels: Mapping[int, str]
+) -> Result:
+    """The rows that `labels` names get a headline."""
     if not rows:
         return Result(title="", summary={name: []})
     caption = "Differences in the index, with intervals and p from resampling the objects."
@@ -179,12 +203,12 @@ def _differences(name: str, title: str, rows: list[dict[str, Any]], key: str) ->
         summary={name: rows},
         headlines=tuple(
             Headline(
-                label=f"{title} ({row[key]})",
-                value=f"{row['difference']:+.3f}",
-                detail=_evidence(row),
+                label=f"{title} ({label})",
+                value=f"{rows[n]['difference']:+.3f}",
+                detail=_evidence(rows[n]),
             )
-            for row in rows
-            if np.isfinite(row["difference"])
+            for n, label in labels.items()
+            if np.isfinite(rows[n]["difference"])
         ),
         tables={name: Table(title=title, frame=pd.DataFrame(rows), caption=caption)},
     )

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from popout_analysis.stats.arrays import Bools, Floats, Ints
+from popout_analysis.stats.arrays import Bools, Floats, Ints, members
 from popout_analysis.structure.parts import part_codes
-from popout_analysis.symmetry.scores import HORIZONTAL, VERTICAL, score_set
+from popout_analysis.symmetry.upright import upright_scores
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 
@@ -16,6 +16,7 @@ Axis = Literal["auto", "vertical", "horizontal"]
 
 SYMMETRIC, REPEATED = "symmetric", "repeated parts"
 THRESHOLD = 0.95
+_REASONS_GIVEN = 8
 _WORDS = {
     **dict.fromkeys(("true", "yes", "y", "1", "1.0"), 1.0),
     **dict.fromkeys(("false", "no", "n", "0", "0.0"), 0.0),
@@ -85,36 +86,42 @@ def find_design(
     stated, codes = _stated(items), part_codes(items)
     parts = codes.parts if codes else np.full((len(items), 2), -1)
     repeated = (parts[:, 0] == parts[:, 1]) & (parts[:, 0] >= 0)
-    scores = np.full((len(items), 2), np.nan)
-    if stimuli:
-        scores = score_set(stimuli)[:, [VERTICAL, HORIZONTAL]]
+    scores = upright_scores(stimuli) if stimuli else np.full((len(items), 2), np.nan)
     design = Design(items[["item"]].assign(vertical=scores[:, 0], horizontal=scores[:, 1]))
-    symmetric = stated.copy()
-    for (set_name, orientation), group in grouping(items):
+    symmetric, groups = stated.copy(), grouping(items)
+    comparable = _comparable(groups.ngroup().to_numpy(), pairs, parts)
+    for number, ((set_name, orientation), group) in enumerate(groups):
         own = group.index.to_numpy()
         own = own[np.lexsort(parts[own].T)]
         by_score = _by_score(scores[own], threshold, axis)
-        symmetric[own] = np.where(np.isnan(stated[own]), by_score, stated[own])
-        special = symmetric == 1
-        kinds = {SYMMETRIC: (special, own[special[own] | ((symmetric == 0) & ~repeated)[own]])}
-        if repeated[own].sum() > 1 and (repeated != special)[own].any():
-            kinds = {REPEATED: (repeated, own), **kinds}
-        for kind, (marked, chosen) in kinds.items():
-            rows, ends = _unshared(chosen, pairs, parts)
-            shapes = ((*parts[n], marked[n]) if parts[n, 0] >= 0 else (n,) for n in chosen.tolist())
+        symmetric[own] = known = np.where(np.isnan(stated[own]), by_score, stated[own])
+        special = known == 1
+        kinds = {SYMMETRIC: (special, special | (known == 0) & ~repeated[own])}
+        if repeated[own].sum() > 1 and (repeated[own] != special).any():
+            kinds = {REPEATED: (repeated[own], np.ones_like(special)), **kinds}
+        for kind, (marked, used) in kinds.items():
+            chosen, marks, rows = own[used], marked[used], comparable[number]
+            ends = pd.Index(chosen).get_indexer(pd.Index(pairs[rows].ravel())).reshape(-1, 2)
+            among = (ends >= 0).all(axis=1)
+            shapes = (
+                (*parts[n], mark) if parts[n, 0] >= 0 else (n,)
+                for n, mark in zip(chosen, marks, strict=True)
+            )
             contrast = Contrast(
                 kind=kind,
                 set=str(set_name),
                 orientation=str(orientation),
-                special=marked[chosen],
-                rows=rows,
-                ends=ends,
+                special=marks,
+                rows=rows[among],
+                ends=ends[among],
                 shapes=tuple(shapes),
             )
             if contrast.within.any() and contrast.without.any():
                 design.contrasts.append(contrast)
             else:
-                design.warnings.append(_why_not(contrast, symmetric[own], scores[own], threshold))
+                design.warnings.append(_why_not(contrast, known, scores[own], threshold))
+    if len(unsaid := design.warnings[_REASONS_GIVEN:]) > 1:
+        design.warnings[_REASONS_GIVEN:] = [f"{len(unsaid):,} more contrasts are missing."]
     design.objects["symmetric"] = pd.Series(symmetric).astype("boolean")
     return design
 
@@ -136,14 +143,14 @@ def _by_score(scores: Floats, threshold: float, axis: Axis) -> Floats:
     return np.where(np.isnan(scores[:, 0]), np.nan, passes[:, int(horizontal)])
 
 
-def _unshared(chosen: Ints, pairs: Ints, parts: Ints) -> tuple[Ints, Ints]:
-    """The pairs of chosen objects that have no part in common, at either end."""
-    position = np.full(len(parts), -1)
-    position[chosen] = np.arange(len(chosen))
+def _comparable(group: Ints, pairs: Ints, parts: Ints) -> list[Ints]:
+    """For each group, the rows of its own pairs that have no part in common, at either end."""
     first, second = parts[pairs[:, 0], :, None], parts[pairs[:, 1], None]
     shared = ((first == second) & (first >= 0)).any(axis=(1, 2))
-    rows = np.flatnonzero((position[pairs] >= 0).all(axis=1) & ~shared)
-    return rows, position[pairs[rows]]
+    one, other = group[pairs].T
+    rows = np.flatnonzero((one == other) & ~shared)
+    found = [rows[own] for own in members(one[rows])]
+    return found + [rows[:0]] * (group.max(initial=0) + 1 - len(found))
 
 
 def _why_not(contrast: Contrast, symmetric: Floats, scores: Floats, threshold: float) -> str:

@@ -11,7 +11,7 @@ from scipy import special
 from popout_analysis.analysis import Steps
 from popout_analysis.result import Headline, Result
 from popout_analysis.search.overview import joined
-from popout_analysis.stats.arrays import Floats
+from popout_analysis.stats.arrays import Floats, members
 from popout_analysis.symmetry.annotations import GroundTruth, id_key
 from popout_analysis.symmetry.augmentation import Augmentation, balanced
 from popout_analysis.symmetry.discriminants import Examples
@@ -52,10 +52,10 @@ def augment_detector(
     group = pd.factorize(found["image"].map(used.digest))[0]
     every = Examples(found[["score"]].to_numpy(), scores, outcome == 1, group)
     augmentation, rng = Augmentation(options), np.random.default_rng(options.seed)
-    names = sorted(found["category"].unique())
-    for done, name in enumerate(names):
+    category, names = pd.factorize(found["category"], sort=True)
+    for done, (name, rows) in enumerate(zip(names, members(category), strict=True)):
         steps.progress(done / len(names), f"Fitting {name}")
-        own = every[usable & (found["category"] == name).to_numpy()]
+        own = every[rows[usable[rows]]]
         augmentation.add(name, own[balanced(own.positive, rng)], None, rng)
     left_out = {
         "below min_score": len(detections) - len(found),

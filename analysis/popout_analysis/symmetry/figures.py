@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popout_analysis.plotting import BLUE, GREY, ORANGE, PALETTE
+from popout_analysis.plotting import BLUE, GREY, ORANGE, PALETTE, shortened
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.symmetry.scores import AXES_DEG
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PANELS_ACROSS = 3
+_PANELS_ACROSS, _BARS_ACROSS = 3, 6
 _NAMED_CATEGORIES = 40
 _GABOR_PX = 32
 
@@ -39,14 +39,20 @@ def indices(table: pd.DataFrame, figure: "Figure") -> None:
         margins, label = (rows["high"] - rows["index"]).fillna(0), _contrast_names(rows, ", ")[0]
         axes.errorbar(rows["index"], y, xerr=margins, fmt="o", markersize=4, label=label)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.set_yticks(range(len(rows)), [_short(label) for label in rows["label"]])
+    axes.set_yticks(range(len(rows)), [shortened(label, 44) for label in rows["label"]])
     axes.set(xlabel="modulation index", ylim=(len(rows) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=2)
 
 
+def panels_across(table: pd.DataFrame) -> int:
+    """How many sources' bars fit side by side, with room for the names of their contrasts."""
+    contrasts = len(table[["contrast", "objects"]].drop_duplicates())
+    return int(np.clip(_BARS_ACROSS // contrasts, 1, _PANELS_ACROSS))
+
+
 def distances(table: pd.DataFrame, units: Mapping[str, str], figure: "Figure") -> None:
     sources = table.groupby("label", sort=False)
-    across = min(sources.ngroups, PANELS_ACROSS)
+    across = min(sources.ngroups, panels_across(table))
     for number, (label, rows) in enumerate(sources, 1):
         axes = figure.add_subplot(-(-sources.ngroups // across), across, number)
         x = np.arange(len(rows))
@@ -58,7 +64,7 @@ def distances(table: pd.DataFrame, units: Mapping[str, str], figure: "Figure") -
             axes.bar(x + shift, mean, 0.38, yerr=sd, color=colour, label=name * (number == 1))
         axes.set_xticks(x, _contrast_names(rows, "\n"))
         axes.set_ylabel(units.get(str(label), "distance"))
-        axes.set_title(_short(str(label)), fontsize=9)
+        axes.set_title(shortened(str(label)), fontsize=9)
     figure.legend(loc="outside lower center", ncols=2)
 
 
@@ -106,7 +112,7 @@ def gains(table: pd.DataFrame, figure: "Figure") -> None:
     panels["gain"].vlines(x, 100 * ranked["low"], 100 * ranked["high"], GREY, linewidth=0.8)
     panels["gain"].plot(x, gain, "o", markersize=4 if few else 1)
     if few:
-        names = [_short(name, 20) for name in ranked["category"]]
+        names = [shortened(name, 20) for name in ranked["category"]]
         panels["gain"].set_xticks(x, names, rotation=45, ha="right")
     else:
         panels["gain"].set_xlabel("category, by gain")
@@ -132,9 +138,6 @@ def learning(history: pd.DataFrame, figure: "Figure") -> None:
 
 def _contrast_names(rows: pd.DataFrame, joint: str) -> list[str]:
     names = zip(rows["contrast"], rows["objects"], strict=True)
-    return [kind if group == "all" else f"{kind}{joint}{_short(group)}" for kind, group in names]
-
-
-def _short(name: str, most: int = 44) -> str:
-    """A checkpoint's path would leave no room for the figure."""
-    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+    return [
+        kind if group == "all" else f"{kind}{joint}{shortened(group, 20)}" for kind, group in names
+    ]

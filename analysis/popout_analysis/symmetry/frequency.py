@@ -11,9 +11,9 @@ from popout_analysis.models.networks import Network
 from popout_analysis.result import Headline, Plot, Result, Table
 from popout_analysis.search.overview import joined
 from popout_analysis.stats.arrays import Floats, Ints
-from popout_analysis.stats.inference import group_estimates
+from popout_analysis.stats.inference import mean_and_se, rank_sum_p
 from popout_analysis.symmetry import figures
-from popout_analysis.symmetry.modulation import modulation_index, rank_sum_p
+from popout_analysis.symmetry.modulation import modulation_index
 from popout_analysis.symmetry.options import FrequencyOptions
 from popout_analysis.symmetry.provenance import stamped
 from popout_analysis.symmetry.scores import AXES_DEG
@@ -81,10 +81,10 @@ def by_group(curves: Floats, groups: Mapping[str, Ints], size_px: int) -> Result
     """The groups' mean curves and indices, with the paper's test between the first two."""
     index, rows, warnings = frequency_index(curves), [], []
     for name, units in groups.items():
-        mean = group_estimates(np.zeros_like(units), index[units], 1)
+        mean, sem = mean_and_se(index[units])
         silent, undefined = (~curves[units].any(axis=1)).sum(), np.isnan(index[units]).sum()
         counts = {"units": len(units), "silent": silent, "negative": undefined - silent}
-        rows.append({"group": name, **counts, "index": mean.value[0], "sem": mean.se[0]})
+        rows.append({"group": name, **counts, "index": mean, "sem": sem})
         reasons = {"are silent to every Gabor": silent, "respond below zero": undefined - silent}
         warnings += [
             f"Of {name}, {count:,} {reason}, and so have no frequency index."

@@ -14,11 +14,12 @@ from popout_analysis.models.networks import Network
 from popout_analysis.result import Headline, Result, Table
 from popout_analysis.search.overview import joined
 from popout_analysis.stats.arrays import Floats, Ints, known_mean
+from popout_analysis.stats.inference import rank_sum_p
 from popout_analysis.symmetry import frequency
 from popout_analysis.symmetry.advantage import Objects
 from popout_analysis.symmetry.classes import Classes, Classified, correctly_classified, true_classes
 from popout_analysis.symmetry.comparison import Comparison
-from popout_analysis.symmetry.modulation import modulation_index, rank_sum_p
+from popout_analysis.symmetry.modulation import modulation_index
 from popout_analysis.symmetry.options import ImportanceOptions
 from popout_analysis.symmetry.provenance import stamped
 from popout_analysis.symmetry.sources import Source

@@ -4,19 +4,23 @@ Pairs that share an object are not independent, so by default objects are permut
 The paper's rank-sum test and bootstrap, which treat pairs as independent, stand beside them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from popout_analysis.stats.arrays import Bools, Floats, known_mean, ratio
+from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
 from popout_analysis.stats.bootstrap import draw_counts
-from popout_analysis.stats.inference import ALPHA, Estimate, bootstrap_se
+from popout_analysis.stats.inference import ALPHA, Estimate, bootstrap_se, rank_sum_p
 from popout_analysis.symmetry.contrasts import Contrast
 
-MIN_OBJECTS = 4  # of each kind, for an interval
-_BATCH = 500_000  # weights held at once
+MIN_OBJECTS = 4  # and pairs, of each kind, for an interval
+_DRAWS_AT_ONCE = 500_000  # This decides the order of the draws, and so what a seed gives.
+_RESAMPLES_AT_ONCE, _PAIRS_AT_ONCE = 128, 256  # so that their weights stay in the cache
 
 
 @dataclass(frozen=True)
@@ -35,43 +39,50 @@ def modulation_index(first: Floats, second: Floats) -> Floats:
     return ratio(first - second, first + second)
 
 
-def rank_sum_p(first: Floats, second: Floats) -> float:
-    """Of Wilcoxon's two-sided rank-sum test, over the values that are not NaN."""
-    from scipy.stats import mannwhitneyu
-
-    first, second = first[~np.isnan(first)], second[~np.isnan(second)]
-    if not (len(first) and len(second) and np.ptp(np.concatenate([first, second]))):
-        return np.nan
-    return float(mannwhitneyu(first, second).pvalue)
-
-
 def modulation(
     contrast: Contrast, distances: Floats, resamples: int, rng: np.random.Generator
 ) -> Modulation:
     """The contrast in each column of `distances`, which is [study's pair, source], NaN for gaps."""
     values = distances[contrast.rows]
-    special, other = values[contrast.within], values[contrast.without]
+    kinds = contrast.within, contrast.without
+    special, other = (values[rows] for rows in kinds)
     index = modulation_index(known_mean(special, axis=0), known_mean(other, axis=0))
+    every = _Pairs.of(contrast.ends, values)
+    within, without = (_Pairs.of(contrast.ends[rows], values[rows]) for rows in kinds)
     # First, so that two orientations of the same objects are given the same draws.
-    resampled = np.concatenate(list(_objects_drawn(contrast, values, resamples, rng)))
-    fewest = int(min(contrast.special.sum(), (~contrast.special).sum()))
+    resampled = np.concatenate(
+        [
+            modulation_index(within.by_objects(counts), without.by_objects(counts))
+            for counts in _blocks(_objects_drawn(contrast, resamples, rng))
+        ]
+    )
+    null = np.concatenate(
+        [
+            modulation_index(every.by_objects(marked), every.by_objects(~marked))
+            for marked in _blocks(_objects_permuted(contrast, resamples, rng))
+        ]
+    )
+    papers = [
+        modulation_index(within.drawn_anew(count, rng), without.drawn_anew(count, rng))
+        for count in _batches(resamples, len(special) + len(other))
+    ]
+    fewest = min(within.independent, without.independent)
     df = fewest - 1 if fewest >= MIN_OBJECTS else 0
     low, high = Estimate(index, bootstrap_se(resampled), df).interval
-    null = np.concatenate(list(_objects_permuted(contrast, values, resamples, rng)))
-    papers = pd.DataFrame(np.concatenate(list(_pairs_drawn(special, other, resamples, rng))))
-    described = {
+    paper = pd.DataFrame(np.concatenate(papers)).quantile([ALPHA / 2, 1 - ALPHA / 2]).to_numpy()
+    columns = {
         f"{prefix}{name}": column
         for prefix, frame in (("", pd.DataFrame(special)), ("other_", pd.DataFrame(other)))
         for name, column in (("pairs", frame.count()), ("mean", frame.mean()), ("sd", frame.std()))
     }
-    table = pd.DataFrame(described).assign(
+    table = pd.DataFrame(columns).assign(
         index=index,
         low=low,
         high=high,
         p=_two_sided(index, null),
-        paper_low=papers.quantile(ALPHA / 2),
-        paper_high=papers.quantile(1 - ALPHA / 2),
-        paper_p=[rank_sum_p(*columns) for columns in zip(special.T, other.T, strict=True)],
+        paper_low=paper[0],
+        paper_high=paper[1],
+        paper_p=[rank_sum_p(*both) for both in zip(special.T, other.T, strict=True)],
     )
     return Modulation(contrast, table, special, resampled, df)
 
@@ -83,59 +94,81 @@ def difference(first: Modulation, one: int, second: Modulation, other: int) -> d
     """
     value = first.table["index"].to_numpy()[one] - second.table["index"].to_numpy()[other]
     se = bootstrap_se(first.resampled[:, one] - second.resampled[:, other])
-    found = {"difference": value, **estimate_row(Estimate(value, se, min(first.df, second.df)))}
+    found = {"difference": value, **Estimate(value, se, min(first.df, second.df)).row()}
     if one == other:
         found["paper_p"] = rank_sum_p(first.special[:, one], second.special[:, other])
     return found
 
 
-def estimate_row(estimate: Estimate) -> dict[str, float]:
-    """The interval and p of a single value."""
-    numbers = (*estimate.interval, estimate.p)
-    return {k: float(np.squeeze(v)) for k, v in zip(("low", "high", "p"), numbers, strict=True)}
+@dataclass(frozen=True)
+class _Pairs:
+    """Pairs of objects, whose mean distance in each source is wanted under many weightings."""
+
+    ends: Ints
+    terms: Floats  # [pair, term]: each source's distance, then which are known
+    known_in: Ints  # each source's term of the second kind. Those without gaps share one.
+
+    @classmethod
+    def of(cls, ends: Ints, values: Floats) -> "_Pairs":
+        known = ~np.isnan(values)
+        gapped = ~known.all(axis=0)
+        counted = np.column_stack([np.ones(len(values)), known[:, gapped]])
+        known_in = values.shape[1] + gapped * np.cumsum(gapped)
+        return cls(ends, np.hstack([np.nan_to_num(values), counted]), known_in)
+
+    @property
+    def independent(self) -> int:
+        """The most independent values behind the mean: its objects, or its pairs if fewer."""
+        return min(len(self.ends), len(np.unique(self.ends)))
+
+    def by_objects(self, counts: NDArray[Any]) -> Floats:
+        """The means [resample, source] when the objects have these counts, [object, resample]."""
+        sums = np.zeros((counts.shape[1], self.terms.shape[1]))
+        for start in range(0, len(self.ends), _PAIRS_AT_ONCE):
+            rows = slice(start, start + _PAIRS_AT_ONCE)
+            first, second = counts.take(self.ends[rows].T, axis=0)
+            sums += (first * second).astype(float).T @ self.terms[rows]
+        return self._means(sums)
+
+    def drawn_anew(self, resamples: int, rng: np.random.Generator) -> Floats:
+        """The means [resample, source] when the pairs themselves are drawn."""
+        return self._means(draw_counts(len(self.ends), resamples, rng) @ self.terms)
+
+    def _means(self, sums: Floats) -> Floats:
+        return ratio(sums[:, : len(self.known_in)], sums[:, self.known_in])
 
 
 def _batches(resamples: int, width: int) -> list[int]:
-    size = max(1, _BATCH // width)
+    size = max(1, _DRAWS_AT_ONCE // width)
     return [min(size, resamples - start) for start in range(0, resamples, size)]
 
 
-def _means(weights: Floats | Bools, values: Floats) -> Floats:
-    weights = weights.astype(float, copy=False)
-    return ratio(weights @ np.nan_to_num(values), weights @ (~np.isnan(values)).astype(float))
+def _blocks(batches: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
+    """From [resample, object] to [object, resample], so that an object's counts lie together."""
+    rows = chain.from_iterable(batches)
+    while block := list(islice(rows, _RESAMPLES_AT_ONCE)):
+        yield np.ascontiguousarray(np.array(block).T)
 
 
 def _objects_drawn(
-    contrast: Contrast, values: Floats, resamples: int, rng: np.random.Generator
-) -> Iterator[Floats]:
+    contrast: Contrast, resamples: int, rng: np.random.Generator
+) -> Iterator[NDArray[np.int16]]:
     size = len(contrast.special)
+    kinds = np.flatnonzero(contrast.special), np.flatnonzero(~contrast.special)
+    places = np.argsort(np.concatenate(kinds))
     # By the objects and not their pairs, so that a missing pair leaves the draws as they are.
-    for count in _batches(resamples, min(size**2, _BATCH // 10)):
-        counts = np.zeros((count, size))
-        for kind in (contrast.special, ~contrast.special):
-            counts[:, kind] = draw_counts(int(kind.sum()), count, rng)
-        means = (
-            _means(counts[:, contrast.ends[rows]].prod(axis=2), values[rows])
-            for rows in (contrast.within, contrast.without)
-        )
-        yield modulation_index(*means)
+    for count in _batches(resamples, min(size**2, _DRAWS_AT_ONCE // 10)):
+        counts = [draw_counts(len(own), count, rng).astype(np.int16) for own in kinds]
+        yield np.hstack(counts).take(places, axis=1)
 
 
 def _objects_permuted(
-    contrast: Contrast, values: Floats, resamples: int, rng: np.random.Generator
-) -> Iterator[Floats]:
-    for count in _batches(resamples, len(values) + len(contrast.special)):
-        special = rng.permuted(np.tile(contrast.special, (count, 1)), axis=1)
-        first, second = (special.take(end, axis=1) for end in contrast.ends.T)
-        yield modulation_index(_means(first & second, values), _means(~(first | second), values))
-
-
-def _pairs_drawn(
-    special: Floats, other: Floats, resamples: int, rng: np.random.Generator
-) -> Iterator[Floats]:
-    for count in _batches(resamples, len(special) + len(other)):
-        means = (_means(draw_counts(len(one), count, rng), one) for one in (special, other))
-        yield modulation_index(*means)
+    contrast: Contrast, resamples: int, rng: np.random.Generator
+) -> Iterator[NDArray[np.bool_]]:
+    # numpy shuffles whole words faster than single bytes.
+    special = contrast.special.astype(np.intp)
+    for count in _batches(resamples, len(special)):
+        yield rng.permuted(np.tile(special, (count, 1)), axis=1).astype(bool)
 
 
 def _two_sided(observed: Floats, null: Floats) -> Floats:

@@ -15,6 +15,7 @@ Subject = Literal["auto", "object", "scene"]
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels from the top left
 
 MAX_SIDE_PX = 640  # anything larger is reduced to this
+DECIMALS = 5  # of a score: float32 holds no more, and a symmetric object should score exactly 1
 _SAMPLED = 64
 # The share of a border that a colour fills when it is certainly the ground, probably the ground,
 # and enough to accept the ground that the rest of the set has.
@@ -94,7 +95,7 @@ def patch_of(picture: Image.Image, background: Colour | None) -> Patch:
     levels = [level * (level > floor) for level in range(256)]
     contrast = contrast.point(levels * len(contrast.getbands()))
     pixels = _channels(contrast.crop(contrast.getbbox() or (0, 0, 1, 1)))
-    x, y = (_middle(pixels.sum(axis=others)) for others in ((0, 1), (0, 2)))
+    x, y = (_middle(pixels.sum(axis=others, dtype=np.uint32)) for others in ((0, 1), (0, 2)))
     return Patch(pixels, (x, y), False)
 
 
@@ -106,7 +107,7 @@ def _channels(picture: Image.Image) -> NDArray[np.uint8]:
     return np.stack(bands[:1] if all(np.array_equal(bands[0], b) for b in bands[1:]) else bands)
 
 
-def _middle(mass: NDArray[np.uint64]) -> float:
+def _middle(mass: NDArray[np.uint32]) -> float:
     return float(np.arange(len(mass)) @ mass / max(mass.sum(), 1))
 
 

@@ -13,18 +13,17 @@ from torch.nn import functional
 
 from popout_analysis.models.networks.engine import default_device
 from popout_analysis.stats.arrays import Floats
-from popout_analysis.symmetry.patches import Patch
+from popout_analysis.symmetry.patches import DECIMALS, Patch
 
 # Pixels in a batch. A processor is fastest while the batch stays in its cache.
 _CPU_PIXELS, _CUDA_PIXELS = 1 << 17, 1 << 23
-_DECIMALS = 5  # float32 holds no more, and a symmetric object should score exactly 1
 
 
 def reflection_scores(patches: Iterable[Patch], axes_deg: Sequence[float]) -> Iterator[Floats]:
     """Each batch's scores, [patch, axis]. A patch with nothing in it scores NaN."""
     device = default_device()
     for batch in _batches(patches, _CUDA_PIXELS if device.startswith("cuda") else _CPU_PIXELS):
-        yield _scores(batch, axes_deg, device).cpu().double().numpy().round(_DECIMALS)
+        yield _scores(batch, axes_deg, device).cpu().double().numpy().round(DECIMALS)
 
 
 def _batches(patches: Iterable[Patch], most_pixels: int) -> Iterator[list[Patch]]:

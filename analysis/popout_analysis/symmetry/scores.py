@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from popout_analysis.stats.arrays import Bools, Floats, Ints, members
+from popout_analysis.stats.arrays import Bools, Floats, members
 from popout_analysis.symmetry.patches import Box, Patch, Subject, Viewing, patch_of
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
@@ -30,11 +30,6 @@ class Scores:
 def score_set(stimuli: StimulusSet, subject: Subject = "auto") -> Floats:
     """Each item's score about each of `AXES_DEG`; NaN for a blank image."""
     return measure(stimuli, Viewing.of(stimuli, subject)).values
-
-
-def pair_strength(scores: Floats, pairs: Ints) -> Floats:
-    """The larger of a pair's mean vertical and mean horizontal scores."""
-    return np.asarray(scores[pairs][..., [VERTICAL, HORIZONTAL]].mean(axis=1).max(axis=1))
 
 
 def measure(

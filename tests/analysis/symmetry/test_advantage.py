@@ -112,6 +112,48 @@ def test_three_symmetric_objects_get_no_interval(objects):
     assert any("has no interval" in warning for warning in result.warnings)
 
 
+def sparse_contrast(special_pairs):
+    """Many objects of each kind, of which few symmetric ones were paired with each other."""
+    items = pd.DataFrame(
+        {"item": np.arange(80).astype(str), "symmetric": np.repeat(["1", "0"], 40)}
+    )
+    pairs = np.vstack([np.arange(2 * special_pairs).reshape(-1, 2), 40 + all_pairs(40)[::5]])
+    return find_design(items, pairs, None).contrasts[0]
+
+
+@pytest.mark.parametrize("special_pairs", [2, 4])
+def test_symmetric_objects_that_are_in_no_pair_do_not_narrow_the_interval(special_pairs):
+    rng, contrast = np.random.default_rng(0), sparse_contrast(special_pairs)
+    table = modulation(contrast, rng.normal(1, 0.1, (len(contrast.rows), 400)), 300, rng).table
+    assert ((table["low"] > 0) | (table["high"] < 0)).mean() <= 0.06
+    assert table["low"].notna().all() == (special_pairs == 4)
+
+
+def test_a_gap_in_one_source_leaves_the_others_as_they_are(contrast):
+    distances = simulated(np.random.default_rng(0), 3)
+    distances[::3, 0] = distances[::7, 2] = np.nan
+    together, *alone = (
+        modulation(contrast, own, 200, np.random.default_rng(0)).table
+        for own in (distances, *np.hsplit(distances, 3))
+    )
+    np.testing.assert_allclose(together, pd.concat(alone))
+    assert together["low"].between(-0.2, 0).all()
+
+
+def test_many_sets_are_all_in_the_table_and_few_in_the_headlines():
+    rng, names = np.random.default_rng(0), np.arange(49).astype(str).astype(object)
+    sets = [f"set {n} " for n in range(24)]
+    items = pd.concat(
+        pd.DataFrame({"item": name + names, "set": name, "symmetric": MIRRORED & (n < 12)})
+        for n, name in enumerate(sets)
+    )
+    trials = pd.concat(study(name + names, simulated(rng, 1)[:, 0]) for name in sets)
+    result = analyze("symmetry", trials, items=items.astype(str), resamples=50, splits=5)
+    assert len(result.summary["contrasts"]) == 12
+    assert sum(line.label.startswith("Symmetric") for line in result.headlines) == 6
+    assert "4 more contrasts are missing." in result.warnings
+
+
 def test_chosen_units_are_a_source_and_a_bad_model_spares_the_rest(monkeypatch):
     network, objects = linear_network(), small_objects()
     monkeypatch.setitem(lookup._registered, "linear", network)

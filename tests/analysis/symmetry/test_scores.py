@@ -8,8 +8,9 @@ from PIL import Image, ImageDraw
 
 from popout_analysis.symmetry import scores as scoring
 from popout_analysis.symmetry.options import ScoreOptions
-from popout_analysis.symmetry.scores import AXES_DEG, HORIZONTAL, VERTICAL, pair_strength, score_set
+from popout_analysis.symmetry.scores import AXES_DEG, HORIZONTAL, VERTICAL, score_set
 from popout_analysis.symmetry.scoring import read_boxes, score_images
+from popout_analysis.symmetry.upright import pair_strength, upright_scores
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import NamedBytes
@@ -98,9 +99,19 @@ def test_exactly_the_seven_mirrored_two_part_objects_score_1(orientation, axis):
 
 
 def test_a_pair_has_the_larger_of_its_two_means():
-    scores = np.zeros((2, 8))
-    scores[:, VERTICAL], scores[:, HORIZONTAL] = [1.0, 0.2], [0.5, 0.9]
+    scores = np.array([[1.0, 0.5], [0.2, 0.9]])
     assert pair_strength(scores, np.array([[0, 1]])) == pytest.approx([0.7])
+
+
+def test_the_two_upright_scores_alone_are_those_among_the_eight():
+    rng, images = np.random.default_rng(0), {"blank.png": polygon(LOPSIDED, 0)}
+    for n, shape in enumerate(rng.integers(1, 30, (40, 2))):
+        pixels = rng.integers(256, size=(*shape, 3), dtype=np.uint8)
+        images[f"scene {n}.png"] = pixels
+        images[f"object {n}.png"] = np.pad(np.tril(pixels[..., 0], n % 5), 3)[:: (-1) ** n]
+    images = image_set(images)
+    expected = score_set(images)[:, [VERTICAL, HORIZONTAL]]
+    np.testing.assert_allclose(upright_scores(images), expected, atol=2e-5)
 
 
 def test_a_blank_image_has_no_score_and_is_named():
