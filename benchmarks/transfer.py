@@ -1,115 +1,168 @@
-"""Importing and exporting trials, against the target of 100,000 a second.
+"""Importing and exporting simulated trials, against the target of 100,000 a second.
 
-    python -m benchmarks.transfer [--trials N]
+    python -m benchmarks.transfer [--size SIZE...] [--trials imported collected]
+                                  [--through command rest page] [--layout LAYOUT...]
 
-The trials are simulated, and the database is a new SQLite file. While the import runs, another
-thread commits small writes as participants' trials would, and reports its longest wait.
+Each figure is of Popout's own processes, on a new SQLite file: a command from its start to its
+end, or `popout serve` with its worker. Collected search trials are as long as a browser's,
+though all have one layout, so they compress faster.
 """
 
 import argparse
+import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any, get_args
 
-import numpy as np
-import pandas as pd
+import httpx
+import pyarrow.parquet as pq
 import sqlalchemy as sa
 
-from benchmarks.measuring import peak_bytes
+from benchmarks import inputs
+from benchmarks.measuring import Cost, Size, add_sizes, command_cost, measured, print_row
+from benchmarks.pages import studies
 from popout.accounts.service import command_line_account
-from popout.exports import service as exports
-from popout.imports import service as imports
+from popout.exports.options import Layout, TableFormat
+from popout.exports.service import offers
 from popout.settings import Settings
-from popout.storage.database import Storage
 from popout.storage.migrate import open_storage
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study
 from popout.studies.tables import Study
-from popout_analysis.reading import read_trials
-from popout_stimuli.tables import csv_bytes
+from popout.trials.query import count_trials
+from popout_analysis.reading import read_blocks
+from popout_stimuli.tables.spool import Spool
 
-LAYOUTS: tuple[exports.Layout, ...] = ("csv", "jsonl", "parquet", "tidy", "bids")
-_BLOCK = 50_000
+processes: Any = import_module("tests.backend.processes")
+
+LAYOUTS = (*get_args(TableFormat), "tidy", "bids", "psych-ds", "model-vs-human")
+_SIMULATE = {"search": inputs.search_trials, "recognition": inputs.recognition_trials}
 
 
-def write_trials(path: Path, count: int) -> None:
-    """Trials of 269 participants on 2,801 items, written in blocks to keep the peak memory low."""
-    rng = np.random.default_rng(0)
-    items = np.array([f"{number:04}.png" for number in range(2801)])
-    with path.open("wb") as file:
-        for start in range(0, count, _BLOCK):
-            rows = np.arange(start, min(start + _BLOCK, count))
-            target = rng.integers(len(items) - 10, size=len(rows))
-            block = {
-                "participant": np.char.add("s", (rows * 269 // count).astype(str)),
-                "target": items[target],
-                "distractor": items[target + rng.integers(1, 11, size=len(rows))],
-                "rt_s": rng.lognormal(0, 0.5, len(rows)).round(6),
-            }
-            file.write(csv_bytes(pd.DataFrame(block), header=start == 0))
+@dataclass(frozen=True)
+class Interface:
+    name: str
+    send: Callable[[int, Path], Cost]
+    fetch: Callable[[int, Layout, Path], Cost]
 
 
 @contextmanager
-def timed(label: str, count: int) -> Iterator[None]:
-    start, cpu = time.perf_counter(), time.process_time()
-    yield
-    took_s, cpu_s = time.perf_counter() - start, time.process_time() - cpu
-    peak_mb = peak_bytes() / 2**20
-    print(f"{label:<16}{took_s:8.2f}{cpu_s:8.2f}{count / took_s:14,.0f}{peak_mb:12,.0f}")
+def interface(name: str, folder: Path) -> Iterator[Interface]:
+    """One way into the installation in `folder`."""
+    data_dir = f"--data-dir={folder}"
+    if name == "command":
+        yield Interface(
+            name,
+            lambda study, file: command_cost("import", study, file, data_dir),
+            lambda study, layout, out: command_cost(
+                "export", study, "--participants=all", "--format", layout, "--out", out, data_dir
+            ),
+        )
+        return
+    making = [sys.executable, "-m", "popout", "token", "create", data_dir]
+    headers = {"Authorization": f"Bearer {subprocess.check_output(making, text=True).strip()}"}
+    with closing(processes.Running("serve", data_dir, "--port", 0)) as server:
+        url = server.says(r"http://127\.0\.0\.1:\d+")[0]
+        for _ in range(60):  # The worker is still starting, and that is no part of a transfer.
+            if _cost(time.sleep, 0.5).cpu_s < 0.03:
+                break
+        with httpx.Client(base_url=url, headers=headers, timeout=None) as http:
+            yield Interface(name, *(partial(_cost, one, http, name) for one in (_send, _fetch)))
 
 
-def longest_wait_s(storage: Storage, stop: threading.Event) -> float:
-    longest = 0.0
-    while not stop.wait(0.01):
-        start = time.perf_counter()
-        with storage.transaction() as db:
-            db.execute(sa.update(Study).values(description=str(start)))
-        longest = max(longest, time.perf_counter() - start)
-    return longest
+def _cost(work: Callable[..., None], *arguments: object) -> Cost:
+    return measured(partial(work, *arguments), children_only=True)[1]
 
 
-def run(folder: Path, storage: Storage, count: int) -> bool:
-    """Print the table, and say whether the export holds the trials that were imported."""
-    write_trials(folder / "in.csv", count)
-    print(f"{count:,} trials\n{'':<16}{'s':>8}{'CPU s':>8}{'trials/s':>14}{'peak MB':>12}")
-    with timed("before", 0), storage.transaction() as db:
-        account = command_line_account(db)
-        study = create_study(db, account, StudyIn(name="Simulated", paradigm="search"))
-    stop = threading.Event()
-    with ThreadPoolExecutor(1) as pool, storage.session() as db:
-        wait = pool.submit(longest_wait_s, storage, stop)
-        try:
-            with timed("import csv", count):
-                study = db.get_one(Study, study.id)
-                table = read_trials(folder / "in.csv", "search")
-                imports.commit(db, account, study, imports.stage(db, study, table))
-        finally:
-            stop.set()
-    for layout in LAYOUTS:
-        with timed(f"export {layout}", count), storage.snapshot() as snapshot:
-            with storage.transaction() as db:
-                made = exports.export(
-                    db, snapshot, account, study.id, layout, exports.ExportOptions()
-                )
-            with (folder / f"out.{layout}").open("wb") as file:
-                file.writelines(made.content)
-    print(f"The longest that another write waited during the import: {wait.result() * 1000:.0f} ms")
-    return read_trials(folder / "out.csv", "search").digest == table.digest
+def _send(http: httpx.Client, through: str, study: int, path: Path) -> None:
+    with path.open("rb") as file:
+        if through == "rest":
+            address = f"/api/v1/studies/{study}/imports"
+            http.post(address, files={"files": file}, data={"commit": "true"}).raise_for_status()
+        else:
+            preview = http.post(f"/studies/{study}/import", files={"files": file})
+            address = f"{preview.headers['location']}/commit"
+            http.post(address, follow_redirects=True).raise_for_status()
+
+
+def _fetch(http: httpx.Client, through: str, study: int, layout: Layout, out: Path) -> None:
+    route = "trials" if layout in get_args(TableFormat) else layout
+    rest = f"/api/v1/studies/{study}/exports/{route}?format={layout}&"
+    address = rest if through == "rest" else f"/studies/{study}/export/{layout}?"
+    with http.stream("GET", f"{address}participants=all") as response, out.open("wb") as file:
+        file.writelines(response.raise_for_status().iter_bytes())
+
+
+def report(label: str, way: Interface, cost: Cost, trials: int) -> None:
+    print_row(f"{label}, {way.name}", cost, f"{trials / cost.seconds:10,.0f} a second")
+
+
+def export_all(
+    way: Interface, study: Study, layouts: Sequence[Layout], folder: Path, trials: int
+) -> Path:
+    """Time each layout, and leave a Parquet export to be checked."""
+    kept = folder / "kept.parquet"
+    for layout in dict.fromkeys([*layouts, "parquet"]):
+        if offers(study, layout):
+            out = kept if layout == "parquet" else folder / "export"
+            report(f"export {layout}", way, way.fetch(study.id, layout, out), trials)
+    return kept
+
+
+def imported(size: Size, ways: Sequence[str], layouts: Sequence[Layout], folder: Path) -> None:
+    for paradigm, simulate in _SIMULATE.items():
+        file = folder / "trials.csv"
+        simulate(size).to_csv(file, index=False, float_format="%.4f")
+        given = read_blocks(file, paradigm, Spool())
+        print(f"\n{given.rows:,} {paradigm} trials in {file.stat().st_size / 1e6:,.0f} MB of CSV")
+        for name in ways:
+            settings = Settings(data_dir=folder / f"{paradigm}-{name}", database_url=None)
+            with closing(open_storage(settings)) as storage, storage.transaction() as db:
+                wanted = StudyIn(name="Simulated", paradigm=paradigm)
+                study = create_study(db, command_line_account(db), wanted)
+            with interface(name, settings.data_dir) as way:
+                for label in ("import", "import again"):
+                    report(label, way, way.send(study.id, file), given.rows)
+                kept = export_all(way, study, layouts, folder, given.rows)
+            if read_blocks(kept, paradigm, Spool()).digest != given.digest:
+                sys.exit("The export differs from the file that was imported.")
+
+
+def collected(size: Size, ways: Sequence[str], layouts: Sequence[Layout], folder: Path) -> None:
+    settings = Settings(data_dir=folder / "collected", database_url=None)
+    studies.build(settings, size, full_records=True)
+    with closing(open_storage(settings)) as storage, storage.session() as db:
+        counts = {study: count_trials(db, study, "all") for study in db.scalars(sa.select(Study))}
+    for study, trials in counts.items():
+        if not trials:
+            continue
+        print(f"\n{trials:,} collected {study.paradigm} trials")
+        for name in ways:
+            with interface(name, settings.data_dir) as way:
+                kept = export_all(way, study, layouts, folder, trials)
+            if (rows := pq.read_metadata(kept).num_rows) != trials:
+                sys.exit(f"The export has {rows:,} trials.")
 
 
 def main() -> None:
+    kinds, ways = {"imported": imported, "collected": collected}, ("command", "rest", "page")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=850_000)
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = Settings(data_dir=Path(scratch), database_url=None)
-        with closing(open_storage(settings)) as storage:
-            if not run(Path(scratch), storage, parser.parse_args().trials):
-                sys.exit("The export differs from the import.")
+    add_sizes(parser)
+    parser.add_argument("--trials", nargs="+", choices=kinds, default=list(kinds))
+    parser.add_argument("--through", nargs="+", choices=ways, default=ways[:2])
+    parser.add_argument("--layout", nargs="+", choices=(*LAYOUTS, "rsatoolbox"), default=LAYOUTS)
+    chosen = parser.parse_args()
+    for size in chosen.size:
+        for kind in chosen.trials:
+            with tempfile.TemporaryDirectory() as folder:
+                kinds[kind](size, chosen.through, chosen.layout, Path(folder))
 
 
 if __name__ == "__main__":

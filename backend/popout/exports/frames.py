@@ -3,19 +3,20 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, get_args
 
 import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from fastapi.responses import StreamingResponse
 
 from popout.exports.options import TableFormat as TableFormat
 from popout.web.downloads import attachment, file_response
 from popout_stimuli.tables import csv_bytes
+from popout_stimuli.tables.writing import line_runs
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -63,14 +64,24 @@ def encode(
 
 
 def zipped(files: Iterable[tuple[str, bytes | Iterable[bytes]]]) -> Iterator[bytes]:
-    """The bytes of a zip archive, as its files are made."""
+    """The bytes of a zip archive. Each part of a file is compressed while the next is made."""
     sink = _Sink()
-    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with (
+        zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ThreadPoolExecutor(1) as compressor,
+    ):
         for name, content in files:
             with archive.open(name, "w", force_zip64=not isinstance(content, bytes)) as file:
-                for part in [content] if isinstance(content, bytes) else content:
-                    file.write(part)
-                    yield sink.take()
+                writing: Future[int] | None = None
+                try:
+                    for part in [content] if isinstance(content, bytes) else content:
+                        if writing:
+                            writing.result()
+                        yield sink.take()
+                        writing = compressor.submit(file.write, part)
+                finally:
+                    if writing:
+                        writing.result()
     yield sink.take()
 
 
@@ -78,35 +89,21 @@ def _json_lines(chunk: pd.DataFrame) -> bytes:
     """Put together a column at a time. Values come from orjson, which keeps every digit."""
     if chunk.empty:
         return b""
-    parts = []
-    for number, (name, column) in enumerate(chunk.items()):
-        key = (b"," if number else b"{") + orjson.dumps(str(name)) + b":"
-        parts += [_binary(key), _json_values(column)]
-    lines = pc.binary_join_element_wise(*parts, _binary(b"}\n"), _binary(b""))
-    whole = pa.LargeListArray.from_arrays(np.array([0, len(lines)]), lines)
-    return bytes(pc.binary_join(whole, _binary(b""))[0].as_buffer())
+    keys = [orjson.dumps(str(name)) + b":" for name in chunk.columns]
+    keys[0] = b"{" + keys[0]
+    members = [_members(key, column) for key, (_, column) in zip(keys, chunk.items(), strict=True)]
+    return line_runs(members, ",", "}\n", [0])[0]
 
 
-def _json_values(column: "pd.Series[Any]") -> pa.Array:
-    if column.dtype.kind == "f":
-        numbers = np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan))
-        listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
-        return pc.split_pattern(pa.array([listed[1:-1]], pa.large_binary()), ",").flatten()
+def _members(key: bytes, column: "pd.Series[Any]") -> pa.Array:
+    """Each value as JSON, after its key."""
     if column.dtype == object:  # which may hold lists
         codes, values = np.where(column.isna(), -1, np.arange(len(column))), column.tolist()
     else:
         codes, distinct = pd.factorize(column)
-        values = distinct.tolist()
-    # orjson leaves kilobytes of room in each result, so they are not kept in a list.
-    lines = bytearray()
-    for value in (None, *values):
-        lines += orjson.dumps(value, str, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
-    texts = pc.split_pattern(pa.array([lines], pa.large_binary()), "\n").flatten()
-    return texts.take(codes + 1)
-
-
-def _binary(data: bytes) -> pa.Scalar:
-    return pa.scalar(data, pa.large_binary())
+        values = distinct.to_numpy(object).tolist()
+    texts = [key + orjson.dumps(one, str, orjson.OPT_SERIALIZE_NUMPY) for one in (None, *values)]
+    return pa.array(texts, pa.large_binary()).view(pa.large_string()).take(codes + 1)
 
 
 def _parquet(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:

@@ -47,7 +47,7 @@ _CHUNK_ROWS = 50_000
 
 
 class TrialSource:
-    """Every chunk has the columns and types of `blank`. The trials can be gone through once."""
+    """Chunks have the columns and types of `blank`, or categories for text. It is read once."""
 
     def __init__(
         self, db: Session, study: Study, participants: Participants, *, recruiter_ids: bool
@@ -101,7 +101,9 @@ class TrialSource:
         added: dict[str, Any] = {flag: False for flag in _FLAGS if flag not in frame}
         if self._recruiter_ids is not None:
             added["recruiter_id"] = frame[self.person_column].map(self._recruiter_ids)
-        return frame.assign(**added).reindex(columns=self.blank.columns).astype(self.blank.dtypes)
+        whole = frame.assign(**added).reindex(columns=self.blank.columns)
+        # Categories are text already, and quicker to write.
+        return whole.astype(self.blank.dtypes.drop(whole.select_dtypes("category").columns))
 
 
 def _recruiter_ids(db: Session, study: Study) -> dict[str, str | None]:

@@ -1,7 +1,7 @@
 """Everything stored about a study's collected trials, as flat tables. No recruiter's ID is here."""
 
-import io
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -69,16 +69,34 @@ def iter_trials(
 
     Analysed from a file, they give what `study_trials` gives on the server.
     """
-    for sessions in query.chunked(query.sessions_of(db, study, participants)):
-        yield _flat(db, study, sessions)
+    with ThreadPoolExecutor(1) as parser:
+        previous = []
+        for sessions in query.chunked(query.sessions_of(db, study, participants)):
+            stored = query.read_trials(db, sessions, _STORED)
+            # Parsing takes as long as reading, and leaves Python free to read the next chunk.
+            previous.append((sessions, stored, parser.submit(_parsed, stored["details"])))
+            if len(previous) > 1:
+                yield _flat(db, study, *previous.pop(0))
+        if previous:
+            yield _flat(db, study, *previous.pop())
 
 
-def _flat(db: Session, study: Study, sessions: Sequence[StudySession]) -> pd.DataFrame:
-    stored = query.read_trials(db, sessions, _STORED)
+def _parsed(details: pa.ChunkedArray) -> pa.Table:
+    whole = pa.LargeListArray.from_arrays([0, len(details)], details.combine_chunks())
+    lines = pc.binary_join(whole, "\n")[0].as_buffer()
+    alone = pyarrow.json.ReadOptions(use_threads=False, block_size=lines.size)
+    return pyarrow.json.read_json(pa.BufferReader(lines), alone, _DETAILS).flatten()
+
+
+def _flat(
+    db: Session,
+    study: Study,
+    sessions: Sequence[StudySession],
+    stored: pa.Table,
+    parsing: "Future[pa.Table]",
+) -> pd.DataFrame:
     rows = stored.drop_columns("details").to_pandas(strings_to_categorical=True)
-    details = stored["details"].to_pandas()
-    lines = io.BytesIO("\n".join(details).encode())
-    parsed = pyarrow.json.read_json(lines, parse_options=_DETAILS).flatten().combine_chunks()
+    parsed = parsing.result()
     excluded = [session.id for session in sessions if query.reason_left_out(session)]
     return query.analysis_frame(db, study, sessions, rows).assign(
         excluded=rows["session_id"].isin(excluded),
@@ -87,21 +105,23 @@ def _flat(db: Session, study: Study, sessions: Sequence[StudySession]) -> pd.Dat
         spoiled_by=rows["spoiled"],
         overlap=rows["overlap"],
         too_fast=rows["too_fast"],
-        **_durations(parsed["timing.phases"].chunk(0), design_of(db, study).screens),
+        **_durations(parsed["timing.phases"].combine_chunks(), design_of(db, study).screens),
         refresh_hz=parsed["timing.refresh_hz"].to_pandas(),
         dropped_frames=parsed["timing.dropped_frames"].to_pandas().astype("Int64"),
         pixels_per_degree=parsed["size.px_per_deg"].to_pandas(),
         scale=parsed["size.scale"].to_pandas(),
-        details=details,
+        details=stored["details"].to_pandas(),
     )
 
 
 def _durations(phases: pa.ListArray, screens: Sequence[str]) -> dict[str, "pd.Series[float]"]:
     trial = pc.list_parent_indices(phases).to_numpy()
-    name, duration_ms = (field.to_numpy(False) for field in phases.flatten().flatten())
+    name, durations = phases.flatten().flatten()
+    duration_ms = durations.to_numpy(zero_copy_only=False)
     columns = {}
     for screen in screens:
         values = np.full(len(phases), np.nan)
-        values[trial[name == screen]] = duration_ms[name == screen]
+        own = np.asarray(pc.equal(name, screen).fill_null(False))
+        values[trial[own]] = duration_ms[own]
         columns[f"{screen}_ms"] = pd.Series(values)
     return columns

@@ -1,5 +1,6 @@
 """Writing CSV in which no cell is a spreadsheet formula."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,9 +34,18 @@ def csv_runs(
 ) -> list[bytes]:
     """The same without a header, cut before each of the rows `starts`, of which the first is 0."""
     fields = [_field(column, missing) for _, column in frame.items()]
-    rows = pc.binary_join_element_wise(*fields, _text(separator))
-    runs = pa.LargeListArray.from_arrays(np.array([*starts, len(rows)]), rows)
-    return [b"".join((run.as_buffer(), b"\n")) for run in pc.binary_join(runs, _text("\n"))]
+    return line_runs(fields, separator, "\n", starts)
+
+
+def line_runs(
+    fields: Sequence[pa.Array], separator: str, ending: str, starts: Sequence[int]
+) -> list[bytes]:
+    """Lines put together from columns of text, and cut before each of the rows `starts`."""
+    last = pc.binary_join_element_wise(fields[-1], _text(ending), _text(""))
+    lines = pc.binary_join_element_wise(*fields[:-1], last, _text(separator))
+    _, offsets, data = lines.buffers()
+    cuts = np.frombuffer(offsets, np.int64)[[*starts, len(lines)]].tolist()
+    return [data[start:end].to_pybytes() for start, end in itertools.pairwise(cuts)]
 
 
 def unguard(text: Any) -> Any:
@@ -44,23 +54,36 @@ def unguard(text: Any) -> Any:
 
 
 def _field(column: "pd.Series[Any]", missing: str) -> pa.Array:
-    text = cells.text_array(column)
-    if not pd.api.types.is_numeric_dtype(column):
-        encoded = text.dictionary_encode()
-        text = _quote(_guard(encoded.dictionary)).take(encoded.indices)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        names = _quote(_guard(cells.text_array(column.cat.categories.to_series())))
+        codes = column.cat.codes.to_numpy()
+        text = names.take(pa.array(codes, mask=codes < 0)).fill_null("")
+    elif pd.api.types.is_numeric_dtype(column):
+        text = cells.text_array(column)
+    else:
+        encoded = cells.text_array(column).dictionary_encode()
+        text = _quote(_guard(encoded.dictionary))
+        if len(text) < len(encoded):
+            text = text.take(encoded.indices)
     return pc.if_else(pc.equal(text, ""), _text(missing), text) if missing else text
 
 
 def _guard(text: pa.Array) -> pa.Array:
-    guarded = pc.replace_substring_regex(text, f"^({_FORMULA})", r"'\1")
-    return pc.if_else(pc.match_substring_regex(text, f"^{cells.NUMBER}$"), text, guarded)
+    formulas = pc.match_substring_regex(text, f"^{_FORMULA}")
+    if not formulas.true_count:
+        return text
+    formulas = pc.and_not(formulas, pc.match_substring_regex(text, f"^{cells.NUMBER}$"))
+    return pc.if_else(formulas, pc.binary_join_element_wise(_text("'"), text, _text("")), text)
 
 
 def _quote(text: pa.Array) -> pa.Array:
     """Quotes around any separator, ours or the one that the reader's spreadsheet may assume."""
+    needed = pc.match_substring_regex(text, r'[",;\t\r\n]')
+    if not needed.true_count:
+        return text
     doubled = pc.replace_substring(text, '"', '""')
     quoted = pc.binary_join_element_wise(_text('"'), doubled, _text('"'), _text(""))
-    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)
+    return pc.if_else(needed, quoted, text) if needed.false_count else quoted
 
 
 def _text(value: str) -> pa.Scalar:

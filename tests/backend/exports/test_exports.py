@@ -243,6 +243,7 @@ def test_a_persons_file_has_their_trials_from_every_block(client, tmp_path):
 def test_json_lines_keep_each_type_and_every_digit():
     columns = {
         'a "name"': ["x\n,é", None],
+        "category": pd.Categorical(["dog", None]),
         "number": [0.1 + 0.2, np.nan],
         "count": pd.array([2**60, None], "Int64"),
         "flag": pd.array([True, None], "boolean"),
