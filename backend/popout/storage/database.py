@@ -6,6 +6,7 @@ holds that lock until it commits: do slow work first, and write last.
 """
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from typing import Any
 
 import orjson
 import sqlalchemy as sa
+from cachetools import LRUCache, cached
 from sqlalchemy.orm import Session
 
 from popout.errors import NotFoundError
@@ -23,6 +25,7 @@ from popout_stimuli.errors import InputError
 POOL_SIZE = 8
 POOL_OVERFLOW = 16
 LOCK_WAIT_S = 30
+_LONG_JSON, _KEPT_JSON = 2**16, 2**24  # characters
 
 _SQLITE = {"timeout": LOCK_WAIT_S, "isolation_level": "IMMEDIATE"}
 # Left to itself, the system takes a quarter of an hour to notice a silently dropped connection.
@@ -51,7 +54,7 @@ class Storage:
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
             json_serializer=dump_json,
-            json_deserializer=orjson.loads,
+            json_deserializer=_load_json,
             connect_args=_SQLITE if self.is_sqlite else _POSTGRESQL,
         )
         if self.is_sqlite:
@@ -112,6 +115,19 @@ def dump_json(value: Any) -> str:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     except orjson.JSONEncodeError as error:
         raise InputError(f"A value cannot be stored: {error}.") from error
+
+
+def _load_json(text: str | bytes) -> Any:
+    """A long text is parsed once, since each request about a study loads its listed pairs.
+
+    Rows then share the value. A JSON column is replaced and never edited, as the ORM needs anyway.
+    """
+    return orjson.loads(text) if len(text) < _LONG_JSON else _parsed(text)[1]
+
+
+@cached(LRUCache(_KEPT_JSON, getsizeof=lambda kept: kept[0]), lock=threading.Lock())
+def _parsed(text: str | bytes) -> tuple[int, Any]:
+    return len(text), orjson.loads(text)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

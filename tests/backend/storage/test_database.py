@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from popout.accounts.tables import Account
 from popout.settings import load_settings
 from popout.storage.database import lock
-from popout.studies.tables import Member, Role
+from popout.studies.tables import Member, Role, Study
 from popout_stimuli.errors import InputError
 from tests.backend.fixtures import on_sqlite
 
@@ -39,6 +39,21 @@ def test_a_snapshot_does_not_see_later_commits(storage, make_account):
         assert db.scalar(COUNT) == 0
         make_account("meanwhile")
         assert db.scalar(COUNT) == 0
+
+
+def test_long_settings_are_parsed_once_and_again_when_they_change(storage):
+    def read():
+        with storage.session() as db:
+            return db.scalar(sa.select(Study.settings))
+
+    listed = [["a.png", "b.png"]] * 10_000
+    with storage.transaction() as db:
+        db.add(Study(name="Listed", paradigm="search", settings={"listed": listed}))
+    assert read() is read()
+    changed = {"listed": [*listed[1:], ["a.png", "c.png"]]}
+    with storage.transaction() as db:
+        db.execute(sa.update(Study).values(settings=changed))
+    assert read() == changed
 
 
 def test_a_released_savepoint_still_rolls_back_with_its_transaction(db):

@@ -1,5 +1,6 @@
 """Choosing the pairs of a search study, as rows of two indices into the item names."""
 
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -103,13 +104,17 @@ def _sample(count: int, size: int, rng: np.random.Generator) -> Pairs:
 def _listed(listed: list[tuple[str, str]], names: tuple[str, ...]) -> Pairs:
     index = NameIndex(names, "the stimulus set")
     place = {name: number for number, name in enumerate(names)}
-    rows = []
-    for number, pair in enumerate(listed, 1):
+    spellings: dict[str, int] = {}
+    for spelling in dict.fromkeys(chain.from_iterable(listed)):
         try:
-            first, second = sorted(place[index.require(name)] for name in pair)
+            spellings[spelling] = place[index.require(spelling)]
         except InputError as error:
+            number = next(n for n, pair in enumerate(listed, 1) if spelling in pair)
             raise InputError(f"Listed pair {number}: {error}") from None
-        if first == second:
-            raise InputError(f'Listed pair {number} has "{pair[0]}" twice.')
-        rows.append((first, second))
-    return np.array(list(dict.fromkeys(rows)))
+    items = np.fromiter(map(spellings.__getitem__, chain.from_iterable(listed)), np.int64)
+    pairs = np.sort(items.reshape(-1, 2))
+    if (twice := pairs[:, 0] == pairs[:, 1]).any():
+        raise InputError(
+            f'Listed pair {twice.argmax() + 1} has "{listed[twice.argmax()][0]}" twice.'
+        )
+    return pairs[~pd.Index(pairs[:, 0] * len(names) + pairs[:, 1]).duplicated()]
