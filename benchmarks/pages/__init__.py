@@ -1,0 +1,1 @@
+"""The dashboard and the API, on studies of each size."""
