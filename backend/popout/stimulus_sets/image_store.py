@@ -41,7 +41,7 @@ def sizes_of(db: Session, digests: Sequence[str]) -> dict[str, int]:
 
 def save_images(db: Session, names: Iterable[str], read: Callable[[str], bytes]) -> dict[str, str]:
     """Store and commit the named files. Returns the digest of each."""
-    digests = {}
+    digests: dict[str, str] = {}
     files = ((name, read(name)) for name in names)
     for chunk in _chunks(files, lambda file: len(file[1])):
         digests |= {name: hashlib.sha256(content).hexdigest() for name, content in chunk}

@@ -53,12 +53,17 @@ def save_set(
     ]
     db.add(stored)
     db.flush()
-    # Deleting another set meanwhile has erased any images that the two would have shared.
-    present = image_store.sizes_of(db, list(digests.values()))
-    for item, digest in digests.items():
-        if digest not in present:
-            image_store.add_images(db, {digest: stimuli.read(item)})
-    db.execute(sa.insert(StoredItem).values(stimulus_set_id=stored.id), rows)
+    insert = sa.insert(StoredItem).values(stimulus_set_id=stored.id)
+    try:
+        with db.begin_nested():
+            db.connection().execute(insert, rows)
+    except sa.exc.IntegrityError:
+        # Deleting another set meanwhile has erased images that the two would have shared.
+        present = image_store.sizes_of(db, list(digests.values()))
+        for item, digest in digests.items():
+            if digest not in present:
+                image_store.add_images(db, {digest: stimuli.read(item)})
+        db.connection().execute(insert, rows)
     return stored
 
 

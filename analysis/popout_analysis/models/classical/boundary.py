@@ -67,7 +67,8 @@ def _filled(points: Outline, side_px: int) -> np.ndarray:
     columns = np.ceil(start.real + (rows - start.imag) * along.real / along.imag).astype(int)
     crossings = np.zeros((side_px, side_px + 1), np.uint8)
     np.add.at(crossings, (rows, columns), 1)
-    return crossings.cumsum(axis=1)[:, :side_px] & 1
+    inside: np.ndarray = crossings.cumsum(axis=1)[:, :side_px] & 1
+    return inside
 
 
 def _derivative(points: Outline, sigma: float | np.ndarray, order: int) -> Outline:
