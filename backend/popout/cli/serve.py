@@ -62,9 +62,11 @@ def demo(
         from popout.logs import start_logging
         from popout.recruiting.links import public_link
         from popout.settings import load_settings
+        from popout.storage.base import now
         from popout.storage.migrate import open_storage
 
     start_logging()
+    began = now()
     # Simulated studies have no place in a real installation, whatever the environment names.
     elsewhere = {"database_url": None, "public_url": None}
     settings = load_settings(data_dir=data_dir).model_copy(update=elsewhere)
@@ -79,5 +81,5 @@ def demo(
         for study in made:
             typer.echo(f"  {study.name}\n    {public_link(study, address)}")
         typer.echo(f"\n{serving.how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
-        with watching.analysing_newcomers(storage, made, address, typer.echo):
+        with watching.analysing_newcomers(storage, made, address, typer.echo, began):
             serving.serve_web(settings, listener)

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -21,13 +22,21 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def analysing_newcomers(
-    storage: Storage, studies: Sequence[Study], address: str, say: Callable[[str], None]
+    storage: Storage,
+    studies: Sequence[Study],
+    address: str,
+    say: Callable[[str], None],
+    began: datetime,
 ) -> Iterator[None]:
+    """Announce each analysis that ends after `began`. One may have, while the demo was drawing."""
     stop = threading.Event()
     study_ids = [study.id for study in studies]
+    with storage.session() as db:
+        unannounced = Job.status.in_(UNFINISHED) | (Job.finished_at >= began)
+        first = set(db.scalars(sa.select(Job.id).where(Job.kind == KIND, unannounced)))
 
     def watch() -> None:
-        completed, waiting = None, set[int]()
+        completed, waiting = None, first
         while not stop.wait(0 if completed is None else 1):
             try:
                 with storage.transaction() as db:
