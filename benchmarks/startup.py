@@ -1,8 +1,9 @@
-"""How long a person waits for help, and for the demo on its first and second start.
+"""How long a person waits for help, for a token, and for the demo on its first and second start.
 
 python -m benchmarks.startup
 """
 
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,14 +12,19 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.measuring import timed
+from popout.cli import COMMANDS
+
 DEMO = Path(__file__).parents[1] / "scripts" / "demo"
 
 
-def help_s() -> float:
-    began = time.perf_counter()
-    popout = Path(sys.executable).with_name("popout")
-    subprocess.run([popout, "--help"], check=True, capture_output=True)
-    return time.perf_counter() - began
+def command_s(*arguments: str) -> float:
+    """The median of three runs."""
+    command = [str(Path(sys.executable).with_name("popout")), *arguments]
+    runs = (
+        timed(lambda: subprocess.run(command, check=True, capture_output=True)) for _ in range(3)
+    )
+    return statistics.median(seconds for _, seconds in runs)
 
 
 def demo_s(folder: str, analyses: int) -> tuple[float, float]:
@@ -42,7 +48,12 @@ def demo_s(folder: str, analyses: int) -> tuple[float, float]:
 
 def main() -> None:
     """Print each wait."""
-    print(f"popout --help           {sorted(help_s() for _ in range(5))[2]:6.2f} s")
+    for words in [["--help"], *([name, "--help"] for name in COMMANDS)]:
+        print(f"popout {' '.join(words):17}{command_s(*words):6.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        print(
+            f"popout token create     {command_s('token', 'create', '--data-dir', folder):6.2f} s"
+        )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         ready_s, analysed_s = demo_s(folder, analyses=2)
         print(f"scripts/demo, new data  {ready_s:6.2f} s, and analysed after {analysed_s:.1f} s")
