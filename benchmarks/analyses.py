@@ -1,10 +1,12 @@
 """Every analysis through the library, the command and the REST API, which must all agree.
 
     python -m benchmarks.analyses [--size SIZE...] [--analysis NAME...] [--interface NAME...]
+        [--model NAME...] [--image-px N] [--inputs FOLDER]
 
 The library's time runs from the files to the result, and the others' to the finished report. For
 REST, a new server first gets the images and trials, untimed. Analyses that need a model get one
-cheap classical model. `predictor` runs networks on every image, so it must be asked for.
+cheap classical model, unless `--model` names others for them all. `predictor` runs networks on
+every image, so it must be asked for.
 """
 
 import argparse
@@ -28,7 +30,7 @@ from popout_analysis.registry import ANALYSES
 processes: Any = import_module("tests.backend.processes")
 
 Summary = dict[str, Any]
-Run = Callable[[str], tuple[Summary, Cost]]
+Run = Callable[[str, list[str]], tuple[Summary, Cost]]  # from an analysis and its models
 
 MODELS = {name: ["colour-histogram"] for name in ("evaluation", "residuals", "symmetry")}
 
@@ -39,16 +41,16 @@ def files_of(name: str, inputs: Inputs) -> tuple[Path, Path | None]:
     return (inputs.search, inputs.images) if search else (inputs.recognition, None)
 
 
-def options_of(name: str) -> dict[str, Any]:
-    return {"models": MODELS[name]} if name in MODELS else {}
+def options_of(models: list[str]) -> dict[str, Any]:
+    return {"models": models} if models else {}
 
 
 @contextmanager
 def command(inputs: Inputs, scratch: Path) -> Iterator[Run]:
-    def run(name: str) -> tuple[Summary, Cost]:
+    def run(name: str, models: list[str]) -> tuple[Summary, Cost]:
         trials, images = files_of(name, inputs)
         flags = [f"--images={images}"] * bool(images)
-        flags += [f"--model={model}" for model in MODELS.get(name, ())]
+        flags += [f"--model={model}" for model in models]
         cost = command_cost("analyze", name, trials, *flags, "--out", scratch / name)
         return json.loads((scratch / name / "summary.json").read_text()), cost
 
@@ -72,9 +74,9 @@ def rest(inputs: Inputs, scratch: Path) -> Iterator[Run]:
         client.import_trials(studies["search"], inputs.search)
         client.import_trials(studies["recognition"], inputs.recognition)
 
-        def run(name: str) -> tuple[Summary, Cost]:
+        def run(name: str, models: list[str]) -> tuple[Summary, Cost]:
             study = studies[ANALYSES[name].paradigm]
-            work = partial(client.analyze, study, name, participants="all", **options_of(name))
+            work = partial(client.analyze, study, name, participants="all", **options_of(models))
             result, cost = measured(work, children_only=True)
             return result.summary, cost
 
@@ -83,9 +85,9 @@ def rest(inputs: Inputs, scratch: Path) -> Iterator[Run]:
 
 @contextmanager
 def library(inputs: Inputs, _: Path) -> Iterator[Run]:
-    def run(name: str) -> tuple[Summary, Cost]:
+    def run(name: str, models: list[str]) -> tuple[Summary, Cost]:
         trials, images = files_of(name, inputs)
-        work = partial(popout.analyze, name, trials, images=images, **options_of(name))
+        work = partial(popout.analyze, name, trials, images=images, **options_of(models))
         result, cost = measured(work)
         return result.document(), cost
 
@@ -107,15 +109,15 @@ def differences(one: Any, other: Any, place: str = "") -> Iterator[str]:
         yield f"{place} is {other}, and was {one}"
 
 
-def compare(names: Sequence[str], interfaces: Sequence[str], inputs: Inputs) -> None:
+def compare(models: dict[str, list[str]], interfaces: Sequence[str], inputs: Inputs) -> None:
     first: dict[str, Summary] = {}
     for interface in interfaces:
         with (
             tempfile.TemporaryDirectory() as scratch,
             INTERFACES[interface](inputs, Path(scratch)) as run,
         ):
-            for name in names:
-                summary, cost = run(name)
+            for name in models:
+                summary, cost = run(name, models[name])
                 print_row(f"{name}, {interface}", cost)
                 expected = first.setdefault(name, summary)
                 if faults := [*summary["errors"], *differences(expected, summary)]:
@@ -128,14 +130,16 @@ def main() -> None:
     quick = [name for name in ANALYSES if name != "predictor"]
     parser.add_argument("--analysis", nargs="+", choices=list(ANALYSES), default=quick)
     parser.add_argument("--interface", nargs="+", choices=list(INTERFACES), default=INTERFACES)
+    parser.add_argument("--model", nargs="+")
     parser.add_argument("--image-px", type=int, default=128)
     parser.add_argument("--inputs", type=Path, help="a folder that keeps the inputs between runs")
     chosen = parser.parse_args()
+    models = {name: chosen.model or MODELS.get(name, []) for name in chosen.analysis}
     with tempfile.TemporaryDirectory() as folder:
         for size in chosen.size:
             print(f"{size}, with images of {chosen.image_px} px")
             inputs = written(chosen.inputs or Path(folder), size, chosen.image_px)
-            compare(chosen.analysis, list(chosen.interface), inputs)
+            compare(models, list(chosen.interface), inputs)
 
 
 if __name__ == "__main__":

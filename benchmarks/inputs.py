@@ -58,10 +58,10 @@ def _draw_image(size_px: int, path: Path) -> None:
     Image.composite(texture, Image.new("RGB", texture.size), outline).save(path)
 
 
-def draw_pairs(images: int, experiments: int | None = None) -> Pairs:
+def draw_pairs(images: int) -> Pairs:
     """The paper's number of pairs for each image, each pair within one experiment."""
     rng = np.random.default_rng(0)
-    experiments = experiments or max(1, PAPER_EXPERIMENTS * images // PAPER_IMAGES)
+    experiments = max(1, PAPER_EXPERIMENTS * images // PAPER_IMAGES)
     size = PAPER_PAIRS * images // PAPER_IMAGES // experiments + 1
     chosen = []
     for group in np.array_split(rng.permutation(images), experiments):

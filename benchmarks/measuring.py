@@ -1,7 +1,6 @@
 """Sizes, time and peak memory, as every benchmark names and reads them."""
 
 import argparse
-import resource
 import subprocess
 import sys
 import threading
@@ -34,11 +33,6 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     """The value of `work`, and the seconds it took."""
     start = time.perf_counter()
     return work(), time.perf_counter() - start
-
-
-def peak_bytes(who: int = resource.RUSAGE_SELF) -> int:
-    """The most memory that was ever resident. macOS counts it in bytes, and Linux in KiB."""
-    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def measured(work: Callable[[], T], *, children_only: bool = False) -> tuple[T, Cost]:

@@ -1,6 +1,6 @@
 """From PNG files to networks' distances: Popout against the usual PyTorch loops.
 
-    python -m benchmarks.networks [--images N] [--model ARCHITECTURE:CHECKPOINT]... [--sweep GROUPS]
+    python -m benchmarks.networks [--images N] [--model ARCHITECTURE:CHECKPOINT]...
 
 It runs offline, with random weights unless models are named. Loading the weights is not timed, on
 either side. With a GPU the default is the paper's 2,801 images; without one, 100.
@@ -11,7 +11,6 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from PIL import Image
 from torchvision import transforms
 
 from benchmarks.inputs import PAPER_IMAGES, draw_images, draw_pairs
-from benchmarks.measuring import peak_bytes, timed
+from benchmarks.measuring import timed
 from popout_analysis.analysis import Steps, StepValue
 from popout_analysis.models.interface import Pairs
 from popout_analysis.models.metrics import pair_distances
@@ -124,6 +123,14 @@ def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Pa
         f"serial loader, {loader_s / again_s:.1f}x the DataLoader, {ours_s / again_s:.1f}x itself"
     )
 
+    if default_device() == "cpu":
+        sweeps = [Network(name) for name in models]
+        layers = sum(len(network.layers) for network in sweeps)
+        _, sweep_s = timed(lambda: popout(sweeps, files[:count], pairs))
+        print(
+            f"{f'Popout, with all {layers} main layers':<44}{sweep_s:9.2f}{serial_s / sweep_s:7.1f}x"
+        )
+
     agree = True
     torch.backends.cudnn.allow_tf32 = False  # The reference is true float32.
     for name, precision, ours, peer in zip(models, precisions, found, peers, strict=True):
@@ -139,39 +146,20 @@ def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Pa
     return agree
 
 
-def sweep(model: str, files: Sequence[Path], experiments: int) -> None:
-    """Print the time and memory that every main layer takes, beside the penultimate one alone."""
-    os.environ["POPOUT_CACHE_MB"] = "0"
-    pairs = draw_pairs(len(files), experiments)
-    for label, all_layers in (("The penultimate layer", False), ("Every main layer", True)):
-        network = Network(model, all_layers=all_layers)
-        count = len(network.layers) if all_layers else 1
-        _, seconds = timed(partial(popout, [network], files, pairs))
-        peak_gb = peak_bytes() / 1e9
-        print(f"{label} ({count}): {seconds:.1f} s, at most {peak_gb:.2f} GB resident")
-
-
 def main() -> None:
-    """Run the comparison, or the sweep."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--images", type=int, default=100 if default_device() == "cpu" else PAPER_IMAGES
     )
     parser.add_argument("--model", action="append", help="instead of the three with random weights")
-    parser.add_argument(
-        "--sweep", type=int, metavar="GROUPS", help="VGG-16 on so many groups of pairs"
-    )
     chosen = parser.parse_args()
     print(f"{chosen.images:,} images on {default_device()}, with {os.cpu_count()} processor cores")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         files = [folder / f"{n}.png" for n in range(chosen.images + max(1, chosen.images // 100))]
         draw_images(files)
-        architectures = ARCHITECTURES[: 1 if chosen.sweep else None]
-        models = chosen.model or [random_checkpoint(each, folder) for each in architectures]
-        if chosen.sweep:
-            sweep(models[0], files[: chosen.images], chosen.sweep)
-        elif not compare(models, files, chosen.images, folder):
+        models = chosen.model or [random_checkpoint(each, folder) for each in ARCHITECTURES]
+        if not compare(models, files, chosen.images, folder):
             sys.exit("The distances differ from float32's.")
 
 
