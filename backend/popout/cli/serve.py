@@ -77,7 +77,7 @@ def demo(
     ):
         address = serving.address_of(settings, listener)
         made = studies.prepare(storage, typer.echo)
-        typer.echo("\nTake part, in about two minutes each:")
+        typer.echo("\nTake part, in two or three minutes each:")
         for study in made:
             typer.echo(f"  {study.name}\n    {public_link(study, address)}")
         typer.echo(f"\n{serving.how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
