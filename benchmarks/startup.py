@@ -48,6 +48,7 @@ def demo_s(folder: str, analyses: int) -> tuple[float, float]:
 
 def main() -> None:
     """Print each wait."""
+    subprocess.run([DEMO, "--help"], check=True, capture_output=True)  # sets up, if it has to
     for words in [["--help"], *([name, "--help"] for name in COMMANDS)]:
         print(f"popout {' '.join(words):17}{command_s(*words):6.2f} s")
     with tempfile.TemporaryDirectory() as folder:
