@@ -5,6 +5,7 @@ never keeps trials waiting. Call those two functions outside any other write.
 """
 
 import hashlib
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TypeVar
@@ -62,8 +63,11 @@ def erase_unused(db: Session, digests: Iterable[str]) -> None:
     """Erase those of the images that no item refers to, and commit."""
     sizes = sizes_of(db, sorted(set(digests)))
     for chunk in _chunks(sizes, sizes.__getitem__):
+        started = time.monotonic()
         db.execute(sa.delete(StoredImage).where(StoredImage.digest.in_(chunk), _UNUSED))
         commit_and_make_way(db)
+        # Nothing else parts these chunks, and a writer polls less often the longer it has waited.
+        time.sleep(time.monotonic() - started)
 
 
 def erase_abandoned(db: Session) -> None:
