@@ -57,7 +57,7 @@ def _described(trials: pd.DataFrame, items: pd.DataFrame | None) -> pd.DataFrame
     rotated = full[(full["condition"] == "") & full["angle"].notna()]
     if len(rotated):
         angles, which = np.unique(rotated["angle"], return_inverse=True)
-        degrees = pd.array([f"{angle:g}" for angle in angles], dtype="str")[which]
+        degrees = pd.Series([f"{a:g}" for a in angles]).take(which).set_axis(rotated.index)
         full.loc[rotated.index, "condition"] = (rotated["axis"] + " " + degrees).str.strip()
     return full
 

@@ -68,7 +68,7 @@ def read_detections(source: tables.Source) -> pd.DataFrame:
 
 def read_truth(source: tables.Source) -> GroundTruth:
     """A COCO annotation file, or a folder of VOC's XML files."""
-    if not isinstance(source, tables.NamedBytes) and Path(source).is_dir():
+    if isinstance(source, str | Path) and Path(source).is_dir():
         return _voc(Path(source))
     file = tables.load(source)
     document = _json(file)

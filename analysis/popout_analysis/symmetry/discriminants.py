@@ -48,25 +48,28 @@ def discriminant(features: Floats, positive: Bools) -> Floats:
     which it has no inverse when there are fewer examples than features. The work is done in the
     smaller of those two dimensions.
     """
-    features = features.astype(float)
-    means = np.array([features[kind].mean(axis=0) for kind in (~positive, positive)])
-    within = features - means[positive.astype(int)]
-    sd = np.maximum(within.std(axis=0), _LEAST_SD * np.abs(means[1] - means[0]))
-    sd[np.ptp(features, axis=0) == 0] = np.inf
-    z, gap = within / sd, (means[1] - means[0]) / sd
+    kinds = np.array([~positive, positive], dtype=float)
+    z = np.subtract(features, features[0], dtype=float)  # A constant feature is now exactly 0.
+    means = kinds @ z / kinds.sum(axis=1, keepdims=True)
+    z -= kinds.T @ means
     n, p = z.shape
+    sd = np.maximum(
+        np.sqrt(np.einsum("ij,ij->j", z, z) / n), _LEAST_SD * np.abs(means[1] - means[0])
+    )
+    sd[sd == 0] = np.inf
+    z *= 1 / sd
+    gap, middle = (means[1] - means[0]) / sd, features[0] + means.mean(axis=0)
     gram = (z @ z.T if n < p else z.T @ z) / n
-    mean_variance, squares = np.trace(gram) / p, np.sum(gram**2)
+    mean_variance, squares = np.trace(gram) / p, np.vdot(gram, gram)
     spread = squares - p * mean_variance**2
-    noise = (np.mean(np.sum(z**2, axis=1) ** 2) - squares) / n
+    noise = (np.mean(np.vecdot(z, z) ** 2) - squares) / n
     shrinkage = np.clip(noise / spread, _LEAST_SHRINKAGE, 1) if spread > 1e-12 else 1
     ridge, kept = shrinkage * (mean_variance or 1), 1 - shrinkage
-    system = kept * gram + ridge * np.eye(len(gram))
-    if n < p:
-        weights = (gap - kept / n * z.T @ np.linalg.solve(system, z @ gap)) / ridge / sd
-    else:
-        weights = np.linalg.solve(system, gap) / sd
-    return np.append(weights, -weights @ means.mean(axis=0))
+    gram *= kept
+    gram.flat[:: len(gram) + 1] += ridge
+    solved = np.linalg.solve(gram, z @ gap if n < p else gap)
+    weights = ((gap - kept / n * (solved @ z)) / ridge if n < p else solved) / sd
+    return np.append(weights, -weights @ middle)
 
 
 def log_odds(weights: Floats, features: Floats) -> Floats:

@@ -68,7 +68,7 @@ def _set(folder: Path | None) -> StimulusSet | None:
 @with_options(options=ScoreOptions)
 def score(
     images: Folder,
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write.", dir_okay=False)],
     options: ScoreOptions,
     boxes: Annotated[
         Path | None, typer.Option(help="A table of item, x, y, width and height, to score instead.")
@@ -181,7 +181,9 @@ def detector(
 def apply(
     fitted: Annotated[Path, typer.Argument(help="The folder that classifier or detector wrote.")],
     images: Folder,
-    out: Annotated[Path, typer.Option(help="The file to write: CSV, or JSON for detections.")],
+    out: Annotated[
+        Path, typer.Option(help="The file to write: CSV, or JSON for detections.", dir_okay=False)
+    ],
     model: Annotated[str | None, typer.Option(help="The network, if its file has moved.")] = None,
     detections: Annotated[Path | None, typer.Option(help="Detections to rescore.")] = None,
     truth: Annotated[Path | None, typer.Option(help=f"Names the images' files. {_TRUTH}")] = None,
