@@ -12,12 +12,10 @@ import asyncio
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,8 +24,8 @@ import psutil
 import sqlalchemy as sa
 import uvloop
 
+from benchmarks.pages.servers import empty_installation
 from popout.accounts.service import command_line_account
-from popout.settings import Settings
 from popout.stimulus_sets.store import save_set
 from popout.storage.database import Storage
 from popout.storage.migrate import open_storage
@@ -39,6 +37,7 @@ from popout_stimuli.two_part import TwoPartOptions, two_part_set
 databases: Any = import_module("tests.backend.databases")
 samples: Any = import_module("tests.backend.participants")
 
+WARM_UP_S = 3  # a new server first prepares its pages
 RUSH, RUSH_S = 200, 10
 MAX_PARTICIPANTS, MAX_SECONDS = 2000, 600
 PAIRS = 310  # two trials each: enough for the longest run
@@ -153,6 +152,7 @@ async def run_popout(url: str, code: str, crowd: list[Browser], seconds: int) ->
     with server(url, "popout", "serve", "--no-worker") as (port, process):
         await crowd[0].connect(port)
         await crowd[0].ask("/healthz")
+        await asyncio.sleep(WARM_UP_S)
         rush = crowd[:RUSH]
         starts = await asyncio.gather(
             *(one.start(port, code, RUSH_S * n / RUSH) for n, one in enumerate(rush))
@@ -209,11 +209,8 @@ async def run_plain(url: str, crowd: list[Browser]) -> float:
 
 
 def measure(database: str, participants: int, seconds: int) -> dict[str, float]:
-    with ExitStack() as stack:
-        url = f"sqlite:///{Path(stack.enter_context(tempfile.TemporaryDirectory()), 'popout.db')}"
-        if database == "postgresql":
-            url = stack.enter_context(databases.PostgresServer(durable=True)).create_database()
-        storage = stack.enter_context(closing(open_storage(Settings(database_url=url))))
+    with empty_installation(database) as settings, closing(open_storage(settings)) as storage:
+        url = settings.database.render_as_string(hide_password=False)
         crowd = [Browser() for _ in range(participants)]
         figures = uvloop.run(run_popout(url, open_study(storage), crowd, seconds))
         plain = uvloop.run(run_plain(url, crowd[:PLAIN_CLIENTS]))

@@ -9,12 +9,9 @@ simulated trials are imported, analysed and backed up. In the end the worker is 
 import argparse
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -23,15 +20,12 @@ import pandas as pd
 import psutil
 import sqlalchemy as sa
 
+from benchmarks.pages.servers import empty_installation, served
 from popout.jobs.tables import Job
-from popout.settings import Settings
 from popout.storage.database import Storage
-from popout.storage.migrate import open_storage
 from popout.studies.tables import Study
 
 crowds: Any = import_module("tests.backend.crowd")
-databases: Any = import_module("tests.backend.databases")
-fixtures: Any = import_module("tests.backend.fixtures")
 processes: Any = import_module("tests.backend.processes")
 samples: Any = import_module("tests.backend.samples")
 
@@ -74,19 +68,8 @@ def takeover_s(storage: Storage, server_pid: int, job_id: int) -> float:
 
 
 def measure(database: str, trials: bytes) -> None:
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        url = f"sqlite:///{folder / 'popout.db'}"
-        if database == "postgresql":
-            url = stack.enter_context(databases.PostgresServer(durable=True)).create_database()
-        settings = Settings(database_url=url)
-        storage = stack.enter_context(closing(open_storage(settings)))
-        server = processes.Running("serve", "--port", 0, settings=settings)
-        stack.callback(server.close)
-        address = server.says(r"Popout is at (\S+)")[1]
-        server.says("is listening")
-        headers = fixtures.add_account(storage, "benchmark", is_admin=True)[1]
-        client = stack.enter_context(httpx.Client(base_url=address, headers=headers, timeout=600))
+    with empty_installation(database) as settings, served(settings) as (client, storage, pid):
+        url = settings.database.render_as_string(hide_password=False)
         live = samples.create_study(
             client, samples.shapes(60), status="open", settings={"practice_trials": 0}
         )
@@ -102,10 +85,10 @@ def measure(database: str, trials: bytes) -> None:
                 f"{study}/imports", files=upload, data={"commit": "true"}
             ).raise_for_status(),
             "analysis": lambda: analyse(client, study),
-            "backup": lambda: subprocess.check_output([*backup, folder / "popout.zip"]),
+            "backup": lambda: subprocess.check_output([*backup, settings.data_dir / "popout.zip"]),
         }
         for name, task in tasks.items():
-            with crowds.Crowd(address, row, 8) as crowd:
+            with crowds.Crowd(str(client.base_url), row, 8) as crowd:
                 began, before = time.monotonic(), len(crowd.waits_s)
                 task()
                 took = time.monotonic() - began
@@ -115,7 +98,7 @@ def measure(database: str, trials: bytes) -> None:
             print(f"{database:12}{name:12}{figures}{len(crowd.failures):12}")
 
         def report_takeover(job_id: int) -> None:
-            waited = takeover_s(storage, server.process.pid, job_id)
+            waited = takeover_s(storage, pid, job_id)
             print(f"{database:12}{'takeover':12}{waited:12.1f}")
 
         analyse(client, study, report_takeover)

@@ -20,7 +20,7 @@ import pandas as pd
 
 from benchmarks.inputs import written
 from benchmarks.measuring import add_sizes, command_cost, measured, print_row, timed
-from benchmarks.pages.__main__ import databases
+from benchmarks.pages.servers import databases
 from benchmarks.pages.visitor import Visitor, visiting
 from popout.settings import Settings
 from popout.stimulus_sets.store import load_set

@@ -9,33 +9,27 @@ study saves trials, and their longest wait is given.
 
 import argparse
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from benchmarks.measuring import Size, add_sizes
 from benchmarks.pages import studies
 from benchmarks.pages.addresses import WHOSE
+from benchmarks.pages.servers import empty_installation
 from benchmarks.pages.visitor import Visitor, visiting
 from popout.settings import Settings
 from popout.studies.tables import Study
-
-databases: Any = import_module("tests.backend.databases")
 
 
 @contextmanager
 def installation(size: Size, chosen: argparse.Namespace) -> Iterator[Settings]:
     """One that may be changed and thrown away."""
     build = partial(studies.build, size=size, full_records=chosen.full_records)
-    with ExitStack() as stack:
-        folder, url = Path(stack.enter_context(tempfile.TemporaryDirectory())), None
-        if chosen.database == "postgresql":
-            url = stack.enter_context(databases.PostgresServer(durable=True)).create_database()
-        settings = Settings(data_dir=folder, database_url=url)
+    with empty_installation(chosen.database) as settings:
+        folder = settings.data_dir
         kept = chosen.data_dir and chosen.data_dir / (size + "-full" * chosen.full_records)
         if kept and kept.exists():
             shutil.copytree(kept, folder, dirs_exist_ok=True)

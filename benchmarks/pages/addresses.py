@@ -44,8 +44,8 @@ def addresses(client: httpx.Client, study_id: int, analysis_id: int) -> dict[str
 def _routes() -> list[str]:
     return [
         prefix + route.path
-        for prefix, kind in [("", "pages"), ("/api/v1", "api")]
-        for module in domain_modules(kind)
+        for prefix, modules in [("", domain_modules("pages")), ("/api/v1", domain_modules("api"))]
+        for module in modules
         for route in module.router.routes
         if "GET" in route.methods and not re.search(_ELSEWHERE, route.path)
     ]

@@ -4,7 +4,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,14 +17,12 @@ import sqlalchemy as sa
 from benchmarks import inputs
 from benchmarks.measuring import measured, print_row, timed
 from benchmarks.pages.addresses import WHOSE, addresses
+from benchmarks.pages.servers import served
 from popout.settings import Settings
 from popout.storage.database import Storage
-from popout.storage.migrate import open_storage
 from popout.studies.tables import Study
 
 crowds: Any = import_module("tests.backend.crowd")
-fixtures: Any = import_module("tests.backend.fixtures")
-processes: Any = import_module("tests.backend.processes")
 samples: Any = import_module("tests.backend.samples")
 
 POLL_S = 0.2
@@ -139,13 +137,5 @@ def _print_times(label: str, times_s: tuple[float, float]) -> None:
 
 @contextmanager
 def visiting(settings: Settings) -> Iterator[Visitor]:
-    """A server that has just started."""
-    with ExitStack() as stack:
-        storage = stack.enter_context(closing(open_storage(settings)))
-        server = processes.Running("serve", "--port", 0, settings=settings)
-        stack.callback(server.close)
-        address = server.says(r"Popout is at (\S+)")[1]
-        server.says("is listening")
-        headers = fixtures.add_account(storage, "benchmark", is_admin=True)[1]
-        client = stack.enter_context(httpx.Client(base_url=address, headers=headers, timeout=600))
-        yield Visitor(client, storage)
+    with served(settings) as server:
+        yield Visitor(server.client, server.storage)

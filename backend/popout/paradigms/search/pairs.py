@@ -117,4 +117,5 @@ def _listed(listed: list[tuple[str, str]], names: tuple[str, ...]) -> Pairs:
         raise InputError(
             f'Listed pair {twice.argmax() + 1} has "{listed[twice.argmax()][0]}" twice.'
         )
-    return pairs[~pd.Index(pairs[:, 0] * len(names) + pairs[:, 1]).duplicated()]
+    repeated = pd.Index(pairs[:, 0] * len(names) + pairs[:, 1]).duplicated()
+    return np.asarray(pairs[~repeated])
