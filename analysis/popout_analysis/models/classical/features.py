@@ -7,7 +7,12 @@ import numpy as np
 import scipy
 import skimage
 
-from popout_analysis.models.classical.filters import gabor_magnitudes, locally_normalised, pooled
+from popout_analysis.models.classical.filters import (
+    gabor_magnitudes,
+    locally_normalised,
+    pooled,
+    without_rounding,
+)
 from popout_analysis.models.classical.view import SIZE_PX, Array, UndescribableError, View
 
 _MOST_KEYPOINTS = 64  # Comparing two images takes time in the square of this.
@@ -17,13 +22,13 @@ _BLUR_SHAPE = (SIZE_PX + 28, SIZE_PX + 28)  # The widest blur reaches 27 px, so 
 
 def gabor_jets(view: View) -> Array:
     """The magnitudes of 40 Gabor filters at the centres of a 10 x 10 grid."""
-    return gabor_magnitudes(view.contrast, (6, 8.5, 12, 17, 24), 8, step_px=14)
+    return without_rounding(gabor_magnitudes(view.contrast, (6, 8.5, 12, 17, 24), 8, step_px=14))
 
 
 def gist(view: View) -> Array:
     """Gabor energy after contrast normalisation, averaged within a 4 x 4 grid."""
     image = locally_normalised(view.contrast, sigma_px=8, floor=0.1)
-    return pooled(gabor_magnitudes(image, (3, 6, 12, 24), 8), 4)
+    return without_rounding(pooled(gabor_magnitudes(image, (3, 6, 12, 24), 8), 4))
 
 
 def hog(view: View) -> Array:

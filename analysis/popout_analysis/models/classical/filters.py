@@ -54,6 +54,11 @@ def _even_spectra(wavelength_px: float, orientations: int) -> Array:
     return ((spectra + opposite) / 2)[..., : _PADDED_PX // 2 + 1].copy()
 
 
+def without_rounding(responses: Array) -> Array:
+    """Zero in place of the transforms' rounding errors, which z-scoring would make into features."""
+    return np.where(responses < 1e-5 * responses.max(), 0, responses)
+
+
 def pooled(maps: Array, cells: int) -> Array:
     """The mean of the last two axes within a square grid of `cells`, which must divide them."""
     step = maps.shape[-1] // cells
