@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from popout_analysis.reading.blocks import TrialBlocks
 from popout_analysis.reading.numbers import MISSING
@@ -115,7 +117,7 @@ def _check_one_each(
             )
 
 
-def _respelled(column: "pd.Series[str]", spell: Spelling) -> pd.Categorical:
+def _respelled(column: "pd.Series[Any]", spell: Spelling) -> pd.Categorical:
     text = pd.Categorical(column)
     return renamed(text, map(spell, text.categories))
 
@@ -126,10 +128,10 @@ def _filled_in(
     """A condition belongs to the item, so a trial that gives none takes its item's."""
     blank = condition.categories.isin(_NO_CONDITION)[condition.codes]
     if by_item and blank.any():
-        own = pd.Index([by_item.get(name, "") for name in item.categories.tolist()], dtype="str")
-        fill = blank & (own != "")[item.codes]
-        places = item.codes.astype(np.intp) + len(condition.categories)
-        condition = recoded(
-            np.where(fill, places, condition.codes), condition.categories.append(own)
+        own = [by_item.get(name, "") for name in item.categories.tolist()]
+        fill = blank & np.array(list(map(bool, own)))[item.codes]
+        places = np.where(
+            fill, item.codes.astype(np.intp) + len(condition.categories), condition.codes
         )
+        condition = recoded(places, pa.array([*condition.categories, *own], pa.large_string()))
     return condition.remove_unused_categories()

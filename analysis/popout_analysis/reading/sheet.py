@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from popout_analysis.reading.blocks import TrialBlocks
@@ -18,7 +21,7 @@ from popout_analysis.reading.options import ReadOptions
 from popout_analysis.reading.table import ITEM_COLUMNS, Notes, constant, recoded, renamed
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import as_text
-from popout_stimuli.tables.cells import Blocks, gathered
+from popout_stimuli.tables.cells import Blocks, gathered, text_array
 from popout_stimuli.tables.records import RESULT_COLUMN
 from popout_stimuli.tables.spool import Spool
 
@@ -108,10 +111,8 @@ class Sheet(Header):
             return constant("", len(self.table))
         label = self.require(column)
         if label not in self._texts:
-            self._texts[label] = _as_names(self.table[label])
+            self._texts[label] = self._names(column, self.table[label])
         text = self._texts[label]
-        if (nul := np.asarray(text.categories.str.contains("\0", regex=False))).any():
-            self.refuse(nul[text.codes], column, "holds a NUL.")
         if not blank and len(text) and text.categories[0] == "":
             self.refuse(text.codes == 0, column, "is empty. Fill it in, or delete the row.")
         return text
@@ -177,7 +178,7 @@ class Sheet(Header):
             raise self._fault(int(rows.argmax()), column, reason)
 
     def place(self, position: int) -> str:
-        return f"{self.name}, {self.table.index.name} {self.table.index[position]}"
+        return self._places([position])[0]
 
     def has_values(self, label: str) -> bool:
         if label not in self._valued:
@@ -216,16 +217,29 @@ class Sheet(Header):
             if self.has("excluded"):
                 self.leave_out(self.truth("excluded") == 1, "excluded participant")
 
+    def _places(self, positions: list[int]) -> list[str]:
+        index = self.table.index
+        return [f"{self.name}, {index.name} {row}" for row in index.take(positions).tolist()]
+
+    def _names(self, column: str, cells: "pd.Series[Any]") -> pd.Categorical:
+        codes, values = cells.array.factorize(use_na_sentinel=False)
+        names = pc.utf8_trim_whitespace(text_array(pd.Series(values, copy=False)))
+        if pc.string_is_ascii(names).false_count:
+            plain = (normalize("NFC", name).replace("\xa0", " ") for name in names.to_pylist())
+            names = pa.array(plain, names.type)
+        self.refuse(np.asarray(pc.match_substring(names, "\0"))[codes], column, "holds a NUL.")
+        return recoded(codes, names)
+
     def _placed(self, columns: Mapping[str, Any]) -> pd.DataFrame:
         """The block's trials, having noted the first row of each item that is new."""
         firsts: dict[str, int] = {}
         for text in (columns[column] for column in ITEM_COLUMNS if column in columns):
-            codes = pd.Series(text.codes).drop_duplicates()
-            items = text.categories[codes.to_numpy()].tolist()
-            for item, at in zip(items, codes.index.tolist(), strict=True):
+            codes, rows = np.unique(text.codes, return_index=True)
+            items = np.asarray(text.categories)[codes].tolist()
+            for item, at in zip(items, rows.tolist(), strict=True):
                 if item not in self._where:
                     firsts[item] = min(at, firsts.get(item, at))
-        self._where.update({item: self.place(at) for item, at in firsts.items()})
+        self._where.update(zip(firsts, self._places(list(firsts.values())), strict=True))
         return pd.DataFrame(columns, copy=False)
 
     def _notes(self) -> Notes:
@@ -246,11 +260,3 @@ class Sheet(Header):
         value = as_text(self.table[label].iloc[[position]]).iloc[0]
         quoted = f' "{value[:80]}"' if value else ""
         return InputError(f"{self.place(position)}: {label}{quoted} {reason}")
-
-
-def _as_names(cells: "pd.Series[Any]") -> pd.Categorical:
-    codes, values = pd.factorize(cells, use_na_sentinel=False)
-    names = as_text(pd.Series(values))
-    if not names.str.isascii().all():
-        names = names.str.normalize("NFC").str.replace("\xa0", " ")
-    return recoded(codes, pd.Index(names))

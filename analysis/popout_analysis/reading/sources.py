@@ -72,8 +72,7 @@ def read_blocks(
     if isinstance(sources, pd.DataFrame):
         parts = [reader.frame(sources)]
     else:
-        single = isinstance(sources, Path | str | NamedBytes | NamedFile)
-        named: list[Source] = [sources] if single else list(sources)
+        named = [sources] if isinstance(sources, Path | str | NamedBytes | NamedFile) else sources
         if not named:
             raise InputError("No file of trials was given.")
         if as_folder:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
@@ -122,13 +124,15 @@ def constant(value: str, count: int) -> pd.Categorical:
 
 def renamed(text: pd.Categorical, names: Iterable[str]) -> pd.Categorical:
     """A text column with a new name for each category. Categories of one name become one."""
-    return recoded(text.codes, pd.Index(list(names), dtype="str"))
+    return recoded(text.codes, pa.array(list(names), pa.large_string()))
 
 
-def recoded(codes: NDArray[Any], names: pd.Index) -> pd.Categorical:
+def recoded(codes: NDArray[Any], names: pa.Array) -> pd.Categorical:
     """The text column whose rows have the names at these places. Its categories are in order."""
-    new_codes, categories = pd.factorize(names, sort=True)
-    return pd.Categorical.from_codes(new_codes[codes], pd.Index(categories), validate=False)
+    distinct = names.unique().sort()
+    places = pc.index_in(names, distinct).to_numpy()
+    categories = pd.Index(pd.array(distinct, dtype="str"), copy=False)
+    return pd.Categorical.from_codes(places[codes], categories, validate=False)
 
 
 def places_in(names: pd.Index, text: "pd.Series[str]") -> NDArray[np.intp]:

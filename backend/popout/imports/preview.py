@@ -24,6 +24,7 @@ from popout_stimuli.tables import as_text
 from popout_stimuli.tables.spool import Spool
 
 SAMPLE_ROWS = 8
+REPEATS = "already imported"
 _RECRUITER_ID = re.compile(r"[0-9a-f]{24}|A[0-9A-Z]{11,20}")  # Prolific's, and Mechanical Turk's
 
 
@@ -45,7 +46,7 @@ def without_repeats(
         new = not_sent_before(new, stored.read_chunks(db, import_id), rows, shared)
         returning.update(shared)
     if repeats := trials.rows - new.rows:
-        new = dataclasses.replace(new, left_out={**new.left_out, "already imported": repeats})
+        new = dataclasses.replace(new, left_out={**new.left_out, REPEATS: repeats})
     if returning and (again := sorted(returning.intersection(new.names(new.person_column)))):
         return new.warned(
             f"The study already has other trials of {', '.join(again[:5])}"

@@ -90,6 +90,7 @@ def delete(db: Session, account: Account, study: Study, batch: Import) -> None:
     lock(db, batch)
     if batch.state == ImportState.STORED:
         _check_not_archived(study)
+        _check_not_relied_on(db, batch)
         erase_results(db, study.id, since=batch.created_at)
         audit.record(
             db, account, "import.delete", study.id, import_id=batch.id, trials=batch.trials
@@ -156,6 +157,17 @@ def _images(db: Session, batch: Import) -> StimulusSet | None:
 def _check_not_archived(study: Study) -> None:
     if study.status == Status.ARCHIVED:
         raise ConflictError("This study is archived, so its data cannot change.")
+
+
+def _check_not_relied_on(db: Session, batch: Import) -> None:
+    """A file that was sent again after it grew would silently lose its earlier trials."""
+    for later in db.scalars(sa.select(Import).where(stored.stored_in(batch.study_id))):
+        if batch.id in later.compared_with and preview.REPEATS in later.preview["left_out"]:
+            raise ConflictError(
+                f"Import {later.id} ({later.files[0]}) left out trials that the study already had, "
+                "and would be incomplete without this one. Delete it first, then this one, and "
+                "import its files again."
+            )
 
 
 def _check_study(db: Session, study: Study, *, ready_made: bool) -> None:

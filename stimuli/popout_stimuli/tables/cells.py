@@ -16,6 +16,7 @@ from popout_stimuli.errors import InputError
 
 HEAD_ROWS = 50  # how far down a header is looked for
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_PUNCTUATION = re.compile(r"[\W_]+")
 _UNNAMED = re.compile(r"\(column \d+\)")
 
 Blocks = Callable[[], Iterator[pd.DataFrame]]
@@ -25,7 +26,7 @@ and every block has the same columns."""
 
 def column_key(name: str) -> str:
     """A column's name without case or punctuation: "RT (ms)" and "rt_ms" are one column."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return _PUNCTUATION.sub("_", name.casefold()).strip("_")
 
 
 def cell_text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -48,27 +48,18 @@ def _values(file: OpenFile, notes: bool) -> Iterator[Any]:
     """Each value in turn. Only one that is longer than a passage is held for longer."""
     rest, text, line = passages(file), "", 1
     # Doubling the text of an unfinished value keeps the time spent on trying it again linear.
-    while more := _at_least(rest, len(text)):
+    while (more := _at_least(rest, len(text))) or text:
         text += more
         try:
-            yield from _values_in(text, notes)
+            done = yield from _values_in(text, notes, may_go_on=bool(more))
         except RecursionError:
             raise LimitError(f"{file.name} nests its JSON too deeply.") from None
-        except _InvalidError as invalid:
-            start, error = invalid.args
+        except json.JSONDecodeError as error:
             place = f"line {line + error.lineno - 1} column {error.colno}"
-            fault = InputError(f"{file.name} is not valid JSON: {error.msg}: {place}.")
-            if error.pos < len(text):
-                raise fault from None
-        else:
-            start = len(text)
-        line, text = line + text.count("\n", 0, start), text[start:]
-    if text:
-        raise fault
-
-
-class _InvalidError(Exception):
-    """Holds where a value starts, and why it could not be read."""
+            raise InputError(f"{file.name} is not valid JSON: {error.msg}: {place}.") from None
+        except ValueError as error:  # a number of thousands of digits
+            raise InputError(f"{file.name} is not valid JSON: {error}.") from None
+        line, text = line + text.count("\n", 0, done), text[done:]
 
 
 def _at_least(rest: Iterator[str], length: int) -> str:
@@ -80,7 +71,8 @@ def _at_least(rest: Iterator[str], length: int) -> str:
     return "".join(taken)
 
 
-def _values_in(text: str, notes: bool) -> Iterator[Any]:
+def _values_in(text: str, notes: bool, *, may_go_on: bool) -> Generator[Any, None, int]:
+    """The finished values, and then where the one that is not finished starts."""
     end = 0
     while found := _NEXT.search(text, end):
         start = found.start()
@@ -93,11 +85,11 @@ def _values_in(text: str, notes: bool) -> Iterator[Any]:
         try:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise _InvalidError(start, error) from None
-        except ValueError:
-            error = json.JSONDecodeError("A number has too many digits", text, start)
-            raise _InvalidError(start, error) from None
+            if may_go_on and error.pos == len(text):
+                return start
+            raise
         yield value
+    return len(text)
 
 
 def _records(name: str, value: Any, expect: Collection[str]) -> list[dict[str, Any]]:

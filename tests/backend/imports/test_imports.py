@@ -235,3 +235,12 @@ def test_an_item_that_two_imports_spell_differently_is_one_item(client, study, d
     upload(client, study, TRIALS)
     upload(client, study, HEADER + "other,a,b,1\n")
     assert set(stored.imported_frame(db, number(study))["target"]) == {"a.png", "b.png"}
+
+
+@on_sqlite
+def test_deleting_a_files_first_version_does_not_leave_a_hole_in_its_second(client, study, times):
+    first, grown = (upload(client, study, TRIALS + more).json() for more in ("", "new,a,b,3\n"))
+    refused = client.delete(f"{study}/imports/{first['id']}")
+    assert (refused.status_code, times()) == (409, [0.5, 1.25, 2, 3])
+    for batch in (grown, first):
+        assert client.delete(f"{study}/imports/{batch['id']}").status_code == 204
