@@ -51,7 +51,11 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
     else:
         identities = splits.image_identities(runs.stimuli)
         schemes = _schemes(measured, identities, options)
-        runs.warnings += _scheme_warnings(schemes)
+        runs.warnings += [
+            f"Nothing is held out by {name}: too few pairs would be left to fit or to test."
+            for name, found in schemes.items()
+            if not found
+        ]
         fitting = Fitting(
             measured=measured,
             runs=runs,
@@ -83,18 +87,6 @@ def _schemes(
     if len(members := measured.tally.experiments) > 1:
         schemes["experiment"] = splits.by_experiment(measured.pairs, identities, members)
     return schemes
-
-
-def _scheme_warnings(schemes: Mapping[str, list[splits.Split]]) -> list[str]:
-    warnings = [
-        f"Nothing is held out by {name}: too few pairs would be left to fit or to test."
-        for name, found in schemes.items()
-        if not found
-    ]
-    tests = schemes.get("experiment", [])
-    if (count := len({id(split.train) for split in tests})) < len(tests):
-        warnings.append(f"The {len(tests):,} experiments are held out in {count} batches.")
-    return warnings
 
 
 def _leaderboard(

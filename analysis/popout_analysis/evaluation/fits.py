@@ -169,6 +169,10 @@ def _principal_axes(centred: Features, count: int) -> Features:
         wide, count = centred.shape[1] >= len(centred), min(count, *centred.shape)
         _, lengths, axes = randomized_svd(centred, count, transpose=wide, random_state=0)
         return np.asarray(axes[lengths > 1e-3 * lengths[0]])
-    variance, vectors = np.linalg.eigh((centred @ centred.T).astype(float))
+    products = np.zeros((len(centred), len(centred)))
+    for block in np.array_split(centred, 1 + centred.size // _VALUES_AT_ONCE, axis=1):
+        exact = block.astype(float)  # float32's rounding would mix the smallest components
+        products += exact @ exact.T
+    variance, vectors = np.linalg.eigh(products)
     kept = np.flatnonzero(variance > 1e-6 * variance.max(initial=0))[::-1][:count]
     return np.asarray((vectors[:, kept] / np.sqrt(variance[kept])).T.astype(np.float32) @ centred)

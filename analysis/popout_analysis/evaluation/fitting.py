@@ -9,7 +9,7 @@ import numpy as np
 
 from popout_analysis.analysis import StepValue
 from popout_analysis.evaluation import fits
-from popout_analysis.evaluation.splits import HeldOut, Split, hold_out
+from popout_analysis.evaluation.splits import HeldOut, Split
 from popout_analysis.models.interface import Features
 from popout_analysis.models.lookup import load_model
 from popout_analysis.result import plain
@@ -60,8 +60,7 @@ class Fitting:
         self.weights += _weight_rows(COMB2, list(distances), fits.Linear.fit(terms, observed))
 
     def _each(self, predict: Callable[[Split], Floats]) -> list[Floats]:
-        splits = [split for scheme in self.schemes.values() for split in scheme]
-        return list(hold_out(self.measured.dissimilarity, splits, predict).predictions)
+        return [predict(split) for splits in self.schemes.values() for split in splits]
 
     def _add(self, model: str, layer: str, fit: str, values: list[Floats]) -> None:
         each = iter(values)

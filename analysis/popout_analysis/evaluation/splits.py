@@ -6,19 +6,17 @@ for identical images (their digests, say), so that a copy cannot carry an image 
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean, members
+from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
 from popout_stimuli.sets import StimulusSet
 
 REPEATS = 30
-MOST_FITS = 40
 _SMALL_TEST_PAIRS = 10
 
 
@@ -68,13 +66,7 @@ def hold_out(
     observed: Floats, splits: Sequence[Split], predict: Callable[[Split], Floats]
 ) -> HeldOut:
     """Score `predict`, which fits on a split's training pairs and predicts its test pairs."""
-    predictions = []
-    for _, together in groupby(splits, lambda split: id(split.train)):  # one fit serves these
-        first, *others = together
-        tests = [split.test for split in (first, *others)]
-        values = predict(replace(first, test=np.concatenate(tests)))
-        predictions += np.split(values, np.cumsum([len(rows) for rows in tests])[:-1])
-    return HeldOut(splits, predictions, observed)
+    return HeldOut(splits, [predict(split) for split in splits], observed)
 
 
 def image_identities(stimuli: StimulusSet) -> Ints:
@@ -128,22 +120,12 @@ def by_pair(
 def by_experiment(
     pairs: Ints, identities: ArrayLike, experiments: Mapping[str, Ints]
 ) -> list[Split]:
-    """Test on each experiment's rows in turn, and fit on the pairs that it did not measure.
-
-    Beyond `MOST_FITS` experiments, small ones are held out together, which keeps the work in
-    proportion to the data. Their splits then have the same `train`.
-    """
-    distinct = _distinct_pairs(pairs, identities)
-    fold = np.arange(len(experiments))
-    if len(experiments) > MOST_FITS:
-        sizes = np.array([len(rows) for rows in experiments.values()])
-        fold = (np.cumsum(sizes) - sizes // 2) * MOST_FITS // len(pairs)
-    named, splits = list(experiments.items()), []
-    for together in filter(len, members(fold)):
+    """Test on each experiment's rows in turn, and fit on the pairs that it did not measure."""
+    distinct, splits = _distinct_pairs(pairs, identities), []
+    for name, rows in experiments.items():
         held = np.zeros(len(pairs), dtype=bool)
-        held[distinct[np.concatenate([named[k][1] for k in together])]] = True
-        train = np.flatnonzero(~held[distinct])
-        splits += [Split(named[k][0], train, named[k][1]) for k in together]
+        held[distinct[rows]] = True
+        splits.append(Split(name, np.flatnonzero(~held[distinct]), rows))
     return _usable(splits)
 
 

@@ -42,17 +42,6 @@ def test_by_experiment_never_trains_on_a_pair_that_both_measured():
     assert not any(distinct(split.train) & distinct(split.test) for split in (one, other))
 
 
-def test_many_small_experiments_are_held_out_in_batches_with_one_fit_for_each():
-    members = {str(k): rows for k, rows in enumerate(np.array_split(np.arange(1770), 120))}
-    found = splits.by_experiment(all_pairs(60), range(60), members)
-    assert not any(np.isin(split.test, split.train).any() for split in found)
-    assert min(len(split.train) for split in found) > 0.96 * 1770
-    fits = []
-    held = splits.hold_out(np.zeros(1770), found, lambda split: fits.append(split) or split.test)
-    assert len(fits) == 40
-    assert [rows.tolist() for rows in held.predictions] == [v.tolist() for v in members.values()]
-
-
 def test_too_few_images_give_no_splits():
     assert splits.by_image(all_pairs(5), range(5), np.random.default_rng(0)) == []
 
