@@ -19,6 +19,7 @@ from popout_analysis.stats.graphs import connected
 from popout_analysis.structure.parts import PartCodes
 
 MAX_PARTS = 40
+_RIDGE = 1e-9
 TABLES = ("corresponding", "opposite", "within")
 # For each table, the two places among A, B, C and D of each of its two terms.
 _TERMS = (((0, 2), (1, 3)), ((0, 3), (1, 2)), ((0, 1), (2, 3)))
@@ -67,16 +68,14 @@ def fit_part_sum(
     design = design[:, occurs]
 
     def predict(split: Split) -> Floats:
-        terms = design[split.train]
-        return np.asarray(
-            design[split.test] @ (_inverse(terms) @ (terms.T @ observed[split.train]))
-        )
+        return np.asarray(design[split.test] @ _solved(design[split.train], observed[split.train]))
 
-    inverse = _inverse(design)
+    products = (design.T @ design).toarray()
+    inverse = np.linalg.pinv(products, rcond=1e-10, hermitian=True)
     solution = inverse @ (design.T @ observed)
     fitted = design @ solution
     # A weight is identified when it lies wholly in the space that the pairs span.
-    spanned = np.diag(inverse @ (design.T @ design).toarray())
+    spanned = np.vecdot(inverse, products)
     rank = round(spanned.sum())
     variance = ratio(np.sum((observed - fitted) ** 2), len(observed) - rank)
     identified = spanned > 1 - 1e-6
@@ -122,5 +121,16 @@ def _terms(names: list[str]) -> pd.DataFrame:
     return pd.DataFrame([*rows, ("constant", "", "")], columns=["table", "part_a", "part_b"])
 
 
-def _inverse(design: sparse.csr_array) -> Floats:
-    return np.linalg.pinv((design.T @ design).toarray(), rcond=1e-10, hermitian=True)
+def _solved(design: sparse.csr_array, observed: Floats) -> Floats:
+    """The shortest weights with the least squared error, at a small part of an inverse's cost.
+
+    A slight ridge makes the equations solvable, and fitting what is left takes its pull out again.
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
+    products = (design.T @ design).toarray()
+    products[np.diag_indices_from(products)] += _RIDGE * len(observed)
+    factor, weights = cho_factor(products.T, overwrite_a=True), np.zeros(len(products))
+    for _ in range(4):
+        weights += cho_solve(factor, design.T @ (observed - design @ weights), check_finite=False)
+    return weights

@@ -9,7 +9,7 @@ from sklearn.manifold import smacof
 
 from popout_analysis import plotting
 from popout_analysis.running import analyze
-from popout_analysis.structure import figures, scaling
+from popout_analysis.structure import figures, part_sum, scaling
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
 from tests.analysis.search.studies import World, drawn, use_models
 
@@ -100,6 +100,14 @@ def test_weights_that_the_pairs_cannot_identify_are_named_and_have_no_value():
     assert weights["unidentified"]["within", "0", "4"] == "confounded with other weights"
     assert weights["weight"].isna().tolist() == (weights["unidentified"] != "").tolist()
     assert "within(0, 4)" in result.summary["part_sum"][0]["unidentified"]
+
+
+@pytest.mark.parametrize("pairs", [40, 64, 400])
+def test_a_fold_gets_the_shortest_least_squares_weights_however_few_its_pairs(pairs):
+    rng = np.random.default_rng(0)
+    design, observed = part_sum._design(rng.integers(7, size=(pairs, 4)), 7), rng.random(pairs)
+    expected = np.linalg.lstsq(design.toarray(), observed)[0]
+    assert part_sum._solved(design, observed) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_part_sum_model_fits_bigrams_as_published(reference_data):
