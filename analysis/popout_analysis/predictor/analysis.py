@@ -53,10 +53,14 @@ def _predictor(dataset: Dataset, measured: Measurement, steps: Steps) -> Result:
 
 def _fit(stimuli: StimulusSet, measured: Measurement, simulated: bool, steps: Steps) -> StepValue:
     def report(split: Split) -> None:
-        steps.progress(0.5 + 0.45 * int(split.name) / REPEATS, "Testing on unseen images")
+        steps.progress(0.8 + 0.15 * int(split.name) / REPEATS, "Testing on unseen images")
 
-    steps.progress(0.05, "Measuring the images")
-    appearance, observed = observe(stimuli, measured.pairs), measured.dissimilarity
+    def measuring(fraction: float) -> None:
+        steps.progress(0.05 + 0.75 * fraction, "Measuring the images")
+
+    measuring(0)
+    appearance = observe(stimuli, measured.pairs, progress=measuring)
+    observed = measured.dissimilarity
     rng = np.random.default_rng(measured.options.seed)
     splits = by_image(measured.pairs, appearance.identities, rng)
     held_out = cross_validate(appearance, observed, splits, report)

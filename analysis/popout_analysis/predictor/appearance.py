@@ -19,6 +19,8 @@ from popout_analysis.stats.arrays import Floats, Ints
 from popout_stimuli import images
 from popout_stimuli.sets import StimulusSet
 
+Progress = Callable[[float], None]
+
 # The last layer at each resolution.
 NETWORKS: Mapping[str, tuple[str, ...]] = {
     "vgg16": ("pool1", "pool2", "pool3", "pool4", "pool5"),
@@ -70,14 +72,22 @@ class Appearance:
         return replace(self, pairs=self.pairs[chosen], distances=self.distances[chosen])
 
 
-def observe(stimuli: StimulusSet, pairs: Pairs) -> Appearance:
-    """Measure the images as a study would show them: cut to the set's common bounding box."""
+def observe(
+    stimuli: StimulusSet,
+    pairs: Pairs,
+    names: Sequence[str] | None = None,
+    progress: Progress = lambda fraction: None,
+) -> Appearance:
+    """Measure the images as a study would show them: cut to the set's common bounding box.
+
+    `pairs` are places in `names`, which by default are the whole set's.
+    """
     networks = [Network(name) for name in NETWORKS]
     weights = {network.name: network.provenance for network in networks}
     _ = stimuli.bounding_box  # Found once here, and not by every thread.
-    looks = list(stimuli.map(lambda name: _look(stimuli.cropped(name), stimuli.background)))
+    looks = list(stimuli.map(lambda name: _look(stimuli.cropped(name), stimuli.background), names))
     distances, profiles = {}, []
-    for name, values, in_profile in _channels(looks, networks):
+    for name, values, in_profile in _channels(looks, networks, progress):
         distances[name] = pair_distances(values, pairs, "euclidean")
         if in_profile:
             profiles.append(values)
@@ -95,7 +105,7 @@ def observe(stimuli: StimulusSet, pairs: Pairs) -> Appearance:
 @dataclass(frozen=True)
 class _Look:
     digest: str
-    classical: Mapping[str, Array]
+    classical: dict[str, Array]
     glimpses: Mapping[Glimpse, NDArray[np.uint8]]
 
 
@@ -109,31 +119,26 @@ def _look(picture: Image.Image, background: images.Colour) -> _Look:
 
 
 def _channels(
-    looks: Sequence[_Look], networks: Sequence[Network]
+    looks: Sequence[_Look], networks: Sequence[Network], progress: Progress
 ) -> Iterator[tuple[str, Features, bool]]:
     """Each channel's name, its features for every image, and whether it is in the profile."""
     for name in _OVERALL | _DETAILED:
-        rows = [look.classical[name].ravel() for look in looks]
+        rows = [look.classical.pop(name).ravel() for look in looks]
         yield name, np.array(rows, np.float32), name in _OVERALL
-    for glimpse, network in product(_NETWORK_GLIMPSES, networks):
-        for layer, quadrants in _quadrants(network, [look.glimpses[glimpse] for look in looks]):
+    passes, seen = list(product(_NETWORK_GLIMPSES, networks)), 0
+    for glimpse, network in passes:
+        layers, batches = NETWORKS[network.name], []
+        for batch in network.activations([look.glimpses[glimpse] for look in looks], layers):
+            # The mean response in each quadrant. Every layer follows a ReLU.
+            batches.append({layer: pooled(maps, 2) for layer, maps in batch.items()})
+            seen += len(batch[layers[0]])
+            progress(seen / (len(passes) * len(looks)))
+        for layer in layers:
+            quadrants = np.concatenate([batch.pop(layer) for batch in batches])
             # Roots keep a few strong responses from deciding the distance.
             label = f"{network.name} {layer}, {glimpse.name}"
             yield label, np.sqrt(quadrants.mean(axis=(2, 3))), True
-            yield f"{label}, by quadrant", np.sqrt(quadrants), False
-
-
-def _quadrants(
-    network: Network, pictures: Sequence[NDArray[np.uint8]]
-) -> Iterator[tuple[str, Features]]:
-    """Each layer's mean responses in the four quadrants. Every layer follows a ReLU."""
-    layers = NETWORKS[network.name]
-    batches = [
-        {layer: pooled(maps, 2) for layer, maps in batch.items()}
-        for batch in network.activations(pictures, layers)
-    ]
-    for layer in layers:
-        yield layer, np.concatenate([batch.pop(layer) for batch in batches])
+            yield f"{label}, by quadrant", np.sqrt(quadrants, out=quadrants), False
 
 
 def _area(view: View) -> Array:

@@ -47,13 +47,14 @@ class Predictor:
         stimuli = (
             images if isinstance(images, StimulusSet) else StimulusSet.from_folder(Path(images))
         )
-        appearance = observe(stimuli, _indices(stimuli, pairs))
+        used, places = np.unique(_indices(stimuli, pairs), return_inverse=True)
+        names = np.array(stimuli.names, object)[used]
+        appearance = observe(stimuli, places.reshape(-1, 2), names.tolist())
         self._check_networks(appearance)
         first, second = appearance.pairs.T
         identical = appearance.identities[first] == appearance.identities[second]
         predicted = np.where(identical, 0, self.regression.predict(appearance))
         low, high = self.regression.observed_range
-        names = np.array(stimuli.names, object)
         table = pd.DataFrame(
             {"item_a": names[first], "item_b": names[second], "dissimilarity": predicted}
         )
