@@ -47,9 +47,9 @@ def resample(measured: Measurement, resamples: int, statistic: Statistic) -> Flo
         people = np.empty((len(measured.groups), len(weights)))
         for group in groups:
             people[group] = draw_counts(len(group), len(weights), rng).T
-        sums, counts = (total @ people).T, (count @ people).T
+        sums, counts = total @ people, count @ people
         observed = ratio(counts, sums) if trials.timed else ratio(sums, counts)
-        batches.append(statistic(observed, weights))
+        batches.append(statistic(observed.T, weights))
     return np.concatenate(batches)
 
 

@@ -41,14 +41,16 @@ def weighted_powers(x: Floats, weights: Floats) -> Floats:
 
     `weights` is [resample, point], and `x` is one vector, or one for each resample.
     """
-    x = np.atleast_2d(x)
-    gaps = np.isnan(x)
-    if gaps.any():
-        x, weights = np.where(gaps, 0, _centred(x)), weights * ~gaps
-    else:
-        x = x - x.mean(axis=1, keepdims=True)
-    weighted = weights * x
-    return np.ascontiguousarray(np.array([weights, weighted, weighted * x]).transpose(2, 0, 1))
+    x, weights = np.atleast_2d(x).T, weights.T
+    powers = np.empty((len(weights), 3, weights.shape[1]))
+    powers[:, 0] = weights
+    x = x - np.nan_to_num(known_mean(x[:, 0]))  # any centre near the values keeps the sums exact
+    if (gaps := np.isnan(x)).any():
+        x[gaps] = 0
+        powers[:, 0] *= ~gaps
+    np.multiply(powers[:, 0], x, out=powers[:, 1])
+    np.multiply(powers[:, 1], x, out=powers[:, 2])
+    return powers
 
 
 class WeightedPearson:
