@@ -1,46 +1,45 @@
 """The search statistics: Popout against pandas, statsmodels and rsatoolbox.
 
-    python -m benchmarks.statistics [--times N] [--write FILE.csv]
+    python -m benchmarks.statistics [--size SIZE...]
 
-The trials are simulated, at the paper's scale or N times it. The peers are timed on a sample of
-the splits, pairs and resamples, on which both sides must agree, and their times are scaled up.
+The trials are simulated. At paper scale they are also laid out in other designs than the paper's.
+The peers are timed on a sample of the splits, pairs and resamples, on which both sides must agree,
+and their times are scaled up.
 """
 
 import argparse
-import resource
-import subprocess
 import sys
-import tempfile
+from collections.abc import Iterator
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import peak_bytes, timed
+from benchmarks.inputs import search_trials
+from benchmarks.measuring import Size, add_sizes, timed
 from popout_analysis.search.asymmetry import asymmetries
 from popout_analysis.search.halves import correlate_halves
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import MeasureOptions, Outliers
 from popout_analysis.search.reliability import random_halves
-from popout_analysis.search.simulation import all_pairs, paper_scale
+from popout_analysis.search.simulation import all_pairs, simulate
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.stats.bootstrap import bootstrap_correlation
 
 # The tests' plain implementations are the peers. They have no type annotations.
 oracles: Any = import_module("tests.analysis.search.oracles")
 SPLITS = RESAMPLES = 1000
-SAMPLED_SPLITS, SAMPLED_PAIRS, SAMPLED_RESAMPLES, ITEMS = 3, 60, 100, 92
+SAMPLED_SPLITS, SAMPLED_PAIRS, SAMPLED_RESAMPLES, ITEMS = 3, 30, 100, 92
 
 
 def report(work: str, ours_s: float, peer: str, theirs_s: float, found: Any, expected: Any) -> None:
-    print(f"{work:<44}{ours_s:8.3f} s  {peer:<20}{theirs_s:8.1f} s{theirs_s / ours_s:8.0f}x")
+    print(f"{work:<50}{ours_s:8.3f} s  {peer:<20}{theirs_s:8.1f} s{theirs_s / ours_s:8.0f}x")
     if not np.allclose(found, expected, rtol=1e-7, atol=1e-10):
         sys.exit("The two sides disagree.")
 
 
-def statistics(trials: pd.DataFrame, outliers: Outliers) -> None:
+def statistics(design: str, trials: pd.DataFrame, outliers: Outliers) -> None:
     """Dissimilarities, 1,000 split halves and both ANOVAs. Only Popout also gives intervals."""
 
     def popout() -> tuple[Measurement, pd.DataFrame, pd.DataFrame]:
@@ -65,14 +64,16 @@ def statistics(trials: pd.DataFrame, outliers: Outliers) -> None:
         lambda: [oracles.split_half_r(coded, people[h], clean) for h in first]
     )
 
-    sample = anovas.sample(SAMPLED_PAIRS, random_state=0).sort_index()
+    # statsmodels' Type II test does not hold where someone searched in one direction only.
+    whole = anovas["participants"] == np.bincount(measured.unfiltered.cell_pair)
+    sample = anovas[whole].dropna(subset="f").sample(SAMPLED_PAIRS, random_state=0).sort_index()
     groups = [rows for _, rows in plain.merge(sample[oracles.PAIR]).groupby(oracles.PAIR)]
     tests = (oracles.repeated_measures, oracles.fixed_effect)
     their_f, anovas_s = timed(lambda: [test(rows)[0] for rows in groups for test in tests])
 
     theirs_s += splits_s * SPLITS / SAMPLED_SPLITS + anovas_s * len(pairs) / SAMPLED_PAIRS
     found = [*pairs["dissimilarity"], *r, *sample[["f", "paper_f"]].to_numpy().ravel()]
-    work = f"Pairs, splits and ANOVAs, outliers {outliers}"
+    work = f"{design}, outliers {outliers}"
     report(work, ours_s, "pandas, statsmodels", theirs_s, found, expected + their_r + their_f)
 
 
@@ -94,34 +95,32 @@ def bootstrap(method: Literal["pearson", "spearman"]) -> None:
     report(work, ours_s, "rsatoolbox", theirs_s, found[:SAMPLED_RESAMPLES], expected)
 
 
-def whole_command(trials: pd.DataFrame) -> None:
-    """From a CSV file to the report, in a process of its own."""
-    with tempfile.TemporaryDirectory() as folder:
-        trials.to_csv(file := Path(folder, "trials.csv"), index=False, float_format="%.4f")
-        popout = Path(sys.executable).with_name("popout")
-        command = [str(popout), "analyze", "search", str(file), "--out", folder]
-        _, seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    peak_mb = peak_bytes(resource.RUSAGE_CHILDREN) / 2**20
-    cpu_s = used.ru_utime + used.ru_stime
-    work = "popout analyze search, with its report"
-    print(f"{work:<44}{seconds:8.3f} s  {cpu_s:.1f} s of CPU, {peak_mb:.0f} MB")
+def designs(size: Size) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The usual trials of that size and, at paper scale, about as many in other designs."""
+    trials = search_trials(size)
+    yield "Groups of 8 to 12", trials
+    if size != "paper":
+        return
+    yield "The same with 15% missing", trials.sample(frac=0.85, random_state=0)
+    rng = np.random.default_rng(0)
+    pairs, truth = rng.permutation(all_pairs(232))[:26_675], rng.uniform(0.4, 1.6, 26_675)
+    for people in (20, 269):
+        each = slice(len(trials) // (2 * people))
+        yield f"One group of {people}", simulate(pairs[each], truth[each], range(people), rng)
+    samples = (rng.permutation(len(pairs))[: len(trials) // (2 * 269)] for _ in range(269))
+    own = [simulate(pairs[s], truth[s], range(k, k + 1), rng) for k, s in enumerate(samples)]
+    yield "269 with samples of their own", pd.concat(own, ignore_index=True)
 
 
 def main() -> None:
     """Print each time, its peer's, and their ratio."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--times", type=int, default=1, help="multiple of the paper's scale")
-    parser.add_argument("--write", type=Path, help="only write the simulated trials to this file")
-    chosen = parser.parse_args()
-    trials = paper_scale(np.random.default_rng(0), chosen.times)
-    if chosen.write:
-        trials.to_csv(chosen.write, index=False, float_format="%.4f")
-        return
-    print(f"{len(trials):,} simulated trials of {trials['participant'].nunique():,} participants")
-    whole_command(trials)
-    statistics(trials, "none")
-    statistics(trials, "mad")
+    add_sizes(parser)
+    for size in parser.parse_args().size:
+        print(f"Dissimilarities, 1,000 split halves and both ANOVAs: {size} size")
+        for design, trials in designs(size):
+            statistics(design, trials, "none")
+            statistics(design, trials, "mad")
     bootstrap("pearson")
     bootstrap("spearman")
 
