@@ -114,22 +114,19 @@ def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Pa
     _, again_s = timed(lambda: popout(networks, files, more_pairs))
     _, loader_s = timed(lambda: [peer.distances(pairs, workers) for peer in peers])
     _, serial_s = timed(lambda: [peer.distances(pairs, 0) for peer in peers])
-    print(f"{'':<44}{'seconds':>9}{'ratio':>8}")
-    print(f"{'Popout, with an empty cache':<44}{ours_s:9.2f}")
-    print(f"{'A serial loader':<44}{serial_s:9.2f}{serial_s / ours_s:7.1f}x")
-    print(f"{f'A DataLoader with {workers} workers':<44}{loader_s:9.2f}{loader_s / ours_s:7.1f}x")
-    print(
-        f"{'Popout, after adding 1% more images':<44}{again_s:9.2f}{serial_s / again_s:7.1f}x the "
-        f"serial loader, {loader_s / again_s:.1f}x the DataLoader, {ours_s / again_s:.1f}x itself"
-    )
+    print(f"{'':<44}{'seconds':>9}{'times as fast as: serial':>26}{'DataLoader':>12}")
 
+    def row(label: str, seconds: float) -> None:
+        print(f"{label:<44}{seconds:9.2f}{serial_s / seconds:26.1f}{loader_s / seconds:12.1f}")
+
+    row("A serial loader", serial_s)
+    row(f"A DataLoader with {workers} workers", loader_s)
+    row("Popout, with an empty cache", ours_s)
+    row("Popout, after adding 1% more images", again_s)
     if default_device() == "cpu":
         sweeps = [Network(name) for name in models]
-        layers = sum(len(network.layers) for network in sweeps)
-        _, sweep_s = timed(lambda: popout(sweeps, files[:count], pairs))
-        print(
-            f"{f'Popout, with all {layers} main layers':<44}{sweep_s:9.2f}{serial_s / sweep_s:7.1f}x"
-        )
+        label = f"Popout, with all {sum(len(network.layers) for network in sweeps)} main layers"
+        row(label, timed(lambda: popout(sweeps, files[:count], pairs))[1])
 
     agree = True
     torch.backends.cudnn.allow_tf32 = False  # The reference is true float32.
