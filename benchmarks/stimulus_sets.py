@@ -11,8 +11,7 @@ import argparse
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +19,7 @@ import pandas as pd
 
 from benchmarks.inputs import written
 from benchmarks.measuring import add_sizes, command_cost, measured, print_row, timed
-from benchmarks.pages.servers import databases
+from benchmarks.pages.servers import empty_installation
 from benchmarks.pages.visitor import Visitor, visiting
 from popout.settings import Settings
 from popout.stimulus_sets.store import load_set
@@ -96,15 +95,6 @@ def through_the_command(settings: Settings, images: Path, scratch: Path) -> None
     print_row("popout study create --images", cost)
 
 
-@contextmanager
-def installation(database: str, scratch: Path) -> Iterator[Settings]:
-    with ExitStack() as stack:
-        url = None
-        if database == "postgresql":
-            url = stack.enter_context(databases.PostgresServer(durable=True)).create_database()
-        yield Settings(data_dir=scratch, database_url=url)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_sizes(parser)
@@ -120,7 +110,7 @@ def main() -> None:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             images = written(chosen.inputs or scratch, size, chosen.image_px).images
             print(f"\n{size}: {len(list(images.iterdir())):,} images of {chosen.image_px} px")
-            settings = stack.enter_context(installation(chosen.database, scratch))
+            settings = stack.enter_context(empty_installation(chosen.database))
             with visiting(settings) as visitor:
                 through_the_server(visitor, images, scratch)
             through_the_command(settings, images, scratch)

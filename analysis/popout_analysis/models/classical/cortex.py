@@ -9,6 +9,7 @@ from popout_analysis.models.classical.filters import (
     even_gabor_responses,
     locally_normalised,
     pooled,
+    without_rounding,
 )
 from popout_analysis.models.classical.view import SIZE_PX, Array, View
 
@@ -25,8 +26,7 @@ def v1(view: View) -> Array:
     cells = [[pooled(np.maximum(signed, 0), 14) for signed in (one, -one)] for one in responses]
     rates = np.stack(cells, axis=1)
     energy = np.square(rates).sum(axis=(0, 1, 2))
-    normalised: Array = rates / (0.05 + np.sqrt(scipy.ndimage.uniform_filter(energy, 3)))
-    return normalised
+    return without_rounding(rates / (0.05 + np.sqrt(scipy.ndimage.uniform_filter(energy, 3))))
 
 
 def hmax(view: View) -> Array:

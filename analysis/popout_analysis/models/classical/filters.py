@@ -55,7 +55,7 @@ def _even_spectra(wavelength_px: float, orientations: int) -> Array:
 
 
 def without_rounding(responses: Array) -> Array:
-    """Zero in place of the transforms' rounding errors, which z-scoring would make into features."""
+    """Zero for the transforms' rounding errors, which z-scoring would make into features."""
     return np.where(responses < 1e-5 * responses.max(), 0, responses)
 
 

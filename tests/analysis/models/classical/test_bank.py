@@ -187,3 +187,12 @@ def test_even_gabor_responses_are_the_real_part_of_the_complex_ones():
     whole = scipy.fft.ifft2(scipy.fft.fft2(image, (160, 160)) * filters._gabor_spectra(3, 8))
     found = filters.even_gabor_responses(image, 3, 8)
     np.testing.assert_allclose(found, whole.real[:, :140, :140], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["gabor", "gist", "v1"])
+def test_responses_as_small_as_rounding_errors_are_exactly_zero(name):
+    small = np.asarray(polygon(HOOK, scale=0.2, shift=(30, 30)))
+    responses = MODELS[name].describe(View(small, (0, 0, 0)))
+    negligible = responses[responses < 1e-5 * responses.max()]
+    assert len(negligible) > 10
+    assert not negligible.any()
