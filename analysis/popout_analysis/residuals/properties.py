@@ -8,7 +8,7 @@ import pandas as pd
 
 from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
 from popout_analysis.structure.parts import part_codes
-from popout_analysis.symmetry.upright import pair_strength, upright_scores
+from popout_analysis.symmetry.scores import pair_strength, upright_scores
 from popout_stimuli.ground import object_mask
 from popout_stimuli.names import NameIndex
 from popout_stimuli.sets import StimulusSet

@@ -8,7 +8,7 @@ import pandas as pd
 
 from popout_analysis.stats.arrays import Bools, Floats, Ints, members
 from popout_analysis.structure.parts import part_codes
-from popout_analysis.symmetry.upright import upright_scores
+from popout_analysis.symmetry.scores import upright_scores
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 

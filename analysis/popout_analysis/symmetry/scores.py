@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from popout_analysis.stats.arrays import Bools, Floats, members
+from popout_analysis.stats.arrays import Bools, Floats, Ints, members
 from popout_analysis.symmetry.patches import Box, Patch, Subject, Viewing, patch_of
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
@@ -32,11 +32,24 @@ def score_set(stimuli: StimulusSet, subject: Subject = "auto") -> Floats:
     return measure(stimuli, Viewing.of(stimuli, subject)).values
 
 
+def upright_scores(stimuli: StimulusSet) -> Floats:
+    """[item, 2]: the scores about the vertical and the horizontal axis, which pairs go by."""
+    axes_deg = AXES_DEG[VERTICAL], AXES_DEG[HORIZONTAL]
+    return measure(stimuli, Viewing.of(stimuli), axes_deg=axes_deg).values
+
+
+def pair_strength(scores: Floats, pairs: Ints) -> Floats:
+    """The larger of a pair's mean vertical and mean horizontal scores, from `upright_scores`."""
+    vertical, horizontal = (own[pairs[:, 0]] + own[pairs[:, 1]] for own in scores.T)
+    return np.asarray(np.maximum(vertical, horizontal) / 2)
+
+
 def measure(
     stimuli: StimulusSet,
     viewing: Viewing,
     boxes: Mapping[str, Sequence[Box]] | None = None,
     progress: Progress | None = None,
+    axes_deg: Sequence[float] = AXES_DEG,
 ) -> Scores:
     """The scores of every item or, in their order, of the items' boxes.
 
@@ -64,7 +77,7 @@ def measure(
                 is_scene.append(patch.is_scene)
                 yield patch
 
-    values = np.concatenate([np.empty((0, len(AXES_DEG))), *reflection_scores(patches(), AXES_DEG)])
+    values = np.concatenate([np.empty((0, len(axes_deg))), *reflection_scores(patches(), axes_deg)])
     return Scores(values, np.array(is_scene, dtype=bool))
 
 

@@ -8,9 +8,15 @@ from PIL import Image, ImageDraw
 
 from popout_analysis.symmetry import scores as scoring
 from popout_analysis.symmetry.options import ScoreOptions
-from popout_analysis.symmetry.scores import AXES_DEG, HORIZONTAL, VERTICAL, score_set
+from popout_analysis.symmetry.scores import (
+    AXES_DEG,
+    HORIZONTAL,
+    VERTICAL,
+    pair_strength,
+    score_set,
+    upright_scores,
+)
 from popout_analysis.symmetry.scoring import read_boxes, score_images
-from popout_analysis.symmetry.upright import pair_strength, upright_scores
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import NamedBytes
