@@ -58,6 +58,7 @@ def measured(work: Callable[[], T], *, children_only: bool = False) -> tuple[T, 
 
     def sample() -> None:
         nonlocal peak
+        done.wait(_SAMPLING_S * children_only)  # Until it starts, a child shares our memory.
         while True:
             processes = own.children(recursive=True) + [own] * (not children_only)
             peak = max(peak, int(total(lambda p: p.memory_info().rss, processes)))
