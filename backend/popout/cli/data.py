@@ -104,6 +104,7 @@ def export_study(
         with storage.transaction() as db:
             made = exports.export(db, snapshot, command_line_account(db), study, layout, options)
         # An export that is cut short must not be taken for a whole one.
+        out.parent.mkdir(parents=True, exist_ok=True)
         partial = out.with_name(f".{out.name}.partial")
         try:
             with partial.open("wb") as file:
@@ -123,6 +124,7 @@ def _described(batch: "ImportOut") -> str:
         pd.DataFrame(shown.first_rows, columns=shown.columns).to_string(index=False),
         f"{batch.trials:,} trials, {shown.participants:,} participants, "
         f"{shown.items:,} items.{median}",
+        *([f"Marked as simulated: {shown.simulated:,}."] if shown.simulated else []),
         *(f"Left out, {reason}: {count:,}." for reason, count in shown.left_out.items()),
         *(f"Warning: {warning}" for warning in shown.warnings),
     ]

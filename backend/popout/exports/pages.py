@@ -7,9 +7,9 @@ from popout.exports import service
 from popout.exports.api import Chosen, Snapshot
 from popout.exports.frames import download
 from popout.exports.options import Layout
-from popout.imports.stored import imported_count
+from popout.imports.stored import imported_count, imported_simulated
 from popout.studies.access import ReadableStudy
-from popout.trials.query import sessions_of
+from popout.trials.query import count_trials
 from popout.web.dependencies import Database
 from popout.web.templates import render
 
@@ -18,13 +18,14 @@ router = APIRouter(prefix="/studies/{study_id}/export")
 
 @router.get("")
 def export_page(request: Request, study: ReadableStudy, db: Database) -> Response:
+    simulated = imported_simulated(db, study.id)
     return render(
         request,
         "transfer/export.html",
         study=study,
         offers=service.offers,
-        has_real=bool(imported_count(db, study.id) or sessions_of(db, study, "real")),
-        has_simulated=bool(sessions_of(db, study, "simulated")),
+        has_real=imported_count(db, study.id) > simulated or count_trials(db, study, "real") > 0,
+        has_simulated=simulated > 0 or count_trials(db, study, "simulated") > 0,
     )
 
 

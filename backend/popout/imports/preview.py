@@ -79,6 +79,7 @@ def describe(db: Session, study: Study, trials: TrialBlocks) -> Preview:
         participants=len(people),
         items=len(items),
         images=len(trials.stimuli) if trials.stimuli and not study.stimulus_set else 0,
+        simulated=sum(int(block["simulated"].sum()) for block in trials if "simulated" in block),
         median_rt_s=trials.median_rt_s(),
         ready_made="dissimilarity" in trials.kinds,
         columns=list(trials.kinds),

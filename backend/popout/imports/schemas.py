@@ -13,6 +13,8 @@ class Preview(Out):
     items: int = Field(examples=[62])
     images: int = Field(examples=[0])
     """Images that came in the file, and will become the study's stimulus set."""
+    simulated: int = Field(default=0, examples=[0])
+    """Trials that the files mark as simulated. Analyses and exports take them only when asked."""
     median_rt_s: float | None = Field(examples=[0.84])
     ready_made: bool
     """Whether the rows are dissimilarities, and not trials."""

@@ -37,6 +37,12 @@ def imported_count(db: Session, study_id: int) -> int:
     return db.scalar(sa.select(sa.func.sum(Import.trials)).where(stored_in(study_id))) or 0
 
 
+def imported_simulated(db: Session, study_id: int) -> int:
+    """How many of those are marked as simulated."""
+    previews = db.scalars(sa.select(Import.preview).where(stored_in(study_id)))
+    return sum(preview.get("simulated", 0) for preview in previews)
+
+
 def imported_frame(
     db: Session, study_id: int, participants: Participants = "all"
 ) -> pd.DataFrame | None:

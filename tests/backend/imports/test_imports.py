@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
+from bs4 import BeautifulSoup
 
 from popout.accounts.tables import AuditEntry
 from popout.cli import main
@@ -244,3 +245,12 @@ def test_deleting_a_files_first_version_does_not_leave_a_hole_in_its_second(clie
     assert (refused.status_code, times()) == (409, [0.5, 1.25, 2, 3])
     for batch in (grown, first):
         assert client.delete(f"{study}/imports/{batch['id']}").status_code == 204
+
+
+@on_sqlite
+def test_the_export_page_offers_simulated_trials_where_only_those_were_imported(client, study):
+    batch = upload(client, study, HEADER.replace("\n", ",simulated\n") + "s,a,b,1,true\n").json()
+    page = study.removeprefix("/api/v1")
+    assert "1 simulated" in client.get(f"{page}/import/{batch['id']}").text
+    chosen = BeautifulSoup(client.get(f"{page}/export").text, "html.parser")
+    assert chosen.select_one("[name=participants] [selected]")["value"] == "simulated"
