@@ -28,6 +28,13 @@ def record(
     )
 
 
+def latest_for(db: Session, account: Account, action: str) -> list[str]:
+    """The emails for which this account was the last to take the action."""
+    query = sa.select(AuditEntry.details, AuditEntry.account_id).where(AuditEntry.action == action)
+    last = {details["email"]: by for details, by in db.execute(query.order_by(AuditEntry.id))}
+    return [email for email, by in last.items() if by == account.id]
+
+
 def entries(
     db: Session, paging: PageRequest, study_id: int | None = None, action: str | None = None
 ) -> Page[AuditEntryOut]:

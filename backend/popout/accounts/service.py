@@ -15,7 +15,7 @@ from popout.accounts.schemas import (
     TokenIn,
     TokenOut,
 )
-from popout.accounts.tables import Account, Credential, CredentialKind
+from popout.accounts.tables import Account, Credential, CredentialKind, Invitation
 from popout.errors import ConflictError, FieldError, NotFoundError, NotSignedInError
 
 COMMAND_LINE_EMAIL = "command-line"
@@ -102,8 +102,19 @@ def change_account(db: Session, by: Account, account: Account, change: AccountCh
         setattr(account, name, value)
     if not account.is_active:
         credentials.revoke_all(db, account, *CredentialKind)
+    if not all(changes.values()):
+        _end_links_made_by(db, account)
     audit.record(db, by, "account.change", email=account.email, **changes)
     return account
+
+
+def _end_links_made_by(db: Session, former_admin: Account) -> None:
+    """They have seen those links, and could come back through one."""
+    invited = audit.latest_for(db, former_admin, "invitation.create")
+    db.execute(sa.delete(Invitation).where(Invitation.email.in_(invited)))
+    reset = audit.latest_for(db, former_admin, "password.reset_link")
+    for account in db.scalars(people().where(Account.email.in_(reset))).all():
+        credentials.revoke_all(db, account, CredentialKind.PASSWORD_RESET)
 
 
 def create_token(db: Session, account: Account, wanted: TokenIn) -> NewToken:

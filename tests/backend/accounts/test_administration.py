@@ -70,6 +70,24 @@ def test_deactivating_an_account_revokes_its_tokens_and_is_logged(client, admin,
     ]
 
 
+@pytest.mark.parametrize("right", ["is_active", "is_admin"])
+def test_a_former_administrator_cannot_come_back_through_their_links(
+    client, admin, make_account, right
+):
+    leaver, theirs = make_account("leaver")
+    url = f"/api/v1/accounts/{leaver.id}"
+    client.patch(url, json={"is_admin": True})
+    made = [
+        client.post("/api/v1/invitations", json={"email": "a@example.org"}, headers=theirs),
+        client.post(f"/api/v1/accounts/{admin.id}/reset-link", headers=theirs),
+        client.post("/api/v1/invitations", json={"email": "b@example.org"}),
+    ]
+    links = [response.json()["link"] for response in made]
+    assert [client.get(link).status_code for link in links] == [200, 200, 200]
+    client.patch(url, json={right: False})
+    assert [client.get(link).status_code for link in links] == [404, 404, 200]
+
+
 @pytest.fixture
 def run(settings, monkeypatch, capsys):
     monkeypatch.setenv("POPOUT_DATABASE_URL", settings.database_url or "")
