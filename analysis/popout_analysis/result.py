@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,7 +77,11 @@ class Result:
         """The contents of `summary.json`. What could not be computed is None, never NaN."""
         notes = {"warnings": self.warnings, "errors": self.errors, "simulated": self.simulated}
         document: dict[str, Any] = plain({**self.summary, **notes, "provenance": self.provenance})
-        return document
+        return document | {"files": self._file_names()}
+
+    def _file_names(self) -> list[str]:
+        figures = (f"{name}.{suffix}" for name in self.figures for suffix in ("svg", "pdf"))
+        return [*(f"{name}.csv" for name in self.tables), *figures]
 
     def render(self, *, tables: bool = True) -> dict[str, bytes]:
         """Every file of the result, by name; without the CSV files if `tables` is false."""
@@ -90,9 +95,17 @@ class Result:
         return files
 
     def save(self, folder: str | Path) -> Path:
-        """Write `summary.json`, the tables, the figures and `report.html`; return its path."""
+        """Write `summary.json`, the tables, the figures and `report.html`; return its path.
+
+        The tables and figures of an earlier run of the same analysis go, so that none is stale.
+        """
         files = self.render()
         Path(folder).mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # no summary of ours
+            earlier = json.loads(Path(folder, "summary.json").read_bytes())
+            if earlier["provenance"]["analysis"] == self.provenance["analysis"]:
+                for name in earlier["files"]:
+                    Path(folder, Path(name).name).unlink(missing_ok=True)
         for name, content in files.items():
             Path(folder, name).write_bytes(content)
         return Path(folder, "report.html")
