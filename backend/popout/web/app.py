@@ -15,7 +15,7 @@ from popout.storage.migrate import open_storage
 from popout.web import health
 from popout.web.dependencies import MAX_FILES
 from popout.web.errors import ERROR_RESPONSES, handle_errors
-from popout.web.middleware import Guard
+from popout.web.middleware import API_PREFIX, Guard
 from popout.web.templates import environment
 
 DATABASE_TURNS = 12
@@ -44,7 +44,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.add_middleware(Guard)
     handle_errors(app)
     for module in domain_modules("api"):
-        app.include_router(module.router, prefix="/api/v1", responses=ERROR_RESPONSES)
+        app.include_router(module.router, prefix=API_PREFIX, responses=ERROR_RESPONSES)
     app.include_router(health.router, responses=ERROR_RESPONSES)
     for module in domain_modules("pages"):
         app.include_router(module.router, include_in_schema=False)

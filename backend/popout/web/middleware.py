@@ -15,6 +15,7 @@ from popout.accounts.access import find_credential
 
 log = logging.getLogger("popout.requests")
 
+API_PREFIX = "/api/v1"
 MB = 2**20
 ANONYMOUS_LIMIT = 4 * MB
 IN_MEMORY_LIMIT = 32 * MB
@@ -86,7 +87,8 @@ def _log(scope: Scope, status: int, started: float) -> None:
     """Log the route's pattern. The address itself may hold a token or a recruiter's ID."""
     level = logging.INFO if status >= 400 else logging.DEBUG
     if log.isEnabledFor(level):
-        route = getattr(scope.get("route"), "path", "(no route)")
+        prefix = API_PREFIX if scope["path"].startswith(f"{API_PREFIX}/") else ""
+        route = prefix + scope["route"].path if "route" in scope else "(no route)"
         elapsed_ms = round(1000 * (time.perf_counter() - started))
         fields = {"method": scope["method"], "route": route, "status": status, "ms": elapsed_ms}
         log.log(level, "%(method)s %(route)s %(status)d %(ms)d ms", fields, extra=fields)

@@ -139,8 +139,10 @@ def test_the_log_names_the_route_and_never_the_address(anonymous, caplog):
     with caplog.at_level(logging.DEBUG, "popout"):
         anonymous.get("/join/hunter2?PROLIFIC_PID=hunter2")
         anonymous.get("/hunter2")
+        anonymous.get("/api/v1/studies")
     lines = [record.getMessage() for record in caplog.records if record.name.startswith("popout")]
     assert lines[0].startswith("GET /join/{secret} 404")
+    assert lines[2].startswith("GET /api/v1/studies 401")
     assert "hunter2" not in "".join(lines)
 
 
