@@ -42,16 +42,17 @@ def installation(size: Size, chosen: argparse.Namespace) -> Iterator[Settings]:
 
 def measure(visitor: Visitor, size: Size, *, show_all: bool) -> None:
     for study in visitor.studies:
+        print(f"\n{size}, {study.name}")
+        visitor.time_starting(study)  # before anything else has worked out the design
         totals = visitor.call("GET", f"/api/v1/studies/{study.id}/progress?{WHOSE}")
         trials = totals["trials"] + totals["imported_trials"]
-        print(f"\n{size}, {study.name}: {trials:,} simulated trials")
+        print(f"{trials:,} simulated trials")
 
         def slow(label: str, work: Callable[[Study], Any], study: Study = study) -> Any:
             return visitor.beside_a_participant(label, partial(work, study))
 
         analysis_id = slow("the analysis, from the request to the result", visitor.analyse)
         visitor.time_requests(study, analysis_id, show_all=show_all)
-        visitor.time_starting(study)
         if study.paradigm == "search":
             slow("reliability so far, to the figure", visitor.estimate_reliability)
         if totals["trials"]:

@@ -55,7 +55,10 @@ class Visitor:
             _print_times(label, times[label])
 
     def time_starting(self, study: Study) -> None:
-        _print_times("a session and its plan", _first_and_later(partial(self._start, study)))
+        _print_times(
+            "ms, first and later: a session and its plan",
+            _first_and_later(partial(self._start, study)),
+        )
 
     def time_first_block(self) -> None:
         """A block's cost is that of its images, whatever the size of the study."""
@@ -69,7 +72,7 @@ class Visitor:
         download = partial(self.client.get, "/api/v1/session/blocks/0/images")
         headers = self._start(study)
         times = _first_and_later(lambda: download(headers=headers).raise_for_status())
-        _print_times(f"a block of {BLOCK_IMAGES} images of 512 px", times)
+        _print_times(f"ms, first and later: a block of {BLOCK_IMAGES} images of 512 px", times)
 
     def analyse(self, study: Study) -> int:
         wanted = {"name": study.paradigm, "participants": "all"}
@@ -85,7 +88,7 @@ class Visitor:
     def estimate_reliability(self, study: Study) -> None:
         ask = partial(self.call, "GET", f"/api/v1/studies/{study.id}/reliability?participants=all")
         found, first_s = timed(ask)
-        print(f"{1000 * first_s:8.0f}{'':8}  reliability so far, the first answer")
+        print(f"{1000 * first_s:8.0f}{'':8}  ms: reliability so far, the first answer")
         while found["pending"]:
             time.sleep(POLL_S)
             found = ask()

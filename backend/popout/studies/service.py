@@ -144,7 +144,8 @@ def delete_study(db: Session, account: Account, study: Study) -> None:
     # A few sessions at a time, so that other studies' trials are not kept waiting.
     sessions = sa.select(StudySession).filter_by(study_id=study.id)
     for chunk in chunked(db.scalars(sessions.options(load_only(StudySession.tally))).all()):
-        db.execute(sa.delete(StudySession).where(StudySession.id.in_([one.id for one in chunk])))
+        these = sa.delete(StudySession).where(StudySession.id.in_([one.id for one in chunk]))
+        db.execute(these.execution_options(synchronize_session=False))
         commit_and_make_way(db)
     erase_results(db, study.id)  # and any that was made meanwhile, from the trials then left
     db.delete(study)
