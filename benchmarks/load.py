@@ -24,7 +24,7 @@ import psutil
 import sqlalchemy as sa
 import uvloop
 
-from benchmarks.pages.servers import empty_installation
+from benchmarks.pages.servers import WARM_UP_S, empty_installation
 from popout.accounts.service import command_line_account
 from popout.stimulus_sets.store import save_set
 from popout.storage.database import Storage
@@ -37,7 +37,6 @@ from popout_stimuli.two_part import TwoPartOptions, two_part_set
 databases: Any = import_module("tests.backend.databases")
 samples: Any = import_module("tests.backend.participants")
 
-WARM_UP_S = 3  # a new server first prepares its pages
 RUSH, RUSH_S = 200, 10
 MAX_PARTICIPANTS, MAX_SECONDS = 2000, 600
 PAIRS = 310  # two trials each: enough for the longest run

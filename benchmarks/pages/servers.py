@@ -1,6 +1,7 @@
 """Throw-away installations, and `popout serve` on one of them, on loopback."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
@@ -16,6 +17,8 @@ from popout.storage.migrate import open_storage
 databases: Any = import_module("tests.backend.databases")
 fixtures: Any = import_module("tests.backend.fixtures")
 processes: Any = import_module("tests.backend.processes")
+
+WARM_UP_S = 2  # a new server prepares its pages in a thread, and answers slowly meanwhile
 
 
 class Server(NamedTuple):
@@ -43,6 +46,7 @@ def served(settings: Settings) -> Iterator[Server]:
         stack.callback(server.close)
         address = server.says(r"Popout is at (\S+)")[1]
         server.says("is listening")
+        time.sleep(WARM_UP_S)
         headers = fixtures.add_account(storage, "benchmark", is_admin=True)[1]
         client = stack.enter_context(httpx.Client(base_url=address, headers=headers, timeout=600))
         yield Server(client, storage, server.process.pid)
