@@ -9,6 +9,7 @@ from popout_analysis.evaluation.splits import Split
 from popout_analysis.models.interface import Features
 from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
 from popout_analysis.stats.correlation import WeightedPearson
+from popout_analysis.stats.threads import scipy_on_one_thread
 
 COMPONENTS = 100
 _PAIRS_PER_WEIGHT = 3
@@ -167,7 +168,8 @@ def _principal_axes(centred: Features, count: int) -> Features:
         from sklearn.utils.extmath import randomized_svd
 
         wide, count = centred.shape[1] >= len(centred), min(count, *centred.shape)
-        _, lengths, axes = randomized_svd(centred, count, transpose=wide, random_state=0)
+        with scipy_on_one_thread():
+            _, lengths, axes = randomized_svd(centred, count, transpose=wide, random_state=0)
         return np.asarray(axes[lengths > 1e-3 * lengths[0]])
     products = np.zeros((len(centred), len(centred)))
     for block in np.array_split(centred, 1 + centred.size // _VALUES_AT_ONCE, axis=1):

@@ -4,7 +4,7 @@ A group of eight can be halved in only 70 ways, however many splits are asked fo
 group by group, each distinct half is averaged once, and only the sums that make up r are added.
 """
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from popout_analysis.search.groups import groups_of_pairs
 from popout_analysis.search.trials import Trials
 from popout_analysis.stats.arrays import Bools, Floats, Ints, members, ratio
 from popout_analysis.stats.correlation import from_moments
+from popout_stimuli.sets import THREADS
 
 _CHUNK = 120_000  # numbers worked on at once, few enough to stay in the processor's cache
 _FILTERED_AT_ONCE = 2_000_000  # trials times subsets
@@ -28,18 +29,26 @@ def correlate_halves(
     `halves` is [2, split, participant]. If `filtered`, each half drops its own outliers.
     """
     means = _Means(trials, filtered=filtered)
-    sums = np.zeros((6, halves.shape[1]))
-    for pairs in _blocks(trials, groups):
+
+    def block_sums(pairs: Ints) -> Floats:
         people = np.unique(trials.cell_participant[_rows_of(pairs, means.first_cell)])
         subsets, subset = _distinct(halves[:, :, people].reshape(-1, len(people)))
         one, other = subset.reshape(2, -1)
         distinct, split = np.unique(one * len(subsets) + other, return_inverse=True)
-        block = np.zeros((6, len(distinct)))
-        for total, count in means.of(pairs, people, subsets):
+        weights = np.ascontiguousarray(subsets.T, dtype=float)
+
+        def chunk_sums(chunk: Ints) -> Floats:
+            total, count = means.of(chunk, people, subsets, weights)
             top, bottom = (count, total) if reciprocal else (total, count)
             values = np.divide(top, bottom, out=np.zeros_like(top), where=count > 0)
-            block += _sums(values, count > 0, *np.divmod(distinct, len(subsets)))
-        sums += block[:, split]
+            return _sums(values, count > 0, *np.divmod(distinct, len(subsets)))
+
+        chunks = np.array_split(pairs, min(len(pairs), 1 + len(pairs) * len(subsets) // _CHUNK))
+        each = threads.map if len(chunks) > 1 else map
+        return sum(each(chunk_sums, chunks), np.zeros((6, len(distinct))))[:, split]
+
+    with ThreadPoolExecutor(min(THREADS, 4)) as threads:  # More would add only memory.
+        sums = sum(map(block_sums, _blocks(trials, groups)), np.zeros((6, halves.shape[1])))
     return from_moments(*sums), sums[0]
 
 
@@ -51,22 +60,21 @@ class _Means:
         self.first_cell = np.searchsorted(trials.cell_pair, np.arange(len(trials.pairs) + 1))
         self.cell_means = trials.cell_means()
 
-    def of(self, pairs: Ints, people: Ints, subsets: Bools) -> Iterator[tuple[Floats, Floats]]:
-        weights = np.ascontiguousarray(subsets.T, dtype=float)
-        for chunk in np.array_split(
-            pairs, min(len(pairs), 1 + len(pairs) * len(subsets) // _CHUNK)
-        ):
-            cells = _rows_of(chunk, self.first_cell)
-            means = self.cell_means[cells]
-            who = np.searchsorted(people, self.trials.cell_participant[cells])
-            starts = np.append(0, np.cumsum(self.first_cell[chunk + 1] - self.first_cell[chunk]))
-            total, count = (
-                sparse.csr_array((data, who, starts), (len(chunk), len(people))) @ weights
-                for data in (np.nan_to_num(means), (~np.isnan(means)).astype(float))
-            )
-            if self.filtered:
-                self._drop_outliers(chunk, people, subsets, total, count)
-            yield total, count
+    def of(
+        self, pairs: Ints, people: Ints, subsets: Bools, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        """`weights` is `subsets` as numbers, [person, subset]."""
+        cells = _rows_of(pairs, self.first_cell)
+        means = self.cell_means[cells]
+        who = np.searchsorted(people, self.trials.cell_participant[cells])
+        starts = np.append(0, np.cumsum(self.first_cell[pairs + 1] - self.first_cell[pairs]))
+        total, count = (
+            sparse.csr_array((data, who, starts), (len(pairs), len(people))) @ weights
+            for data in (np.nan_to_num(means), (~np.isnan(means)).astype(float))
+        )
+        if self.filtered:
+            self._drop_outliers(pairs, people, subsets, total, count)
+        return total, count
 
     @cached_property
     def first_trial(self) -> Ints:

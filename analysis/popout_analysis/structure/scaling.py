@@ -7,6 +7,7 @@ import numpy as np
 from popout_analysis.stats.arrays import Floats, Ints, members, ratio
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
 from popout_analysis.stats.graphs import connected, path_lengths
+from popout_analysis.stats.threads import scipy_on_one_thread
 
 _PIVOTS = 200
 _STARTS = 5
@@ -45,11 +46,12 @@ def maps(pairs: Ints, values: Floats, dimensions: int, rng: np.random.Generator)
     if not len(pairs):
         return []
     groups = members(connected(pairs, pairs.max() + 1)[pairs[:, 0]])
-    found = [
-        _embed(pairs[rows], values[rows], dimensions, rng)
-        for rows in groups
-        if len(rows) >= MIN_POINTS and values[rows].max() > 0
-    ]
+    with scipy_on_one_thread():
+        found = [
+            _embed(pairs[rows], values[rows], dimensions, rng)
+            for rows in groups
+            if len(rows) >= MIN_POINTS and values[rows].max() > 0
+        ]
     return sorted(found, key=lambda one: -len(one.items))
 
 
