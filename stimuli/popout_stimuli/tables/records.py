@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
 
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.tables import cells
@@ -22,6 +24,7 @@ BLOCK_CELLS = 200_000
 _NEXT = re.compile(r"[^\s,]")
 _NOTE = re.compile(r"[^\r\n]*")
 _NESTED = frozenset({list, dict})
+_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
 
 
@@ -34,6 +37,9 @@ def read_records(file: OpenFile, expect: Collection[str], *, notes: bool) -> cel
     """One row for each record. With `notes`, lines of plain text may stand between values."""
     table = _Table(file.name, expect)
     for value in _values(file, notes):
+        if isinstance(value, pa.Table):
+            table.add_columns(value)
+            continue
         records = _records(file.name, value, expect)
         table.lists += bool(records) and records[0] is not value
         for record in records:
@@ -45,10 +51,14 @@ def read_records(file: OpenFile, expect: Collection[str], *, notes: bool) -> cel
 
 
 def _values(file: OpenFile, notes: bool) -> Iterator[Any]:
-    """Each value in turn. Only one that is longer than a passage is held for longer."""
+    """Each value in turn, or a passage's as one table. Only a value that is longer is held longer."""
     rest, text, line = passages(file), "", 1
     # Doubling the text of an unfinished value keeps the time spent on trying it again linear.
     while (more := _at_least(rest, len(text))) or text:
+        if not text and (even := _even_records(more)) is not None:
+            yield even
+            line += more.count("\n")
+            continue
         text += more
         try:
             done = yield from _values_in(text, notes, may_go_on=bool(more))
@@ -60,6 +70,30 @@ def _values(file: OpenFile, notes: bool) -> Iterator[Any]:
         except ValueError as error:  # a number of thousands of digits
             raise InputError(f"{file.name} is not valid JSON: {error}.") from None
         line, text = line + text.count("\n", 0, done), text[done:]
+
+
+def _even_records(passage: str) -> pa.Table | None:
+    """Flat records with the keys and types of the first, several times faster; else None."""
+    try:
+        first, _ = _DECODER.raw_decode(passage[:100_000])
+        if not (
+            isinstance(first, dict) and first and _NESTED.isdisjoint(map(type, first.values()))
+        ):
+            return None
+        schema = pa.schema({key: _TYPES.get(type(one), pa.null()) for key, one in first.items()})
+        data = passage.encode()
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+        table.validate(full=True)
+    except (ValueError, RecursionError, pa.ArrowException):
+        return None
+    # Arrow takes a bare null for a record, and keeps NaN, which is no value here.
+    floats = (column for column in table.columns if column.type == pa.float64())
+    odd = any(pc.any(pc.invert(pc.is_finite(column))).as_py() for column in floats)
+    return None if odd or len(table) != passage.count("\n{") + 1 else table
 
 
 def _at_least(rest: Iterator[str], length: int) -> str:
@@ -138,23 +172,33 @@ class _Table:
         if len(self._waiting) * (len(self.keys) or 1) >= BLOCK_CELLS:
             self.put_away()
 
+    def add_columns(self, table: pa.Table) -> None:
+        self.put_away()
+        self.keys.update(dict.fromkeys(table.column_names))
+        absent = dict.fromkeys(self.keys, pa.nulls(len(table)))
+        given = dict(zip(table.column_names, table.columns, strict=True))
+        self._spool_block((absent | given).values(), [self.lists] * len(table))
+
     def put_away(self) -> None:
         batch, results = self._waiting, self._results
         self._waiting, self._results = [], []
-        if not batch:
-            return
-        check_shape(self._name, self._count + len(batch), len(self.keys))
+        columns = (pd.Series([one.get(key) for one in batch], dtype=object) for key in self.keys)
+        if batch:
+            self._spool_block(columns, results)
+
+    def _spool_block(self, values: Iterable[Any], results: list[int]) -> None:
+        """`values` has a column for each key so far."""
+        check_shape(self._name, self._count + len(results), len(self.keys))
         columns = {0: pd.array(cells.text_array(pa.array(np.array(results))), dtype="str")}
-        for number, key in enumerate(self.keys, 1):
+        for key, column in zip(self.keys, values, strict=True):
             try:
                 key.encode()
-                values = pd.Series([record.get(key) for record in batch], dtype=object)
-                columns[number] = pd.array(cells.text_array(values), dtype="str")
+                columns[len(columns)] = pd.array(cells.text_array(column), dtype="str")
             except (UnicodeError, RecursionError):
                 raise InputError(f"{self._name}: column {key!a} is not valid text.") from None
-        index = cells.row_index(self._count + 1, len(batch), "record")
+        index = cells.row_index(self._count + 1, len(results), "record")
         self._spooled.append((self._spool.put(pd.DataFrame(columns)), index))
-        self._count += len(batch)
+        self._count += len(results)
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         for take, index in self._spooled:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from popout_stimuli.errors import InputError, LimitError
-from popout_stimuli.tables import NamedBytes, csv_bytes, read_items, read_table, sources
+from popout_stimuli.tables import NamedBytes, csv_bytes, read_items, read_table, records, sources
 
 CLEAN = "item,note\n007,Zoë\nNA,b c\n"
 ROWS = [{"item": "007", "note": "Zoë"}, {"item": "NA", "note": "b c"}]
@@ -169,3 +169,38 @@ def test_an_item_table_gets_one_spelling_of_names_numbers_and_categories():
 def test_a_bad_item_table_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         read_items(NamedBytes("items.csv", text.encode()))
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        '{"id": "2020-01-01", "n": 1700000000000, "x": 2, "ok": false, "gap": null}',
+        '{"x": 0.30000000000000004, "id": "é\\u00e9\\n"}',
+        '{"id": 7}',
+        '{"n": 123456789012345678901234567890}',
+        '{"n": 1.5, "gap": "filled", "new": 1}',
+        '{"x": NaN}',
+        '{"x": Infinity}',
+        '{"id": "a", "id": "b"}',
+        '{"id": "a"} {"id": "b"}',
+        '{"id": ["nested"], "n": 1}',
+        '{"id": "\\ud800"}',
+        '{"id": "cut',
+        "{}",
+        "null",
+        "a note",
+    ],
+)
+def test_even_json_lines_read_as_they_would_one_by_one(second, monkeypatch):
+    first = '{"id": "007", "n": 1, "x": 0.5, "ok": true, "gap": null}'
+
+    def outcome():
+        try:
+            return read_table(NamedBytes("t.jsonl", f"{first}\n{second}\n".encode())).to_dict()
+        except InputError as error:
+            return str(error)
+
+    found = outcome()
+    assert records._even_records(f"{first}\n{first}\n").num_rows == 2
+    monkeypatch.setattr(records, "_even_records", lambda passage: None)
+    assert found == outcome()
