@@ -51,7 +51,7 @@ def read_records(file: OpenFile, expect: Collection[str], *, notes: bool) -> cel
 
 
 def _values(file: OpenFile, notes: bool) -> Iterator[Any]:
-    """Each value in turn, or a passage's as one table. Only a value that is longer is held longer."""
+    """Each value in turn, or a passage's as one table. Only an unfinished value is carried on."""
     rest, text, line = passages(file), "", 1
     # Doubling the text of an unfinished value keeps the time spent on trying it again linear.
     while (more := _at_least(rest, len(text))) or text:
@@ -90,7 +90,7 @@ def _even_records(passage: str) -> pa.Table | None:
         table.validate(full=True)
     except (ValueError, RecursionError, pa.ArrowException):
         return None
-    # Arrow takes a bare null for a record, and keeps NaN, which is no value here.
+    # NaN is no value here, and each record must have had a line to itself.
     floats = (column for column in table.columns if column.type == pa.float64())
     odd = any(pc.any(pc.invert(pc.is_finite(column))).as_py() for column in floats)
     return None if odd or len(table) != passage.count("\n{") + 1 else table

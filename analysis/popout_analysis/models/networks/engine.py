@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from popout_analysis.models.networks.backbone import Backbone
+from popout_analysis.models.networks.linear import quick_linear_layers
 
 Responses = dict[str, NDArray[np.float32]]
 
-# Images in a batch at 224 px; larger images come in proportionally smaller batches.
-_SMALL_BATCH, _CUDA_BATCH = 8, 128
+# Images in a batch at 224 px; larger images come in proportionally smaller batches. On a CPU, the
+# tensors of a larger batch are too big for the allocator to reuse, and cost page faults.
+_SMALL_BATCH, _CUDA_BATCH = 4, 128
 # cuDNN's settings are global, and layers are read through hooks on a shared module.
 _one_pass_at_a_time = threading.Lock()
 
@@ -106,7 +108,8 @@ class Engine:
         images = pixels.to(self.device, non_blocking=self.cuda).permute(0, 3, 1, 2).float()
         images = images.div_(255).sub_(self._mean).div_(self._std)
         if not self.cuda:
-            return self.backbone.forward(self._laid_out(images), layers)
+            with quick_linear_layers():
+                return self.backbone.forward(self._laid_out(images), layers)
         # cuDNN's default for float32 is TF32, which has no more digits than float16.
         with (
             torch.backends.cudnn.flags(enabled=True, allow_tf32=False),

@@ -21,7 +21,7 @@ def computed(monkeypatch):
 
 def test_only_new_images_are_computed_whatever_they_are_called(tmp_path, computed):
     name = small.checkpoint(tmp_path)[1]
-    before = Network(name).features(noise_set(5))
+    before = Network(name, batch_size=8).features(noise_set(5))
     renamed = {f"new {item}": file for item, file in reversed(noise_files(6).items())}
     after = Network(name).features(StimulusSet.from_files(renamed))
     assert computed == [5, 1]

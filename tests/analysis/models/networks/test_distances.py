@@ -57,6 +57,17 @@ def test_early_layers_alone_are_the_same_and_skip_the_rest_of_the_network(tmp_pa
         np.testing.assert_array_equal(early[layer], whole[layer])
 
 
+def test_linear_layers_of_any_shape_equal_torchs_own():
+    torch.manual_seed(0)
+    nn = torch.nn
+    attention = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    layers = nn.Linear(16, 5, bias=False), nn.Flatten(2), nn.Linear(80, 8), attention
+    module, stimuli = nn.Sequential(*layers).eval(), noise_set(5)
+    with torch.no_grad():
+        expected = module(small.as_input(stimuli, 16, **PLAIN)).flatten(1)
+    np.testing.assert_allclose(network_of(module).features(stimuli), expected, atol=1e-5)
+
+
 def test_a_module_in_training_mode_gives_one_result_at_any_batch_size_and_is_left_alone():
     module = small.convolutions().train()
     single, whole = (network_of(module, batch_size=n).features(noise_set(7)) for n in (1, 7))
