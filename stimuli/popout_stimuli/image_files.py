@@ -56,5 +56,10 @@ class KnownFile:
 
     def verify(self, name: str, *, by_checksums: bool) -> None:
         """Raise the loader's error if the file is corrupt. Only PNG files have checksums."""
-        if not (self.sound or (by_checksums and images.checksums_hold(self.read(), name))):
+        if by_checksums and not self.sound:
+            # What an analysis goes on to ask is found from the same reading.
+            read = KnownFile(self.read())
+            self.sound = images.checksums_hold(read.read(), name)
+            self.sha256, self._perimeter_px = read.digest(), read.perimeter_px(name)
+        if not self.sound:
             self.border(name)
