@@ -1,6 +1,6 @@
 """The classical models: time and peak memory for each, and for `popout analyze search`.
 
-    python -m benchmarks.bank [--size SIZE]... [--command] [--inputs FOLDER]
+    python -m benchmarks.bank [--size SIZE...] [--command] [--inputs FOLDER]
 
 The images are textured objects of 512 px, and the first model's time includes decoding them. Each
 model's distances are checked against those that it gives for a few of the pairs on their own.
