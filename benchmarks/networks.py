@@ -21,9 +21,8 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from benchmarks.inputs import PAPER_IMAGES, draw_images, draw_pairs
+from benchmarks.drawing import PAPER_IMAGES, draw_images, draw_pairs
 from benchmarks.measuring import timed
-from popout_analysis.analysis import Steps, StepValue
 from popout_analysis.models.interface import Pairs
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
@@ -31,6 +30,7 @@ from popout_analysis.models.networks.engine import default_device
 from popout_analysis.models.networks.loading import named
 from popout_analysis.models.runs import run_each
 from popout_analysis.stats.arrays import Floats
+from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.sets import StimulusSet
 
 ARCHITECTURES = ("vgg16.tv_in1k", "resnet50.tv_in1k", "vit_base_patch16_224")

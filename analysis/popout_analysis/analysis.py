@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import pandas as pd
 
 from popout_analysis.result import Result
+from popout_analysis.steps import Steps
 from popout_stimuli.options import Options
 from popout_stimuli.sets import StimulusSet
 
+__all__ = ["Analysis", "Dataset", "OptionsT", "Steps"]
+
 OptionsT = TypeVar("OptionsT", bound=Options)
-# What a step leaves behind: numeric arrays, and anything that JSON can hold.
-StepValue = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,20 +32,6 @@ class Dataset:
     left_out: Mapping[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
-
-
-class Steps:
-    """How an analysis reports progress and marks work worth keeping. This one only does the work.
-
-    The worker's stores each step, so that an interrupted analysis carries on where it stopped.
-    """
-
-    def run(self, key: str, compute: Callable[[], StepValue]) -> StepValue:
-        """The value of `compute`, which must be safe to run twice. `key` is unique in a run."""
-        return compute()
-
-    def progress(self, fraction: float, message: str) -> None:
-        """Say how far the whole analysis is, from 0 to 1. A cancelled one stops here."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from popout_analysis.analysis import StepValue
 from popout_analysis.evaluation import fits
 from popout_analysis.evaluation.splits import HeldOut, Split
 from popout_analysis.models.interface import Features
@@ -16,6 +15,7 @@ from popout_analysis.result import plain
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.predictions import DIRECT, ModelRuns, Prediction, pieces
 from popout_analysis.stats.arrays import Floats, ratio
+from popout_analysis.steps import StepValue
 from popout_stimuli.sets import StimulusSet
 
 COMB1, COMB2 = "comb1", "comb2"

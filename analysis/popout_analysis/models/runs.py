@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from popout_analysis.analysis import Steps, StepValue
+from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.errors import PopoutError
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from popout_analysis.analysis import Analysis, Dataset, Steps, StepValue
+from popout_analysis.analysis import Analysis, Dataset
 from popout_analysis.evaluation.splits import REPEATS, Split, by_image, small_tests
 from popout_analysis.models.interface import ModelError
 from popout_analysis.predictor import figure
@@ -19,6 +19,7 @@ from popout_analysis.search.options import MeasureOptions
 from popout_analysis.search.overview import PAIR_COLUMNS, joined, overview
 from popout_analysis.search.reliability import explained
 from popout_analysis.stats.arrays import number
+from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from popout_analysis.analysis import StepValue
 from popout_analysis.models.interface import Features, Model, ModelError
 from popout_analysis.models.networks import Network
 from popout_analysis.recognition.answers import object_numbers
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
 from popout_analysis.stats.arrays import Ints
+from popout_analysis.steps import StepValue
 from popout_stimuli.sets import StimulusSet
 
 FOLDS = 5

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from popout_analysis.analysis import Steps, StepValue
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.lookup import expand_groups, load_model, networks_among
 from popout_analysis.models.runs import run_each
 from popout_analysis.recognition.classify import UNANSWERED, classify
 from popout_analysis.recognition.options import RecognitionOptions
+from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.sets import StimulusSet
 
 

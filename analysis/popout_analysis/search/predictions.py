@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from popout_analysis.analysis import Dataset, Steps, StepValue
+from popout_analysis.analysis import Dataset
 from popout_analysis.evaluation.splits import HeldOut, Split, by_image
 from popout_analysis.models import runs as model_runs
 from popout_analysis.models.lookup import expand_groups, load_model, networks_among
@@ -16,6 +16,7 @@ from popout_analysis.result import Result
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.stats.arrays import Floats, Ints
+from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.sets import StimulusSet
 
 ENSEMBLE = "ensemble"

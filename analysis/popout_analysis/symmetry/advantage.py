@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from popout_analysis.analysis import Steps
 from popout_analysis.result import Result
 from popout_analysis.search.overview import joined
 from popout_analysis.search.predictions import ModelRuns
 from popout_analysis.search.simulation import all_pairs
 from popout_analysis.stats.arrays import Ints, members
+from popout_analysis.steps import Steps
 from popout_analysis.symmetry.analysis import TITLE
 from popout_analysis.symmetry.comparison import Comparison
 from popout_analysis.symmetry.contrasts import Design, find_design, grouping

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from popout_analysis.analysis import Steps
 from popout_analysis.models.interface import Features, ModelError
 from popout_analysis.models.networks import Network
 from popout_analysis.result import Result
 from popout_analysis.search.overview import joined
 from popout_analysis.stats.arrays import Floats
+from popout_analysis.steps import Steps
 from popout_analysis.symmetry.augmentation import Augmentation, balanced
 from popout_analysis.symmetry.discriminants import Examples
 from popout_analysis.symmetry.fitted import FILE_NAME, Fitted, Reading

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from popout_analysis.analysis import Steps
 from popout_analysis.result import Headline, Result
 from popout_analysis.search.overview import joined
 from popout_analysis.stats.arrays import Floats, members
+from popout_analysis.steps import Steps
 from popout_analysis.symmetry.annotations import GroundTruth, id_key
 from popout_analysis.symmetry.augmentation import Augmentation, balanced
 from popout_analysis.symmetry.discriminants import Examples

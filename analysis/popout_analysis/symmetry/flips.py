@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from popout_analysis.analysis import Steps
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.networks import SHORT_NAMES, Network
 from popout_analysis.result import Headline, Plot, Result, Table
 from popout_analysis.search.overview import joined
+from popout_analysis.steps import Steps
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.advantage import Objects
 from popout_analysis.symmetry.comparison import Comparison

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from popout_analysis.analysis import Steps
 from popout_analysis.models.interface import Features, ModelError
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
@@ -15,6 +14,7 @@ from popout_analysis.result import Headline, Result, Table
 from popout_analysis.search.overview import joined
 from popout_analysis.stats.arrays import Floats, Ints, known_mean
 from popout_analysis.stats.inference import rank_sum_p
+from popout_analysis.steps import Steps
 from popout_analysis.symmetry import frequency
 from popout_analysis.symmetry.advantage import Objects
 from popout_analysis.symmetry.classes import Classes, Classified, correctly_classified, true_classes

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from popout_analysis.analysis import StepValue
 from popout_analysis.models.lookup import expand_groups, load_model
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
 from popout_analysis.models.pictures import pictures
 from popout_analysis.search.predictions import ModelRuns
 from popout_analysis.stats.arrays import Floats, Ints
+from popout_analysis.steps import StepValue
 from popout_analysis.symmetry.options import AdvantageOptions
 from popout_analysis.symmetry.units import responses
 from popout_stimuli.sets import StimulusSet

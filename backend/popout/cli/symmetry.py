@@ -12,8 +12,8 @@ from popout.cli.analyze import Background, Images, Items, Out, ShownSteps, Trial
 from popout.cli.options import with_options
 from popout.cli.progress import progress_bar
 from popout_analysis import datasets, running
-from popout_analysis.analysis import Steps
 from popout_analysis.reading import ReadOptions
+from popout_analysis.steps import Steps
 from popout_analysis.symmetry.advantage import model_advantage
 from popout_analysis.symmetry.analysis import ANALYSIS
 from popout_analysis.symmetry.annotations import read_detections, read_truth

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from popout.cli import main
-from popout_analysis.analysis import Steps
 from popout_analysis.models import lookup
 from popout_analysis.models.networks import Network
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
 from popout_analysis.recognition.classify import UNANSWERED, imagenet_answers, read_out
+from popout_analysis.steps import Steps
 from popout_stimuli.sets import StimulusSet
 from tests.analysis.models.networks.small import PLAIN, png
 from tests.analysis.recognition.simulated import analysed, observer, trials_of

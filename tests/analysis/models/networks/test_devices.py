@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -78,3 +82,10 @@ def test_float16_is_used_only_where_it_keeps_the_distances(scale, offset, precis
     found, expected = (n.distances(stimuli, pairs).layers["penultimate"] for n in (quick, exact))
     np.testing.assert_allclose(found, expected, rtol=0.01)
     assert quick.provenance["precision"] == precision
+
+
+def test_the_gpu_benchmark_needs_no_web_or_spreadsheet_library():
+    others = {"popout", "pydantic", "sqlalchemy", "psutil", "bs4", "python_calamine", "skimage"}
+    script = f"import sys, benchmarks.networks; print(sorted({others} & sys.modules.keys()))"
+    root = Path(__file__).parents[4]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True) == "[]\n"

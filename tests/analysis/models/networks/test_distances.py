@@ -7,11 +7,11 @@ import torch
 from PIL import Image
 from scipy.spatial.distance import pdist
 
-from popout_analysis.analysis import Steps
 from popout_analysis.models import decoding, pictures, runs
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.networks import Network, engine, sweep
 from popout_analysis.models.networks.backbone import Backbone
+from popout_analysis.steps import Steps
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from tests.analysis.models.networks import small
