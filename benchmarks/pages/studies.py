@@ -18,7 +18,7 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from benchmarks import inputs
+from benchmarks import drawing, inputs
 from benchmarks.measuring import Size
 from popout.accounts.service import command_line_account
 from popout.sessions.designs import design_of
@@ -50,8 +50,8 @@ class _Shape:
 
 _SHAPES: dict[Size, _Shape] = {
     "demo": _Shape(49, 300, 12, 8, 1),
-    "paper": _Shape(inputs.PAPER_IMAGES, inputs.PAPER_PAIRS, 269, 65, 10),
-    "tenfold": _Shape(10 * inputs.PAPER_IMAGES, 10 * inputs.PAPER_PAIRS, 2690, 65, 100),
+    "paper": _Shape(drawing.PAPER_IMAGES, drawing.PAPER_PAIRS, 269, 65, 10),
+    "tenfold": _Shape(10 * drawing.PAPER_IMAGES, 10 * drawing.PAPER_PAIRS, 2690, 65, 100),
 }
 
 

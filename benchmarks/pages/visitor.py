@@ -14,7 +14,7 @@ from typing import Any
 import httpx
 import sqlalchemy as sa
 
-from benchmarks import inputs
+from benchmarks import drawing
 from benchmarks.measuring import measured, print_row, timed
 from benchmarks.pages.addresses import WHOSE, addresses
 from benchmarks.pages.servers import served
@@ -64,7 +64,7 @@ class Visitor:
         """A block's cost is that of its images, whatever the size of the study."""
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, f"{number}.png") for number in range(BLOCK_IMAGES)]
-            inputs.draw_images(files)
+            drawing.draw_images(files)
             pairs = [(a.name, b.name) for a, b in zip(files[::2], files[1::2], strict=True)]
             images = {file.name: file.read_bytes() for file in files}
         listed = {"choose": "list", "listed": pairs}
