@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,7 @@ class KnownFile:
     sound: bool = False
     _perimeter_px: int | None = None
     _border: ground.Border | None = None
+    _stamp: tuple[int, int, int] | None = None
 
     def read(self) -> bytes:
         if isinstance(self.content, Path):
@@ -56,6 +58,7 @@ class KnownFile:
 
     def verify(self, name: str, *, by_checksums: bool) -> None:
         """Raise the loader's error if the file is corrupt. Only PNG files have checksums."""
+        self._forget_if_changed()
         if by_checksums and not self.sound:
             # What an analysis goes on to ask is found from the same reading.
             read = KnownFile(self.read())
@@ -63,3 +66,14 @@ class KnownFile:
             self.sha256, self._perimeter_px = read.digest(), read.perimeter_px(name)
         if not self.sound:
             self.border(name)
+
+    def _forget_if_changed(self) -> None:
+        """A notebook keeps its set from one analysis to the next, while the files may be edited."""
+        if not isinstance(self.content, Path):
+            return
+        known, self._stamp = self._stamp, None
+        with suppress(OSError):  # Reading it will say what is wrong.
+            status = self.content.stat()
+            self._stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if known is None or known != self._stamp:
+            self.sha256, self.sound, self._perimeter_px, self._border = None, False, None, None

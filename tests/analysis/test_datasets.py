@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from popout_analysis import datasets
+from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import NamedBytes
 
 
@@ -55,3 +56,15 @@ def test_a_part_of_the_items_keeps_the_background_of_them_all(tmp_path):
     for name, colour, side in [("a.png", "white", 9), ("b.png", "black", 3)]:
         Image.new("RGB", (side, side), colour).save(tmp_path / name)
     assert search("a", "b", tmp_path).stimuli.select(["b"]).background == (255, 255, 255)
+
+
+def test_an_image_edited_between_two_analyses_of_one_set_is_read_again(folder):
+    images = folder("a.png", "b.png")
+    kept = StimulusSet.from_folder(images)
+    before = search("a", "b", kept).stimuli.digests()
+    Image.new("RGB", (50, 50), "red").save(images / "a.png")
+    after = search("a", "b", kept).stimuli
+    assert [after.digest(name) == before[name] for name in "ab"] == [False, True]
+    assert after.background == (255, 0, 0)
+    (images / "b.png").unlink()
+    assert "cannot be read" in search("a", "b", kept).errors[0]
