@@ -4,10 +4,9 @@ import math
 import os
 import tempfile
 import threading
-import weakref
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from popout_analysis.models.interface import ModelError
+from popout_stimuli.scratch import close_with
 
 
 def cache_folder() -> Path:
@@ -76,15 +76,10 @@ class Shelf:
                     # Not in the system's temporary folder, which is often held in memory.
                     cache_folder().mkdir(parents=True, exist_ok=True)
                     self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115
-                    weakref.finalize(self, _close, self._file)
+                    close_with(self, self._file)
                 yield self._file
         except OSError as error:
             raise ModelError(
                 f"A model cannot keep its work in {cache_folder()}: {error.strerror}. "
                 "Make room there, or set POPOUT_CACHE_DIR."
             ) from error
-
-
-def _close(file: IO[bytes]) -> None:
-    with suppress(OSError):  # On a full disk, closing tries the failed write again.
-        file.close()

@@ -3,10 +3,8 @@
 import os
 import pickle
 import tempfile
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from typing import IO, Any
 
@@ -14,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popout_stimuli.errors import PopoutError
+from popout_stimuli.scratch import close_with
 
 Spooled = Callable[[], pd.DataFrame]
 """Gives a block back, as often as it is called."""
@@ -56,7 +55,7 @@ class Scratch:
 
     def __init__(self) -> None:
         self.file: IO[bytes] = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115
-        self.close = weakref.finalize(self, _close, self.file)
+        self.close = close_with(self, self.file)
 
     def append(self, data: bytes) -> int:
         """Write at the end, and say where that was."""
@@ -70,8 +69,3 @@ class Scratch:
                 "Make room there, or name another in TMPDIR."
             ) from error
         return start
-
-
-def _close(file: IO[bytes]) -> None:
-    with suppress(OSError):  # On a full disk, closing tries the failed write again.
-        file.close()
