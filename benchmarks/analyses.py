@@ -12,22 +12,20 @@ every image, so it must be asked for.
 import argparse
 import json
 import math
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import popout
 from benchmarks.inputs import Inputs, written
 from benchmarks.measuring import Cost, add_sizes, command_cost, measured, print_row
+from benchmarks.pages.servers import served
+from popout.settings import Settings
 from popout_analysis.registry import ANALYSES
-
-processes: Any = import_module("tests.backend.processes")
 
 Summary = dict[str, Any]
 Run = Callable[[str, list[str]], tuple[Summary, Cost]]  # from an analysis and its models
@@ -60,12 +58,9 @@ def command(inputs: Inputs, scratch: Path) -> Iterator[Run]:
 @contextmanager
 def rest(inputs: Inputs, scratch: Path) -> Iterator[Run]:
     with ExitStack() as stack:
-        making = [sys.executable, "-m", "popout", "token", "create", f"--data-dir={scratch}"]
-        token = subprocess.check_output(making, text=True)
-        server = processes.Running("serve", "--data-dir", scratch, "--port", 0)
-        stack.callback(server.close)
-        url = server.says(r"http://127\.0\.0\.1:\d+")[0]
-        client = stack.enter_context(popout.Client(url, token))
+        http = stack.enter_context(served(Settings(data_dir=scratch, database_url=None))).client
+        token = http.headers["Authorization"].removeprefix("Bearer ")
+        client = stack.enter_context(popout.Client(str(http.base_url), token))
         stimuli = client.upload_stimuli("Simulated", inputs.images)["id"]
         studies = {
             "search": client.create_study("Simulated", "search", stimulus_set_id=stimuli)["id"],

@@ -9,17 +9,14 @@ though all have one layout, so they compress faster.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import httpx
 import pyarrow.parquet as pq
@@ -28,6 +25,7 @@ import sqlalchemy as sa
 from benchmarks import inputs
 from benchmarks.measuring import Cost, Size, add_sizes, command_cost, measured, print_row
 from benchmarks.pages import studies
+from benchmarks.pages.servers import served
 from popout.accounts.service import command_line_account
 from popout.exports.options import Layout, TableFormat
 from popout.exports.service import offers
@@ -39,8 +37,6 @@ from popout.studies.tables import Study
 from popout.trials.query import count_trials
 from popout_analysis.reading import read_blocks
 from popout_stimuli.tables.spool import Spool
-
-processes: Any = import_module("tests.backend.processes")
 
 LAYOUTS = (*get_args(TableFormat), "tidy", "bids", "psych-ds", "model-vs-human")
 _SIMULATE = {"search": inputs.search_trials, "recognition": inputs.recognition_trials}
@@ -66,15 +62,8 @@ def interface(name: str, folder: Path) -> Iterator[Interface]:
             ),
         )
         return
-    making = [sys.executable, "-m", "popout", "token", "create", data_dir]
-    headers = {"Authorization": f"Bearer {subprocess.check_output(making, text=True).strip()}"}
-    with closing(processes.Running("serve", data_dir, "--port", 0)) as server:
-        url = server.says(r"http://127\.0\.0\.1:\d+")[0]
-        for _ in range(60):  # The worker is still starting, and that is no part of a transfer.
-            if _cost(time.sleep, 0.5).cpu_s < 0.03:
-                break
-        with httpx.Client(base_url=url, headers=headers, timeout=None) as http:
-            yield Interface(name, *(partial(_cost, one, http, name) for one in (_send, _fetch)))
+    with served(Settings(data_dir=folder, database_url=None)) as (http, _, _):
+        yield Interface(name, *(partial(_cost, one, http, name) for one in (_send, _fetch)))
 
 
 def _cost(work: Callable[..., None], *arguments: object) -> Cost:

@@ -47,6 +47,6 @@ def served(settings: Settings) -> Iterator[Server]:
         address = server.says(r"Popout is at (\S+)")[1]
         server.says("is listening")
         time.sleep(WARM_UP_S)
-        headers = fixtures.add_account(storage, "benchmark", is_admin=True)[1]
+        headers = fixtures.add_account(storage, f"benchmark{server.process.pid}", is_admin=True)[1]
         client = stack.enter_context(httpx.Client(base_url=address, headers=headers, timeout=600))
         yield Server(client, storage, server.process.pid)
