@@ -14,10 +14,10 @@ import pandas as pd
 
 from popout_analysis.models.networks import Network
 from popout_analysis.recognition.classify import imagenet_answers
-from popout_stimuli.objects import CATEGORIES
 from popout_stimuli.render import RotationOptions, builtin_objects, mesh_objects, render_rotations
+from popout_stimuli.render.geometry.solids import Solid
+from popout_stimuli.render.objects import CATEGORIES
 from popout_stimuli.sets import StimulusSet
-from popout_stimuli.solids import Solid
 
 # Further than this from the finest render, in grey levels, and the two are not the same picture.
 AGREEMENT_LEVELS = 8

@@ -12,10 +12,10 @@ from popout.cli.progress import progress_bar
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import encode_png
 from popout_stimuli.masks import noise_mask
-from popout_stimuli.objects import CATEGORIES, builtin_objects
-from popout_stimuli.objects.variant import VARIANTS
 from popout_stimuli.output import check_replaceable, write_whole
 from popout_stimuli.render import CONTACT_SHEET, RotationOptions, mesh_objects, render_rotations
+from popout_stimuli.render.objects import CATEGORIES, builtin_objects
+from popout_stimuli.render.objects.variant import VARIANTS
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.two_part import COLUMNS, TwoPartOptions, two_part_set
 

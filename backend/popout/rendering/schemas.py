@@ -2,8 +2,8 @@ from pydantic import Field
 
 from popout.jobs.schemas import JobOut
 from popout.web.schemas import In, Name
-from popout_stimuli.objects.variant import VARIANTS
 from popout_stimuli.render import RotationOptions
+from popout_stimuli.render.objects.variant import VARIANTS
 
 
 class RenderIn(In):

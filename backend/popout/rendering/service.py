@@ -19,8 +19,8 @@ from popout.stimulus_sets.uploads import uploaded_files
 from popout.storage.database import commit_and_make_way
 from popout.web.dependencies import Database, Id
 from popout_stimuli.errors import InputError
-from popout_stimuli.meshes.assets import MAX_BYTES
-from popout_stimuli.meshes.folder import SUFFIXES
+from popout_stimuli.render.meshes.assets import MAX_BYTES
+from popout_stimuli.render.meshes.folder import SUFFIXES
 
 KIND = "render"
 

@@ -1,7 +1,7 @@
 """Pictures of 3D objects at chosen rotations, with no display or graphics card."""
 
-from popout_stimuli.meshes import mesh_objects
-from popout_stimuli.objects import builtin_objects
+from popout_stimuli.render.meshes import mesh_objects
+from popout_stimuli.render.objects import builtin_objects
 from popout_stimuli.render.rotations import (
     CONTACT_SHEET,
     RenderReport,

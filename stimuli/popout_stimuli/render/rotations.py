@@ -22,10 +22,10 @@ from popout_stimuli import images, tables
 from popout_stimuli.errors import InputError
 from popout_stimuli.options import Options, option
 from popout_stimuli.output import check_replaceable, write_whole
-from popout_stimuli.pose import Axis, pose
 from popout_stimuli.render.contact_sheet import TILE_PX, contact_sheet
+from popout_stimuli.render.geometry.pose import Axis, pose
+from popout_stimuli.render.geometry.solids import Floats, Solid, Surface, from_srgb, to_srgb
 from popout_stimuli.sets import ITEM_TABLE, StimulusSet
-from popout_stimuli.solids import Floats, Solid, Surface, from_srgb, to_srgb
 
 CONTACT_SHEET = "contact-sheet.png"
 

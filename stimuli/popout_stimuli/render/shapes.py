@@ -5,7 +5,7 @@ from typing import Any
 import mitsuba as mi
 import numpy as np
 
-from popout_stimuli.solids import Faces, Floats, Material, Surface, from_srgb
+from popout_stimuli.render.geometry.solids import Faces, Floats, Material, Surface, from_srgb
 
 Plugin = dict[str, Any]
 

@@ -5,9 +5,9 @@ import math
 import mitsuba as mi
 import numpy as np
 
-from popout_stimuli.pose import turn
+from popout_stimuli.render.geometry.pose import turn
+from popout_stimuli.render.geometry.solids import Floats, Surface
 from popout_stimuli.render.shapes import Shapes
-from popout_stimuli.solids import Floats, Surface
 
 FIELD_OF_VIEW_DEG = 20
 # The share of the picture's width taken by the sphere that holds the object at every angle.

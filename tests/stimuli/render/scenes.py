@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 
 from popout_stimuli.images import encode_png
-from popout_stimuli.meshes import read_mesh
-from popout_stimuli.objects.kit import Kit
+from popout_stimuli.render.geometry.solids import Solid
+from popout_stimuli.render.meshes import read_mesh
+from popout_stimuli.render.objects.kit import Kit
 from popout_stimuli.render.studio import Studio
-from popout_stimuli.solids import Solid
 
 # A square facing +z, anticlockwise from its bottom left corner, with glTF's texture coordinates.
 SQUARE = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], dtype=np.float32)

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from popout_stimuli.meshes import read_mesh
-from popout_stimuli.objects.kit import Kit
-from popout_stimuli.pose import turn
 from popout_stimuli.render import RotationOptions, render_rotations
+from popout_stimuli.render.geometry.pose import turn
+from popout_stimuli.render.meshes import read_mesh
+from popout_stimuli.render.objects.kit import Kit
 from popout_stimuli.render.studio import Studio
 from popout_stimuli.sets import StimulusSet
 from tests.stimuli.render.scenes import marked_object, write_gltf

@@ -14,9 +14,9 @@ from trimesh.exchange.stl import load_stl
 from trimesh.geometry import triangulate_quads
 
 from popout_stimuli.errors import InputError
-from popout_stimuli.meshes.assets import Assets, check_triangles
-from popout_stimuli.meshes.gltf import read_gltf
-from popout_stimuli.solids import Floats, Material, Surface, from_srgb
+from popout_stimuli.render.geometry.solids import Floats, Material, Surface, from_srgb
+from popout_stimuli.render.meshes.assets import Assets, check_triangles
+from popout_stimuli.render.meshes.gltf import read_gltf
 
 # Darker than white and lighter than the default ground, so that it stands out from both.
 _UNPAINTED = Material(colour=(0.7, 0.7, 0.7, 1))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from popout_stimuli.objects.kit import BLACK, GLASS, SIDES, STEEL, WHITE, Kit, circle, smooth
-from popout_stimuli.objects.variant import Variant
-from popout_stimuli.solids import Floats
+from popout_stimuli.render.geometry.solids import Floats
+from popout_stimuli.render.objects.kit import BLACK, GLASS, SIDES, STEEL, WHITE, Kit, circle, smooth
+from popout_stimuli.render.objects.variant import Variant
 
 _LIVERIES = (
     "#1c478f #c2202a #16774a #e08a1a #20283c #2f9ccf #7a1d4e #d9b01e #b8321c #0f6a78 #4a348c"

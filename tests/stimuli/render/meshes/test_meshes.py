@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 from popout_stimuli.errors import InputError, LimitError
-from popout_stimuli.meshes import assets, mesh_objects, read_mesh
+from popout_stimuli.render.meshes import assets, mesh_objects, read_mesh
 from popout_stimuli.render.studio import Studio
 from tests.stimuli.render.scenes import (
     BLUE,

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from popout_stimuli.errors import InputError
-from popout_stimuli.objects import birds, craft, household, instruments, mammals, vehicles
-from popout_stimuli.objects.kit import Kit
-from popout_stimuli.objects.variant import VARIANTS, Variant
-from popout_stimuli.solids import Solid, Surface
+from popout_stimuli.render.geometry.solids import Solid, Surface
+from popout_stimuli.render.objects import birds, craft, household, instruments, mammals, vehicles
+from popout_stimuli.render.objects.kit import Kit
+from popout_stimuli.render.objects.variant import VARIANTS, Variant
 
 __all__ = ["CATEGORIES", "builtin_objects"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from popout_stimuli.errors import InputError
-from popout_stimuli.meshes import mesh_objects
+from popout_stimuli.render.meshes import mesh_objects
 
 
 @pytest.fixture

@@ -18,8 +18,8 @@ import trimesh
 from numpy.typing import NDArray
 
 from popout_stimuli.errors import InputError, LimitError
-from popout_stimuli.meshes.assets import MAX_TRIANGLES, Assets, check_triangles
-from popout_stimuli.solids import Floats, Material, Surface
+from popout_stimuli.render.geometry.solids import Floats, Material, Surface
+from popout_stimuli.render.meshes.assets import MAX_TRIANGLES, Assets, check_triangles
 
 Json = dict[str, Any]
 

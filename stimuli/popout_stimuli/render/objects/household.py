@@ -4,8 +4,17 @@ from itertools import product
 
 import numpy as np
 
-from popout_stimuli.objects.kit import BLACK, SIDES, STEEL, WHITE, Kit, circle, pigment, smooth
-from popout_stimuli.objects.variant import Variant
+from popout_stimuli.render.objects.kit import (
+    BLACK,
+    SIDES,
+    STEEL,
+    WHITE,
+    Kit,
+    circle,
+    pigment,
+    smooth,
+)
+from popout_stimuli.render.objects.variant import Variant
 
 _WOODS = "#a9703a #4e2d18 #d2ab72 #202022 #7c3a20 #8d5a2e #b8271f"
 

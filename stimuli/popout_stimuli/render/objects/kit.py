@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from popout_stimuli.images import parse_colour
-from popout_stimuli.pose import turn
-from popout_stimuli.solids import Faces, Floats, Material, Surface, from_srgb
+from popout_stimuli.render.geometry.pose import turn
+from popout_stimuli.render.geometry.solids import Faces, Floats, Material, Surface, from_srgb
 
 Point = Sequence[float]
 Rows = Sequence[Sequence[float]] | Floats

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from popout_stimuli.objects.kit import BLACK, GLASS, SIDES, STEEL, WHITE, Kit, circle, smooth
-from popout_stimuli.objects.variant import Variant
+from popout_stimuli.render.objects.kit import BLACK, GLASS, SIDES, STEEL, WHITE, Kit, circle, smooth
+from popout_stimuli.render.objects.variant import Variant
 
 _PAINTS = "#c01f24 #1f4fa8 #e9e9e6 #e6b41e #1f6b45 #202226 #d9661c #3aa0c8 #7a1c34 #b9bec6 #54308c"
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from popout_stimuli.errors import InputError
-from popout_stimuli.solids import Floats, Solid
+from popout_stimuli.render.geometry.solids import Floats, Solid
 
 Axis = Literal["yaw", "pitch", "roll"]
 

@@ -5,10 +5,10 @@ import pytest
 
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
 from popout_stimuli.errors import InputError
-from popout_stimuli.objects import CATEGORIES, builtin_objects, clay
-from popout_stimuli.pose import pose
+from popout_stimuli.render.geometry.pose import pose
+from popout_stimuli.render.geometry.solids import to_srgb
+from popout_stimuli.render.objects import CATEGORIES, builtin_objects, clay
 from popout_stimuli.render.studio import Studio
-from popout_stimuli.solids import to_srgb
 
 
 def test_there_are_176_objects_in_the_16_imagenet_categories():

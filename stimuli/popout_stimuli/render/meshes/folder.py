@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError
 from popout_stimuli.names import NameIndex
-from popout_stimuli.pose import upright
+from popout_stimuli.render.geometry.pose import upright
+from popout_stimuli.render.geometry.solids import Solid, Surface
 from popout_stimuli.sets import is_hidden
-from popout_stimuli.solids import Solid, Surface
 
 MANIFEST = "manifest.csv"
 _COLUMNS = ("object", "front", "up", "yaw", "pitch")
@@ -47,7 +47,7 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
 
 def read_mesh(path: Path) -> list[Surface]:
     """The file's triangles and materials, or an `InputError` that names it and the cause."""
-    from popout_stimuli.meshes.reading import read_surfaces  # trimesh is slow to import
+    from popout_stimuli.render.meshes.reading import read_surfaces  # trimesh is slow to import
 
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: this format is not read. Export it as GLB, OBJ, PLY or STL.")

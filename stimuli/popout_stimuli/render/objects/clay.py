@@ -9,8 +9,8 @@ import scipy
 import skimage
 from numpy.typing import ArrayLike
 
-from popout_stimuli.objects.kit import BLACK, Kit, Point, pigment
-from popout_stimuli.solids import Floats, Surface
+from popout_stimuli.render.geometry.solids import Floats, Surface
+from popout_stimuli.render.objects.kit import BLACK, Kit, Point, pigment
 
 # Given the skin's points and a smooth noise of unit variance there, how much paint each takes.
 Marking = Callable[[Floats, Floats], Floats]

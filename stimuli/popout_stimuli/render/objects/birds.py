@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from popout_stimuli.objects.clay import Clay
-from popout_stimuli.objects.kit import BLACK, SIDES, WHITE, smooth
-from popout_stimuli.objects.variant import Variant
+from popout_stimuli.render.objects.clay import Clay
+from popout_stimuli.render.objects.kit import BLACK, SIDES, WHITE, smooth
+from popout_stimuli.render.objects.variant import Variant
 
 # Tilt of the body in degrees, and the lengths of the neck, legs, bill and tail.
 _PERCHING, _DUCK, _WADER = (

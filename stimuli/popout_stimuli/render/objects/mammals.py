@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from popout_stimuli.objects.clay import Clay
-from popout_stimuli.objects.kit import BLACK, SIDES, WHITE, Point, pigment, smooth
-from popout_stimuli.objects.variant import Variant
-from popout_stimuli.solids import Floats
+from popout_stimuli.render.geometry.solids import Floats
+from popout_stimuli.render.objects.clay import Clay
+from popout_stimuli.render.objects.kit import BLACK, SIDES, WHITE, Point, pigment, smooth
+from popout_stimuli.render.objects.variant import Variant
 
 
 @dataclass(frozen=True)

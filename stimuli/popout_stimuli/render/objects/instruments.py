@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from popout_stimuli.objects.kit import BLACK, SIDES, STEEL, WHITE, Kit, circle, smooth
-from popout_stimuli.objects.variant import Variant
+from popout_stimuli.render.objects.kit import BLACK, SIDES, STEEL, WHITE, Kit, circle, smooth
+from popout_stimuli.render.objects.variant import Variant
 
 _NUMERALS = "I II III IV V VI VII VIII IX X XI XII"
 _SQUARE = np.array([(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)])

@@ -1,0 +1,1 @@
+"""What an object is made of and where it points, for the files, the builders and the camera."""
