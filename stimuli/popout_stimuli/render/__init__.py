@@ -6,7 +6,9 @@ from popout_stimuli.render.rotations import (
     CONTACT_SHEET,
     RenderReport,
     RotationOptions,
+    item_table,
     render_rotations,
+    render_views,
 )
 
 __all__ = [
@@ -14,6 +16,8 @@ __all__ = [
     "RenderReport",
     "RotationOptions",
     "builtin_objects",
+    "item_table",
     "mesh_objects",
     "render_rotations",
+    "render_views",
 ]

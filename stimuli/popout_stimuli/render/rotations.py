@@ -1,22 +1,15 @@
 """From objects to a folder of rotated views, with its item table and contact sheet."""
 
-import dataclasses
-import hashlib
-import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
-from PIL.PngImagePlugin import PngInfo
+from PIL import Image
 
 from popout_stimuli import images, tables
 from popout_stimuli.errors import InputError
@@ -24,15 +17,13 @@ from popout_stimuli.options import Options, option
 from popout_stimuli.output import check_replaceable, write_whole
 from popout_stimuli.render.contact_sheet import TILE_PX, contact_sheet
 from popout_stimuli.render.geometry.pose import Axis, pose
-from popout_stimuli.render.geometry.solids import Floats, Solid, Surface, from_srgb, to_srgb
+from popout_stimuli.render.geometry.solids import Solid, Surface
+from popout_stimuli.render.photographer import BlankError, Photographer
 from popout_stimuli.sets import ITEM_TABLE, StimulusSet
 
 CONTACT_SHEET = "contact-sheet.png"
 
 _COLUMNS = ["item", "object", "category", "axis", "angle"]
-# With 12 lamps these fill the sampler's grid exactly, and so do four times as many.
-_SAMPLES_PER_LAMP = {"draft": 1, "normal": 3, "fine": 12}
-_RECIPE_KEY = "popout-recipe"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +71,34 @@ class RenderReport:
     errors: tuple[str, ...]
 
 
+def item_table(solids: Sequence[Solid], options: RotationOptions) -> pd.DataFrame:
+    """A row of text for every view of every object. No mesh is read."""
+    _check_names(solids)
+    rows = [
+        (_item(solid, axis, angle), solid.name, solid.category, axis, f"{angle:g}")
+        for solid in solids
+        for axis, angle in options.views()
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def render_views(
+    solid: Solid,
+    views: Iterable[tuple[Axis, float]],
+    options: RotationOptions,
+    *,
+    backgrounds: StimulusSet | None = None,
+) -> Iterator[tuple[str, bytes]]:
+    """The item's name and PNG file for any of `options.views()`, as `render_rotations` writes them.
+
+    A broken mesh or a blank view is an `InputError`, for which that leaves the whole object out.
+    """
+    photographer = _photographer(solid.load(), options, backgrounds)
+    for axis, angle in views:
+        item = _item(solid, axis, angle)
+        yield item, photographer.png(item, pose(solid, axis, angle))
+
+
 def render_rotations(
     solids: Sequence[Solid],
     out: Path,
@@ -90,104 +109,68 @@ def render_rotations(
 ) -> RenderReport:
     """Write every view of every object, then `items.csv` and the contact sheet.
 
+    An object with a broken mesh or a blank view is left out whole, so that all have the same views.
     Each image records a hash of all that went into it, and is kept if that has not changed.
     `progress(done, total)` is called after each image; raising from it stops the work cleanly.
     """
     options = options or RotationOptions()
-    _check_names(solids)
+    table, views = item_table(solids, options), options.views()
     check_replaceable(out, _COLUMNS)
     if backgrounds is not None:
         backgrounds.verify()
-    views = options.views()
     # While old and new pictures are mixed, the folder lists none and cannot be used as a set.
-    write_whole(out / ITEM_TABLE, tables.csv_bytes(pd.DataFrame(columns=_COLUMNS)))
-    rows, tiles, errors, rendered = [], [], [], 0
-    total = len(solids) * len(views)
+    write_whole(out / ITEM_TABLE, tables.csv_bytes(table[:0]))
+    tiles, errors, rendered = {}, [], 0
     for number, (solid, loading) in enumerate(zip(solids, _load_ahead(solids), strict=True)):
         try:
-            shoot = _Shoot(solid, loading.result(), options, backgrounds)
+            photographer = _photographer(loading.result(), options, backgrounds)
+            new = 0
+            for done, (axis, angle) in enumerate(views, start=number * len(views) + 1):
+                path, rotation = out / _item(solid, axis, angle), pose(solid, axis, angle)
+                if not (
+                    path.is_file() and photographer.made(path.read_bytes(), path.name, rotation)
+                ):
+                    write_whole(path, photographer.png(path.name, rotation))
+                    new += 1
+                progress(done, len(table))
         except InputError as error:
+            if not isinstance(error, BlankError) and error is not loading.exception():
+                raise  # It is no fault of this object's.
             errors.append(str(error))
-            progress((number + 1) * len(views), total)
-            continue
-        for done, (axis, angle) in enumerate(views, start=number * len(views) + 1):
-            item = f"{_stem(solid)}_{axis}{angle:03g}.png"
-            rendered += shoot.update(out / item, axis, angle)
-            rows.append((item, solid.name, solid.category, axis, f"{angle:g}"))
-            if angle == 0:
-                shoot.start_view = out / item
-            progress(done, total)
-        tiles.append((solid.name, shoot.tile()))
+            progress((number + 1) * len(views), len(table))
+        else:
+            rendered += new
+            tiles[solid.name] = _tile(solid, photographer, views, out)
     if tiles:
-        write_whole(out / CONTACT_SHEET, images.encode_png(contact_sheet(tiles)))
-    write_whole(out / ITEM_TABLE, tables.csv_bytes(pd.DataFrame(rows, columns=_COLUMNS)))
-    return RenderReport(rendered=rendered, reused=len(rows) - rendered, errors=tuple(errors))
+        write_whole(out / CONTACT_SHEET, images.encode_png(contact_sheet(list(tiles.items()))))
+    table = table[table["object"].isin(tiles)]
+    write_whole(out / ITEM_TABLE, tables.csv_bytes(table))
+    return RenderReport(rendered=rendered, reused=len(table) - rendered, errors=tuple(errors))
 
 
-class _Shoot:
-    """The pictures of one object. Its scene is built only if one of them has to be made."""
+def _photographer(
+    surfaces: list[Surface], options: RotationOptions, backgrounds: StimulusSet | None
+) -> Photographer:
+    return Photographer(
+        surfaces,
+        size_px=options.size_px,
+        quality=options.quality,
+        colour=images.parse_colour(options.background),
+        backgrounds=backgrounds,
+        seed=options.seed,
+    )
 
-    def __init__(
-        self,
-        solid: Solid,
-        surfaces: list[Surface],
-        options: RotationOptions,
-        backgrounds: StimulusSet | None,
-    ) -> None:
-        self._solid, self._surfaces = solid, surfaces
-        self._options, self._backgrounds = options, backgrounds
-        self._ground = images.parse_colour(options.background)
-        self._digest = _digest(
-            version("popout"), version("mitsuba"), options.size_px, options.quality, *surfaces
-        )
-        self.start_view: Path | None = None
 
-    @cached_property
-    def _photograph(self) -> Callable[[Floats, int, int], Floats]:
-        from popout_stimuli.render.studio import Studio  # Mitsuba is slow to import
-
-        return Studio(self._surfaces).photograph
-
-    def update(self, path: Path, axis: Axis, angle_deg: float) -> bool:
-        """Render the view, unless the file already holds it. Returns whether it was rendered."""
-        rotation, size_px = pose(self._solid, axis, angle_deg), self._options.size_px
-        backgrounds, scenery = self._backgrounds, None
-        if backgrounds is not None:
-            draw = int(_digest(self._options.seed, path.name), 16)
-            scenery = backgrounds.names[draw % len(backgrounds)]
-        behind = backgrounds.digest(scenery) if backgrounds and scenery else None
-        recipe = _digest(self._digest, rotation.round(9) + 0.0, self._ground, behind)
-        if _recipe_of(path) == recipe:
-            return False
-        ground = Image.new("RGB", (size_px, size_px), self._ground)
-        if backgrounds and scenery:
-            ground = ImageOps.fit(
-                images.flatten(backgrounds.decode(scenery), self._ground), ground.size
-            )
-        picture = self._picture(rotation, ground, _SAMPLES_PER_LAMP[self._options.quality])
-        notes, file = PngInfo(), io.BytesIO()
-        notes.add_text(_RECIPE_KEY, recipe)
-        picture.save(file, "PNG", pnginfo=notes)
-        write_whole(path, file.getvalue())
-        return True
-
-    def tile(self) -> Image.Image:
-        """The object at angle 0, for the contact sheet."""
-        size = (TILE_PX, TILE_PX)
-        if self.start_view is None:
-            return self._picture(
-                pose(self._solid, "yaw", 0), Image.new("RGB", size, self._ground), 1
-            )
-        picture = images.decode(self.start_view.read_bytes(), self.start_view.name)
-        return picture.resize(size, Image.Resampling.LANCZOS)
-
-    def _picture(self, rotation: Floats, ground: Image.Image, samples: int) -> Image.Image:
-        shot = self._photograph(rotation, ground.width, samples)
-        pixels, covered = np.array(ground), shot[..., 3] > 0
-        front = shot[covered]
-        light = front[:, :3] + (1 - front[:, 3:]) * from_srgb(pixels[covered] / 255)
-        pixels[covered] = np.rint(255 * to_srgb(light))
-        return Image.fromarray(pixels)
+def _tile(
+    solid: Solid, photographer: Photographer, views: list[tuple[Axis, float]], out: Path
+) -> Image.Image:
+    """The object at angle 0, for the contact sheet."""
+    for axis, angle in views:
+        if angle == 0:
+            path = out / _item(solid, axis, angle)
+            picture = images.decode(path.read_bytes(), path.name)
+            return picture.resize((TILE_PX, TILE_PX), Image.Resampling.LANCZOS)
+    return photographer.draft(pose(solid, "yaw", 0), TILE_PX)
 
 
 def _load_ahead(solids: Sequence[Solid]) -> Iterator[Future[list[Surface]]]:
@@ -201,6 +184,10 @@ def _load_ahead(solids: Sequence[Solid]) -> Iterator[Future[list[Surface]]]:
         yield from waiting
 
 
+def _item(solid: Solid, axis: Axis, angle_deg: float) -> str:
+    return f"{_stem(solid)}_{axis}{angle_deg:03g}.png"
+
+
 def _stem(solid: Solid) -> str:
     return re.sub(r"[^\w-]+", "_", solid.name).strip("_-")
 
@@ -212,23 +199,3 @@ def _check_names(solids: Sequence[Solid]) -> None:
     if count > 1:
         clashing = " and ".join(s.name for s in solids if _stem(s).casefold() == stem)
         raise InputError(f"The objects {clashing} would share image names. Rename or remove one.")
-
-
-def _digest(*values: object) -> str:
-    """A hash of arrays, records of them, and anything that its `repr` describes in full."""
-    digest = hashlib.sha256()
-    for value in values:
-        if dataclasses.is_dataclass(value):
-            value = _digest(*vars(value).values())
-        if isinstance(value, np.ndarray):
-            digest.update(np.ascontiguousarray(value).data)
-            value = value.shape
-        digest.update(f"{value!r};".encode())
-    return digest.hexdigest()
-
-
-def _recipe_of(path: Path) -> object:
-    try:
-        return images.decode(path.read_bytes(), path.name).info.get(_RECIPE_KEY)
-    except (OSError, InputError):
-        return None

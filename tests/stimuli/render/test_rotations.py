@@ -7,7 +7,14 @@ from PIL import Image
 
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import encode_png
-from popout_stimuli.render import RotationOptions, mesh_objects, render_rotations
+from popout_stimuli.render import (
+    RotationOptions,
+    builtin_objects,
+    item_table,
+    mesh_objects,
+    render_rotations,
+    render_views,
+)
 from popout_stimuli.sets import StimulusSet
 from tests.stimuli.render.scenes import marked_object, texture_png, write_obj
 
@@ -108,3 +115,38 @@ def test_objects_whose_images_would_overwrite_each_other_are_refused(meshes, tmp
     with pytest.raises(InputError, match="cat/A and cat/a"):
         render_rotations(mesh_objects(meshes), tmp_path / "out", SMALL)
     assert not (tmp_path / "out").exists()
+
+
+def test_any_views_rendered_on_their_own_are_the_same_bytes(meshes, tmp_path):
+    write_obj(meshes / "cat/glass.obj", "Kd 1 0 0\nd 0.5")
+    solids = mesh_objects(meshes) + builtin_objects(["bottle"], 1)
+    backgrounds = StimulusSet.from_files(
+        {"a.png": texture_png(), "b.png": texture_png([[0, 1]] * 2)}
+    )
+    render_rotations(solids, tmp_path / "out", SMALL, backgrounds=backgrounds)
+    whole, alone = StimulusSet.from_folder(tmp_path / "out"), {}
+    first, *others = SMALL.views()
+    for solid in solids:
+        for views in (others[::-1], [first]):
+            alone |= render_views(solid, views, SMALL, backgrounds=backgrounds)
+    assert alone == {name: whole.read(name) for name in whole.names}
+    assert item_table(solids, SMALL).to_dict() == whole.items.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("material", "changes", "blank"),
+    [
+        ("d 0.001", {}, "yaw000"),
+        ("Kd 1 0 0", {"angles": (0, 90)}, "yaw090"),
+    ],
+)
+def test_an_object_with_a_blank_view_is_named_and_left_out(tmp_path, material, changes, blank):
+    (tmp_path / "card").mkdir()
+    write_obj(tmp_path / "card/a.obj", material)
+    solids = mesh_objects(tmp_path) + builtin_objects(["bottle"], 1)
+    report = render_rotations(solids, tmp_path / "out", dataclasses.replace(SMALL, **changes))
+    assert (report.rendered, report.reused) == (3, 0)
+    assert [error.partition(". ")[0] for error in report.errors] == [
+        f"card_a_{blank}.png would be blank"
+    ]
+    assert set(StimulusSet.from_folder(tmp_path / "out").items["object"]) == {"bottle-01"}
