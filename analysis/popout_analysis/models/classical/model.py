@@ -9,18 +9,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from popout_analysis.models.array_store import ArrayStore
 from popout_analysis.models.classical.view import SIZE_PX, Array, UndescribableError, View
 from popout_analysis.models.interface import Distances, Family, Features, Metric, Model, Pairs
 from popout_analysis.models.metrics import comparable, lengths, undefined_items
 from popout_analysis.models.pictures import pictures
-from popout_analysis.models.shelf import Shelf
 from popout_stimuli.sets import StimulusSet
 
 LAYER = "output"
 _MOST_BYTES_IN_MEMORY = 1 << 28
 
 # However many models see a set, each of its images is decoded for them once.
-_decoded: WeakKeyDictionary[StimulusSet, Shelf] = WeakKeyDictionary()
+_decoded: WeakKeyDictionary[StimulusSet, ArrayStore] = WeakKeyDictionary()
 
 
 @dataclass(kw_only=True)
@@ -45,18 +45,18 @@ class ClassicalModel(Model):
         self, stimuli: StimulusSet, pairs: Pairs, metric: Metric = "euclidean"
     ) -> Distances:
         names = [stimuli.names[index] for index in np.unique(pairs)]
-        shelf, missing = Shelf(_MOST_BYTES_IN_MEMORY), {}
+        store, missing = ArrayStore(_MOST_BYTES_IN_MEMORY), {}
         for name, description in zip(names, self._descriptions(stimuli, names), strict=True):
             if isinstance(description, str):
                 missing[name] = description
             elif self.compare is None:
                 row = comparable(description.astype(np.float32).reshape(1, -1), metric)
                 missing |= undefined_items(row, [name], metric, self.name)
-                shelf.put(name, row[0])
+                store.put(name, row[0])
             else:
-                shelf.put(name, description)
+                store.put(name, description)
         compare = self.compare or (lambda first, second: lengths(first - second, metric))
-        values = _compared(stimuli, pairs, shelf, compare)
+        values = _compared(stimuli, pairs, store, compare)
         return Distances(layers={LAYER: values}, headline=LAYER, missing=missing)
 
     def features(self, stimuli: StimulusSet) -> Features | None:
@@ -66,15 +66,15 @@ class ClassicalModel(Model):
 
     def _descriptions(self, stimuli: StimulusSet, names: Sequence[str]) -> Iterator[Array | str]:
         """Each item's description, or the reason why it has none."""
-        shelf = _decoded.setdefault(stimuli, Shelf(_MOST_BYTES_IN_MEMORY))
-        new = [name for name in names if shelf.get(name) is None]
+        store = _decoded.setdefault(stimuli, ArrayStore(_MOST_BYTES_IN_MEMORY))
+        new = [name for name in names if store.get(name) is None]
         for name, picture in zip(new, pictures(stimuli, new, SIZE_PX, keep=False), strict=True):
-            shelf.put(name, picture.pixels)
+            store.put(name, picture.pixels)
         background = stimuli.background
 
         def describe(name: str) -> Array | str:
             try:
-                return self.describe(View(np.asarray(shelf.get(name)), background))
+                return self.describe(View(np.asarray(store.get(name)), background))
             except UndescribableError as reason:
                 return str(reason)
 
@@ -82,17 +82,17 @@ class ClassicalModel(Model):
 
 
 def _compared(
-    stimuli: StimulusSet, pairs: Pairs, shelf: Shelf, compare: Callable[[Array, Array], float]
+    stimuli: StimulusSet, pairs: Pairs, store: ArrayStore, compare: Callable[[Array, Array], float]
 ) -> NDArray[np.float64]:
-    """Each pair's distance, or NaN if the shelf lacks one of its descriptions."""
+    """Each pair's distance, or NaN if the store lacks one of its descriptions."""
     values, partners = np.full(len(pairs), np.nan), defaultdict(list)
     for row, (first, second) in enumerate(pairs.tolist()):
         partners[stimuli.names[first]].append((row, stimuli.names[second]))
 
     def fill_in(name: str) -> None:
-        own = shelf.get(name)
+        own = store.get(name)
         for row, partner in partners[name]:
-            if own is not None and (other := shelf.get(partner)) is not None:
+            if own is not None and (other := store.get(partner)) is not None:
                 values[row] = compare(own, other)
 
     list(stimuli.map(fill_in, partners))

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from popout_analysis.models.array_store import cache_folder
 from popout_analysis.models.interface import ModelError
-from popout_analysis.models.shelf import cache_folder
 
 _log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from popout_analysis.models.array_store import ArrayStore
 from popout_analysis.models.interface import Metric, Pairs
 from popout_analysis.models.metrics import lengths
-from popout_analysis.models.shelf import Shelf
 from popout_stimuli.sets import THREADS
 
 Row = list[NDArray[np.float32]]
@@ -46,7 +46,7 @@ def sweep(rows: Iterable[Row], pairs: Pairs, layers: int, metric: Metric) -> NDA
         by_arrival, np.searchsorted(later[by_arrival], np.arange(1, later.max() + 1))
     )
     distances = np.empty((layers, len(pairs)))
-    held = Shelf(HELD_BYTES)
+    held = ArrayStore(HELD_BYTES)
 
     def compare(row: Row, partner: int) -> list[float]:
         joined = held.get(partner)  # None where an image is its own partner

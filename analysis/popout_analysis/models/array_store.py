@@ -23,7 +23,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("POPOUT_CACHE_DIR") or shared / "popout").expanduser()
 
 
-class Shelf:
+class ArrayStore:
     """What exceeds `most_bytes` waits in a temporary file. Any thread may use it."""
 
     def __init__(self, most_bytes: int = 64 << 20) -> None:
@@ -32,11 +32,11 @@ class Shelf:
         self._places: dict[Hashable, tuple[int, tuple[int, ...], np.dtype[Any]]] = {}
         self._gaps: defaultdict[int, list[int]] = defaultdict(list)  # their starts, by length
         self._file: IO[bytes] | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def put(self, key: Hashable, array: NDArray[Any]) -> None:
         """Keep a copy, since a view would hold on to all of the array behind it."""
-        with self._turn:
+        with self._lock:
             if array.nbytes <= self._room_bytes:
                 self._room_bytes -= array.nbytes
                 self._in_memory[key] = kept = array.copy()
@@ -61,7 +61,7 @@ class Shelf:
 
     def drop(self, key: Hashable) -> None:
         """Make its room free for another, if it is here."""
-        with self._turn:
+        with self._lock:
             if key in self._in_memory:
                 self._room_bytes += self._in_memory.pop(key).nbytes
             if key in self._places:
@@ -71,7 +71,7 @@ class Shelf:
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
         try:
-            with self._turn:
+            with self._lock:
                 if self._file is None:
                     # Not in the system's temporary folder, which is often held in memory.
                     cache_folder().mkdir(parents=True, exist_ok=True)
