@@ -26,7 +26,7 @@ from benchmarks.measuring import timed
 from popout_analysis.models.interface import Pairs
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
-from popout_analysis.models.networks.engine import default_device
+from popout_analysis.models.networks.devices import default_device
 from popout_analysis.models.networks.loading import named
 from popout_analysis.models.runs import run_each
 from popout_analysis.stats.arrays import Floats

@@ -40,7 +40,8 @@ def picture(data: bytes, name: str, size_px: int, background: Colour | None) -> 
         return None
     colour = background or (0, 0, 0)
     pixels = np.asarray(images.square(image, size_px, colour))
-    return Picture(pixels, hashlib.sha256(pixels.data).digest(), images.colour_hex(colour) * shows)
+    fingerprint = hashlib.sha256(pixels.data).digest()
+    return Picture(pixels, fingerprint, images.colour_hex(colour) if shows else "")
 
 
 class Processes:

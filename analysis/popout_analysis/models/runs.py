@@ -49,6 +49,6 @@ def run_each(
 
 
 def _networks_at_once() -> int:
-    from popout_analysis.models.networks.engine import networks_at_once  # which imports torch
+    from popout_analysis.models.networks.devices import networks_at_once  # which imports torch
 
     return networks_at_once()

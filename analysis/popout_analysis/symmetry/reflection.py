@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from popout_analysis.models.networks.engine import default_device
+from popout_analysis.models.networks.devices import default_device
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.symmetry.patches import DECIMALS, Patch
 
@@ -22,6 +22,8 @@ _CPU_PIXELS, _CUDA_PIXELS = 1 << 17, 1 << 23
 def reflection_scores(patches: Iterable[Patch], axes_deg: Sequence[float]) -> Iterator[Floats]:
     """Each batch's scores, [patch, axis]. A patch with nothing in it scores NaN."""
     device = default_device()
+    if device.startswith("mps"):  # It aborts the process if a network is using it meanwhile.
+        device = "cpu"
     for batch in _batches(patches, _CUDA_PIXELS if device.startswith("cuda") else _CPU_PIXELS):
         yield _scores(batch, axes_deg, device).cpu().double().numpy().round(DECIMALS)
 

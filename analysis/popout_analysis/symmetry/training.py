@@ -9,6 +9,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ from PIL import Image
 from torch import Tensor
 
 from popout_analysis.models.interface import ModelError
-from popout_analysis.models.networks.engine import default_device
+from popout_analysis.models.networks.devices import computing, default_device
+from popout_analysis.models.networks.engine import Normaliser
 from popout_analysis.running import images_digest
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.symmetry.labels import Labels, deal
@@ -32,6 +34,7 @@ from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 
 History = list[dict[str, float]]
+Pixels = NDArray[np.uint8]
 
 _HELD_OUT_ONE_IN = 10
 _SMALLEST_CROP = 0.7  # of the side
@@ -63,11 +66,15 @@ def train(
     if path.exists():
         return _recorded(path, identity)
     unfinished = path.with_suffix(".unfinished")
-    with torch.random.fork_rng():
-        run = _Run(architecture, images, labels, options, flips)
+    device = torch.device(default_device())
+    # Left to itself, this would start every CUDA device, even one that was passed over as unusable.
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
         history = _recorded(unfinished, identity) if unfinished.exists() else []
-        if history:
-            run.restore(safetensors.torch.load_file(unfinished))
+        with computing():
+            run = _Run(architecture, images, labels, options, flips, device)
+            if history:
+                # `load_file` would keep the file mapped, and Windows then refuses to replace it.
+                run.restore(safetensors.torch.load(unfinished.read_bytes()))
         facts = {"identity": identity, "categories": labels.names, "history": history}
         for epoch in range(len(history), options.epochs):
             loss = run.learn(epoch, progress)
@@ -80,10 +87,16 @@ def train(
 
 class _Run:
     def __init__(
-        self, name: str, images: StimulusSet, labels: Labels, options: TrainingOptions, flips: bool
+        self,
+        name: str,
+        images: StimulusSet,
+        labels: Labels,
+        options: TrainingOptions,
+        flips: bool,
+        device: torch.device,
     ) -> None:
         self.images, self.labels, self.options, self.flips = images, labels, options, flips
-        self.device = torch.device(default_device())
+        self.device = device
         torch.manual_seed(options.seed)
         self.module = timm.create_model(name, num_classes=len(labels.names)).to(self.device)
         self.optimiser = torch.optim.AdamW(
@@ -91,10 +104,7 @@ class _Run:
         )
         config = self.module.pretrained_cfg
         self.size_px = max(config["input_size"][1:])
-        self.mean, self.std = (
-            torch.tensor(config[key], device=self.device).view(1, 3, 1, 1)
-            for key in ("mean", "std")
-        )
+        self._normalised = Normaliser(config["mean"], config["std"], device)
         rng = np.random.default_rng(options.seed)
         held = deal(labels.group, labels.category, _HELD_OUT_ONE_IN, rng) == 0
         self.training, self.held_out = np.flatnonzero(~held), np.flatnonzero(held)
@@ -111,42 +121,47 @@ class _Run:
             progress(done, f"Epoch {epoch + 1} {'with' if self.flips else 'without'} flips")
             share = min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
             self.optimiser.param_groups[0]["lr"] = share * self.options.learning_rate
-            with torch.autocast("cuda", torch.bfloat16, enabled=self._halved):
-                loss = torch.nn.functional.cross_entropy(self.module(pixels), categories)
-            self.optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            self.optimiser.step()
-            total, seen = total + loss.item() * len(pixels), seen + len(pixels)
+            total += self._step(pixels, categories) * len(pixels)
+            seen += len(pixels)
             if not math.isfinite(total):
                 raise ModelError(f"Training diverged in epoch {epoch + 1}. Lower --learning-rate.")
         return total / seen
 
-    @property
-    def _halved(self) -> bool:
-        return self.device.type == "cuda" and torch.cuda.is_bf16_supported()
+    @computing()
+    def _step(self, pixels: Pixels, categories: Ints) -> float:
+        with torch.autocast("cuda", torch.bfloat16) if has_bfloat16(self.device) else nullcontext():
+            logits = self.module(self._normalised(torch.from_numpy(pixels)))
+            loss = torch.nn.functional.cross_entropy(
+                logits, torch.from_numpy(categories).to(self.device)
+            )
+        self.optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimiser.step()
+        return loss.item()
 
     @torch.no_grad()
     def accuracy(self) -> float:
         self.module.eval()
-        batches = self._batches(self.held_out, None)
-        right = sum(int((self.module(x).argmax(dim=1) == y).sum()) for x, y in batches)
+        right = 0
+        for pixels, categories in self._batches(self.held_out, None):
+            with computing():
+                logits = self.module(self._normalised(torch.from_numpy(pixels))).cpu().numpy()
+            right += int((logits.argmax(axis=1) == categories).sum())
         return right / len(self.held_out)
 
-    def _batches(self, rows: Ints, draws: Floats | None) -> Iterator[tuple[Tensor, Tensor]]:
+    def _batches(self, rows: Ints, draws: Floats | None) -> Iterator[tuple[Pixels, Ints]]:
         """Batches of near-equal size, since batch normalisation fails on a last one of 1."""
         names = [self.images.names[row] for row in rows]
         place = {name: number for number, name in enumerate(names)}
 
-        def picture(name: str) -> NDArray[np.uint8]:
+        def picture(name: str) -> Pixels:
             whole = self.images.square(name, self.size_px)
             return whole if draws is None else augmented(whole, draws[place[name]], self.flips)
 
         pictures = self.images.map(picture, names)
         count = min(math.ceil(len(rows) / self.options.batch_size), max(1, len(rows) // 2))
         for batch in np.array_split(rows, count):
-            pixels = torch.from_numpy(np.stack(list(islice(pictures, len(batch))))).to(self.device)
-            categories = torch.from_numpy(self.labels.category[batch]).to(self.device)
-            yield (pixels.permute(0, 3, 1, 2) / 255 - self.mean) / self.std, categories
+            yield np.stack(list(islice(pictures, len(batch)))), self.labels.category[batch]
 
     def state(self) -> dict[str, Tensor]:
         moments = self.optimiser.state_dict()["state"]
@@ -162,7 +177,12 @@ class _Run:
         self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
 
 
-def augmented(pixels: NDArray[np.uint8], draws: Floats, flips: bool) -> NDArray[np.uint8]:
+def has_bfloat16(device: torch.device) -> bool:
+    """Cards before Ampere only emulate it, slowly, which `is_bf16_supported` counts as support."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
+def augmented(pixels: Pixels, draws: Floats, flips: bool) -> Pixels:
     """A square crop at the picture's size, mirrored half of the time if `flips`."""
     size, (scale, x, y, mirror) = len(pixels), draws
     side = size * (_SMALLEST_CROP + (1 - _SMALLEST_CROP) * scale)
@@ -175,7 +195,8 @@ def augmented(pixels: NDArray[np.uint8], draws: Floats, flips: bool) -> NDArray[
 def _write(path: Path, state: dict[str, Tensor], facts: dict[str, Any]) -> None:
     """By renaming, so that an interruption leaves the last epoch whole."""
     partial = path.with_suffix(".partial")
-    tensors = {name: one.detach().cpu().contiguous().clone() for name, one in state.items()}
+    with computing():
+        tensors = {name: one.detach().cpu().contiguous().clone() for name, one in state.items()}
     safetensors.torch.save_file(tensors, partial, {"popout": json.dumps(facts)})
     partial.replace(path)
 

@@ -82,22 +82,19 @@ def _workers(db: Session, timeout_s: float) -> Iterator[Finding]:
 
 
 def examine_device() -> Finding:
-    """A driver that does not suit PyTorch shows only once something is computed."""
     import torch
 
-    from popout_analysis.models.networks.engine import default_device
+    from popout_analysis.models.networks.devices import choose_device, device_fault
 
-    name = default_device()
-    try:
-        device = torch.ones(2, device=name).add(1).device
-    except (RuntimeError, AssertionError) as error:
-        cause = str(error).partition("\n")[0]
-        return Finding("Device", "problem", f'PyTorch cannot compute on "{name}": {cause}')
-    if device.type == "cuda":
-        free, whole = torch.cuda.mem_get_info(device)
-        name = (
-            f"{torch.cuda.get_device_name(device)}, {free / 1e9:.0f} of {whole / 1e9:.0f} GB free"
-        )
+    name, gpu_fault = choose_device()
+    if gpu_fault:
+        instead = "Networks run on the CPU; set POPOUT_DEVICE=cpu if that will do."
+        return Finding("Device", "problem", f"{instead} {gpu_fault}")
+    if fault := device_fault(name):
+        return Finding("Device", "problem", fault)
+    if name.startswith("cuda"):
+        free, whole = torch.cuda.mem_get_info(name)
+        name = f"{torch.cuda.get_device_name(name)}, {free / 1e9:.0f} of {whole / 1e9:.0f} GB free"
     return Finding("Device", "ok", f"{name}, with PyTorch {torch.__version__}")
 
 

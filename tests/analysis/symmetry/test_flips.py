@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ import torch
 from popout_analysis.symmetry.flips import compare_flips
 from popout_analysis.symmetry.labels import labels_of
 from popout_analysis.symmetry.options import ContrastOptions, TrainingOptions
-from popout_analysis.symmetry.training import train
+from popout_analysis.symmetry.training import has_bfloat16, train
 from popout_stimuli.errors import InputError
+from tests.analysis.models.networks import cards
 from tests.analysis.symmetry.drawn import image_set, small_objects
 
 TRAINING = TrainingOptions(epochs=4, batch_size=8, learning_rate=0.003)
@@ -87,6 +89,48 @@ def test_an_interrupted_run_ends_exactly_where_an_unbroken_one_does(slopes, tmp_
     assert not reached
     with pytest.raises(InputError, match="differs in epochs"):
         run("broken", options=dataclasses.replace(TRAINING, epochs=5))
+
+
+def trained(images, path, progress=lambda *_: None, epochs=2):
+    options = dataclasses.replace(TRAINING, epochs=epochs)
+    return train(
+        ARCHITECTURE, images, labels_of(images), options, flips=False, path=path, progress=progress
+    )
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="only Linux lists mapped files")
+def test_a_resumed_run_does_not_keep_mapped_the_file_that_it_must_replace(slopes, tmp_path):
+    def interrupt(fraction, message):
+        if fraction > 0.5:
+            raise KeyboardInterrupt
+
+    def look(fraction, message):
+        mapped.append(str(tmp_path).encode() in Path("/proc/self/maps").read_bytes())
+
+    mapped = []
+    with pytest.raises(KeyboardInterrupt):
+        trained(slopes, tmp_path / "run.safetensors", interrupt)
+    trained(slopes, tmp_path / "run.safetensors", look)
+    assert mapped == [False] * 5
+
+
+def test_training_beside_an_unusable_gpu_leaves_it_alone(slopes, tmp_path, monkeypatch):
+    cards.install_card(monkeypatch, cards.OLD_DRIVER)
+    assert len(trained(slopes, tmp_path / "run.safetensors", epochs=1)) == 1
+
+
+@pytest.mark.parametrize(("capability", "expected"), [((7, 5), False), ((8, 0), True)])
+def test_bfloat16_is_used_only_where_it_is_not_emulated(monkeypatch, capability, expected):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    assert has_bfloat16(torch.device("cuda")) == expected
+
+
+@cards.needs_cuda
+def test_a_network_learns_on_cuda(slopes, tmp_path, monkeypatch):
+    monkeypatch.setenv("POPOUT_DEVICE", "cuda")
+    last = trained(slopes, tmp_path / "run.safetensors", epochs=10)[-1]
+    assert last["loss"] < 0.1
+    assert last["accuracy"] == 1
 
 
 def test_a_run_needs_images_or_a_checkpoint(tmp_path):

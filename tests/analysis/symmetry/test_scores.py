@@ -32,6 +32,13 @@ def equation_3(image, mirrored):
     return 1 - np.abs(image - mirrored).sum() / np.abs(image + mirrored).sum()
 
 
+def test_scores_stay_off_mps_which_a_network_may_be_using(monkeypatch):
+    monkeypatch.setenv("POPOUT_DEVICE", "mps:99")  # which no machine has
+    scene = np.random.default_rng(0).integers(256, size=(31, 48, 3), dtype=np.uint8)
+    (scores,) = score_set(image_set({"scene.png": scene}))
+    assert scores[VERTICAL] == pytest.approx(equation_3(scene, scene[:, ::-1]), abs=1e-4)
+
+
 def test_scenes_of_any_shapes_in_one_batch_score_by_equation_3():
     rng = np.random.default_rng(0)
     shapes = [(31, 48, 3), (40, 17), (25, 25, 3)]

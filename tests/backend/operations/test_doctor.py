@@ -8,6 +8,7 @@ from popout.jobs.heartbeat import Heartbeat
 from popout.jobs.tables import Queue
 from popout.operations import doctor
 from popout.settings import Settings
+from tests.analysis.models.networks import cards
 from tests.backend.databases import free_port
 from tests.backend.fixtures import on_postgres, on_sqlite
 
@@ -54,6 +55,19 @@ def test_a_database_that_is_missing_or_blank_is_named_and_left_alone(postgres, t
 def test_a_device_that_cannot_compute_is_a_problem(monkeypatch, device):
     monkeypatch.setenv("POPOUT_DEVICE", device)
     assert doctor.examine_device()[:2] == ("Device", "problem")
+
+
+@pytest.mark.parametrize("chosen", ["", "cuda"])
+@pytest.mark.parametrize(
+    ("error", "advice"), [(cards.NO_KERNEL, "CUDA 12.6"), (cards.OLD_DRIVER, "Update the driver")]
+)
+def test_a_gpu_that_torch_cannot_use_is_a_problem_with_a_remedy(monkeypatch, error, advice, chosen):
+    cards.install_card(monkeypatch, error)
+    monkeypatch.setenv("POPOUT_DEVICE", chosen)
+    finding = doctor.examine_device()
+    assert (finding.verdict, advice in finding.text) == ("problem", True)
+    monkeypatch.setenv("POPOUT_DEVICE", "cpu")
+    assert doctor.examine_device().verdict == "ok"
 
 
 def test_the_weights_on_this_machine_are_listed(tmp_path, monkeypatch):

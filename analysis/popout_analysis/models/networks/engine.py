@@ -1,9 +1,6 @@
-"""Running a network on the best device there is, in batches that fit its memory."""
+"""Running a network on a device, in batches that fit its memory."""
 
-import os
-import threading
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -12,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from popout_analysis.models.networks.backbone import Backbone
+from popout_analysis.models.networks.devices import DeviceChoice, choose_device, computing
 from popout_analysis.models.networks.linear import quick_linear_layers
 
 Responses = dict[str, NDArray[np.float32]]
@@ -19,25 +17,23 @@ Responses = dict[str, NDArray[np.float32]]
 # Images in a batch at 224 px; larger images come in proportionally smaller batches. On a CPU, the
 # tensors of a larger batch are too big for the allocator to reuse, and cost page faults.
 _SMALL_BATCH, _CUDA_BATCH = 4, 128
-# cuDNN's settings are global, and layers are read through hooks on a shared module.
-_one_pass_at_a_time = threading.Lock()
 
 
-def default_device() -> str:
-    """`POPOUT_DEVICE` if it is set; otherwise CUDA, then MPS, then the CPU."""
-    if chosen := os.environ.get("POPOUT_DEVICE"):
-        return chosen
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+class Normaliser:
+    """From 8-bit pictures (images x height x width x RGB) to a network's input on the device."""
 
+    def __init__(self, mean: Sequence[float], std: Sequence[float], device: torch.device) -> None:
+        self._device = device
+        self._mean, self._std = (
+            torch.tensor(values, device=device).view(1, -1, 1, 1) for values in (mean, std)
+        )
+        # The pictures' own layout is the faster, but older torch cannot train in it on MPS.
+        self.channels_last = device.type != "mps"
 
-def networks_at_once() -> int:
-    """Three on a GPU with 12 GB free, which holds any three of the catalogue. Otherwise one."""
-    with suppress(Exception):  # A device that does not exist is named when a network is loaded.
-        if default_device().startswith("cuda"):
-            return 3 if torch.cuda.mem_get_info(default_device())[0] >= 12e9 else 1
-    return 1
+    def __call__(self, pixels: Tensor) -> Tensor:
+        images = pixels.to(self._device, non_blocking=self._device.type == "cuda")
+        images = images.permute(0, 3, 1, 2).float().div_(255).sub_(self._mean).div_(self._std)
+        return images if self.channels_last else images.contiguous()
 
 
 class Engine:
@@ -46,21 +42,20 @@ class Engine:
     def __init__(self, backbone: Backbone, device: str | None, batch_size: int | None) -> None:
         self.backbone = backbone
         self.weights_sha256 = backbone.weights_sha256  # read while they are still on the CPU
-        self.device = torch.device(device or default_device())
+        choice = DeviceChoice(device) if device else choose_device()
+        self.device, self.gpu_fault = torch.device(choice.device), choice.gpu_fault
         self.cuda = self.device.type == "cuda"
         usual = _CUDA_BATCH if self.cuda else _SMALL_BATCH
         self.batch_size = batch_size or self._scaled(usual)
-        # Channels-last is faster, but breaks a module that calls `view` on its feature maps.
-        self._channels_last = not backbone.users_code and self.device.type != "mps"
-        backbone.module.eval().requires_grad_(False).to(self.device)
-        if self._channels_last:
+        with computing():
+            backbone.module.eval().requires_grad_(False).to(self.device)
+            self._normalised = Normaliser(backbone.mean, backbone.std, self.device)
+        if backbone.users_code:  # It may call `view` on its feature maps, which needs the default.
+            self._normalised.channels_last = False
+        if self._normalised.channels_last:
             for layer in backbone.module.modules():
                 if isinstance(layer, nn.Conv2d):
                     layer.weight.data = layer.weight.contiguous(memory_format=torch.channels_last)
-        self._mean, self._std = (
-            torch.tensor(values, device=self.device).view(1, -1, 1, 1)
-            for values in (backbone.mean, backbone.std)
-        )
 
     def _scaled(self, images_at_224_px: int) -> int:
         return max(1, images_at_224_px * 224**2 // max(224, self.backbone.size_px) ** 2)
@@ -89,7 +84,7 @@ class Engine:
     ) -> list[dict[str, Tensor]]:
         """The batch's responses, in several parts if the device's memory will not hold it."""
         try:
-            with _one_pass_at_a_time:
+            with computing():
                 return [self._forward(pixels, layers, half)]
         except RuntimeError as error:
             # CUDA has its own class for this, but cuDNN and MPS only say so.
@@ -105,20 +100,14 @@ class Engine:
 
     @torch.inference_mode()
     def _forward(self, pixels: Tensor, layers: Collection[str], half: bool) -> dict[str, Tensor]:
-        images = pixels.to(self.device, non_blocking=self.cuda).permute(0, 3, 1, 2).float()
-        images = images.div_(255).sub_(self._mean).div_(self._std)
-        if not self.cuda:
-            with quick_linear_layers():
-                return self.backbone.forward(self._laid_out(images), layers)
-        # cuDNN's default for float32 is TF32, which has no more digits than float16.
-        with (
-            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-            torch.autocast("cuda", torch.float16, enabled=half),
-        ):
-            return self.backbone.forward(self._laid_out(images), layers)
-
-    def _laid_out(self, images: Tensor) -> Tensor:
-        return images if self._channels_last else images.contiguous()
+        images = self._normalised(pixels)
+        if self.cuda:
+            with torch.autocast("cuda", torch.float16, enabled=half):
+                return self.backbone.forward(images, layers)
+        with quick_linear_layers():
+            responses = self.backbone.forward(images, layers)
+        # Only CUDA lets them be fetched later, while another thread computes.
+        return {layer: values.cpu() for layer, values in responses.items()}
 
     @torch.inference_mode()
     def head(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -126,8 +115,9 @@ class Engine:
         classifier = self.backbone.classifier
         if not isinstance(classifier, nn.Linear):
             raise ValueError("its classifier is not a single linear layer")
-        logits = classifier(torch.tensor(features, dtype=torch.float32, device=self.device))
-        return np.asarray(logits.cpu().numpy())
+        with computing():
+            logits = classifier(torch.tensor(features, dtype=torch.float32, device=self.device))
+            return np.asarray(logits.cpu().numpy())
 
 
 def _fetched(parts: list[dict[str, Tensor]]) -> list[Responses]:

@@ -133,7 +133,7 @@ def _network_key(engine: "Engine", layer: str, half: bool) -> str | None:
     backbone = engine.backbone
     if backbone.users_code:  # Its code may have changed while its weights did not.
         return None
-    network = (backbone.source, engine.weights_sha256, layer, half)
+    network = (backbone.source, engine.weights_sha256, layer, "float16" if half else "float32")
     preprocessing = (backbone.size_px, backbone.mean, backbone.std, _versions())
     return hashlib.sha256(repr((network, preprocessing)).encode()).hexdigest()[:32]
 

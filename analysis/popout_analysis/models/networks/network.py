@@ -126,6 +126,7 @@ class Network(Model):
             "weights_sha256": self._engine.weights_sha256,
             "input": f"{backbone.size_px} px, mean {backbone.mean}, sd {backbone.std}",
             "device": self._engine.device.type,
+            **({"gpu_fault": self._engine.gpu_fault} if self._engine.gpu_fault else {}),
             "precision": self._precision,
         }
 

@@ -1,91 +1,107 @@
+import json
+import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from popout_analysis.models.interface import ModelError
-from popout_analysis.models.networks import Network, extraction
-from popout_stimuli.sets import StimulusSet
-from tests.analysis.models.networks import small
-from tests.analysis.models.networks.small import PLAIN, all_pairs, noise_set
-
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+from popout_analysis.models.networks import Network, devices
+from popout_analysis.models.networks.engine import Normaliser
+from tests.analysis.models.networks import cards, small
+from tests.analysis.models.networks.cards import needs_cuda
+from tests.analysis.models.networks.small import PLAIN, noise_set
 
 
-class Cramped(torch.nn.Module):
-    def __init__(self, room):
-        super().__init__()
-        self.room = room
-
-    def forward(self, images):
-        if len(images) > self.room:
-            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
-        return images
-
-
-def test_running_out_of_memory_makes_the_batches_smaller():
-    stimuli = noise_set(40)
-    features = Network.from_module(Cramped(3), "mine", size_px=16, **PLAIN).features(stimuli)
-    np.testing.assert_allclose(features, small.as_input(stimuli, 16, **PLAIN).flatten(1), atol=1e-6)
-
-
-def test_no_room_for_one_image_is_a_readable_error():
-    with pytest.raises(ModelError, match='"mine" could not be run: CUDA out of memory'):
-        Network.from_module(Cramped(0), "mine", size_px=16, **PLAIN).features(noise_set(4))
-
-
-@needs_cuda
-def test_cuda_gives_the_cpus_distances(tmp_path):
-    name, stimuli = small.checkpoint(tmp_path, "resnet18")[1], noise_set(12)
-    cuda, cpu = Network(name), Network(name, device="cpu")
-    found, expected = (network.distances(stimuli, all_pairs(12)).layers for network in (cuda, cpu))
-    assert cuda.provenance["device"] == "cuda"
-    for layer in expected:
-        np.testing.assert_allclose(found[layer], expected[layer], rtol=2e-5)
-
-
-@needs_cuda
-def test_a_gpu_that_really_runs_out_of_memory_still_finishes(tmp_path, monkeypatch):
-    monkeypatch.setenv("POPOUT_CACHE_MB", "0")
-    network, stimuli = Network(small.checkpoint(tmp_path, "resnet18")[1]), noise_set(140)
-    expected = network.features(stimuli)
-    torch.cuda.empty_cache()
-    failures = torch.cuda.memory_stats()["num_ooms"]
-    room = (torch.cuda.memory_reserved() + 200e6) / torch.cuda.mem_get_info()[1]
-    torch.cuda.set_per_process_memory_fraction(room)
-    try:
-        np.testing.assert_allclose(network.features(stimuli), expected, atol=1e-4)
-    finally:
-        torch.cuda.set_per_process_memory_fraction(1.0)
-    assert torch.cuda.memory_stats()["num_ooms"] > failures
-
-
-@needs_cuda
 @pytest.mark.parametrize(
-    ("scale", "offset", "precision"),
-    [(1, 0, "float16"), (1e7, 0, "float32"), (1, 300, "float32"), (1, 50_000, "float32")],
-    ids=["harmless", "overflows", "rounds too coarsely", "merges the images"],
+    ("error", "capability", "advice"),
+    [
+        (cards.NO_KERNEL, (7, 0), "Tesla V100 (compute capability 7.0). Install torch and"),
+        (cards.NO_KERNEL, (6, 1), "for CUDA 12.6: https://pytorch.org"),
+        (cards.NO_KERNEL, (13, 0), "for a later CUDA"),
+        (cards.OLD_DRIVER, (8, 6), "Update the driver"),
+        (cards.NOT_BUILT, (8, 6), "built without CUDA. Install torch"),
+    ],
 )
-def test_float16_is_used_only_where_it_keeps_the_distances(scale, offset, precision):
-    layer = torch.nn.Conv2d(3, 8, 3)
-    layer.weight.data *= scale
-    layer.bias.data.fill_(offset)
-    count = extraction.FLOAT16_FROM_IMAGES + 40
-    stimuli, pairs = StimulusSet.from_files(small.noise_files(count)), all_pairs(count)[::20]
-    quick, exact = (
-        Network.from_module(layer, "mine", size_px=16, all_layers=all_layers, **PLAIN)
-        for all_layers in (False, True)
+def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu_and_says_why(
+    monkeypatch, caplog, error, capability, advice
+):
+    cards.install_card(monkeypatch, error, capability)
+    for _ in range(2):
+        network = Network.from_module(torch.nn.Identity(), "mine", size_px=16, **PLAIN)
+        expected = small.as_input(noise_set(2), 16, **PLAIN).flatten(1)
+        np.testing.assert_allclose(network.features(noise_set(2)), expected, atol=1e-6)
+    assert network.provenance["device"] == "cpu"
+    assert advice in network.provenance["gpu_fault"]
+    assert caplog.text.count(advice) == 1
+
+
+def test_a_machine_without_a_gpu_is_told_nothing(monkeypatch):
+    cards.install_card(monkeypatch, cards.OLD_DRIVER)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert devices.choose_device().gpu_fault == ""
+
+
+def in_a_new_python(script, **environment):
+    found = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[4], env=os.environ | environment
     )
-    found, expected = (n.distances(stimuli, pairs).layers["penultimate"] for n in (quick, exact))
-    np.testing.assert_allclose(found, expected, rtol=0.01)
-    assert quick.provenance["precision"] == precision
+    return json.loads(found)
 
 
-def test_the_gpu_benchmark_needs_no_web_or_spreadsheet_library():
-    others = {"popout", "pydantic", "sqlalchemy", "psutil", "bs4", "python_calamine", "skimage"}
-    script = f"import sys, benchmarks.networks; print(sorted({others} & sys.modules.keys()))"
-    root = Path(__file__).parents[4]
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True) == "[]\n"
+@needs_cuda
+def test_a_real_card_with_no_code_for_it_gives_way_to_the_cpu():
+    # This has CUDA ignore the compiled code. What is left suits only the newest cards.
+    if any(name.startswith("compute_") for name in torch.cuda.get_arch_list()):
+        newest = int(torch.cuda.get_arch_list()[-1].partition("_")[2])
+        if torch.cuda.get_device_capability() >= divmod(newest, 10):
+            pytest.skip("the driver can compile torch's code for this card")
+    script = f"import json, {devices.__name__} as d; print(json.dumps(d.choose_device()))"
+    device, fault = in_a_new_python(script, CUDA_FORCE_PTX_JIT="1")
+    assert device == "cpu"
+    assert f"it has no code for the {torch.cuda.get_device_name()}" in fault
+
+
+def test_a_notebooks_precision_neither_reaches_a_network_nor_is_changed_by_it():
+    """In a process of its own, since torch's settings cannot be put back as they started."""
+    found = in_a_new_python("import tests.analysis.models.networks.notebook")
+    assert len(found) == 5
+    for setting, seen in found.items():
+        assert set(seen["during"]) == {"ieee"}, setting
+        assert seen["after"] == seen["before"], setting
+        assert seen["error"] < 1e-5, setting  # TF32 gives 3e-4.
+
+
+def test_torch_before_2_9_is_held_to_float32_by_its_own_settings(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.8.0"))
+    asked = []
+    monkeypatch.setattr(torch, "get_float32_matmul_precision", lambda: "high")
+    monkeypatch.setattr(torch, "set_float32_matmul_precision", asked.append)
+    with devices.computing():
+        assert (asked, torch.backends.cudnn.allow_tf32) == (["highest"], False)
+    assert (asked, torch.backends.cudnn.allow_tf32) == (["highest", "high"], True)
+
+
+def test_a_network_waits_while_another_thread_computes():
+    network = Network.from_module(torch.nn.Identity(), "mine", size_px=16, **PLAIN)
+    network.features(noise_set(1))
+    thread = threading.Thread(target=network.features, args=[noise_set(1)])
+    with devices.computing():
+        thread.start()
+        thread.join(0.3)
+        assert thread.is_alive()
+    thread.join()
+
+
+@pytest.mark.parametrize(("device", "contiguous"), [("cpu", False), ("mps", True)])
+def test_mps_is_never_given_channels_last(monkeypatch, device, contiguous):
+    tensor = torch.tensor
+    monkeypatch.setattr(torch, "tensor", lambda values, device: tensor(values))
+    monkeypatch.setattr(torch.Tensor, "to", lambda self, *_, **__: self)
+    normalised = Normaliser((0.5,) * 3, (0.25,) * 3, torch.device(device))
+    images = normalised(torch.full((2, 4, 4, 3), 255, dtype=torch.uint8))
+    assert (images.shape, images.unique().tolist()) == ((2, 3, 4, 4), [2])
+    assert images.is_contiguous() == contiguous

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from popout_analysis.models import decoding, pictures, runs
 from popout_analysis.models.interface import ModelError
-from popout_analysis.models.networks import Network, engine, sweep
+from popout_analysis.models.networks import Network, devices, sweep
 from popout_analysis.models.networks.backbone import Backbone
 from popout_analysis.steps import Steps
 from popout_stimuli.errors import InputError
@@ -183,7 +183,7 @@ def test_separate_groups_of_pairs_are_visited_one_after_another():
 
 def test_networks_run_together_agree_with_each_alone_beyond_the_kept_pictures(monkeypatch):
     monkeypatch.setattr(pictures, "KEPT_BYTES", 5 * 16 * 16 * 3)
-    monkeypatch.setattr(engine, "networks_at_once", lambda: 3)
+    monkeypatch.setattr(devices, "networks_at_once", lambda: 3)
     networks = {
         "all": network_of(),
         "broken": network_of(torch.nn.Linear(5, 5)),
