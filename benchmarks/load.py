@@ -29,9 +29,9 @@ from popout.accounts.service import command_line_account
 from popout.stimulus_sets.store import save_set
 from popout.storage.database import Storage
 from popout.storage.migrate import open_storage
+from popout.storage.tables.studies import Status
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study
-from popout.studies.tables import Status
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
 
 databases: Any = import_module("tests.backend.databases")

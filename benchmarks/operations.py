@@ -21,9 +21,9 @@ import psutil
 import sqlalchemy as sa
 
 from benchmarks.pages.servers import empty_installation, served
-from popout.jobs.tables import Job
 from popout.storage.database import Storage
-from popout.studies.tables import Study
+from popout.storage.tables.jobs import Job
+from popout.storage.tables.studies import Study
 
 crowds: Any = import_module("tests.backend.crowd")
 processes: Any = import_module("tests.backend.processes")

@@ -10,9 +10,9 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from popout.accounts.credentials import digest
 from popout.paradigms.records import TrialRecord
-from popout.sessions.tables import SessionToken
 from popout.settings import load_settings
 from popout.storage.database import Storage
+from popout.storage.tables.sessions import SessionToken
 
 
 class Base(DeclarativeBase):

@@ -25,8 +25,8 @@ from skimage.transform import warp
 
 from benchmarks.inputs import Inputs, written
 from benchmarks.measuring import add_sizes, command_cost, print_row, timed
+from popout_analysis.models.symmetry.scores import AXES_DEG, score_set
 from popout_analysis.stats.arrays import Floats
-from popout_analysis.symmetry.scores import AXES_DEG, score_set
 from popout_stimuli.sets import StimulusSet
 
 _COMPARED, _IMAGE_PX, _IMAGES_A_CATEGORY = 100, 128, 175

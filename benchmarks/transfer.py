@@ -27,13 +27,13 @@ from benchmarks.measuring import Cost, Size, add_sizes, command_cost, measured, 
 from benchmarks.pages import studies
 from benchmarks.pages.servers import served
 from popout.accounts.service import command_line_account
-from popout.exports.options import Layout, TableFormat
-from popout.exports.service import offers
 from popout.settings import Settings
 from popout.storage.migrate import open_storage
+from popout.storage.tables.studies import Study
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study
-from popout.studies.tables import Study
+from popout.trials.exports.options import Layout, TableFormat
+from popout.trials.exports.service import offers
 from popout.trials.query import count_trials
 from popout_analysis.reading import read_blocks
 from popout_stimuli.tables.spool import Spool

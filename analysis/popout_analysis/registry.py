@@ -3,12 +3,12 @@
 from typing import Any
 
 from popout_analysis.analysis import Analysis
-from popout_analysis.evaluation.analysis import ANALYSIS as EVALUATION
-from popout_analysis.predictor.analysis import ANALYSIS as PREDICTOR
 from popout_analysis.recognition import ANALYSIS as RECOGNITION
-from popout_analysis.residuals.analysis import ANALYSIS as RESIDUALS
 from popout_analysis.search.analysis import ANALYSIS as SEARCH
-from popout_analysis.structure.analysis import ANALYSIS as STRUCTURE
+from popout_analysis.search.evaluation.analysis import ANALYSIS as EVALUATION
+from popout_analysis.search.predictor import ANALYSIS as PREDICTOR
+from popout_analysis.search.residuals.analysis import ANALYSIS as RESIDUALS
+from popout_analysis.search.structure.analysis import ANALYSIS as STRUCTURE
 from popout_analysis.symmetry.analysis import ANALYSIS as SYMMETRY
 from popout_stimuli.errors import InputError
 

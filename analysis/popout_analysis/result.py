@@ -53,16 +53,15 @@ class Plot:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
-    """What an analysis found.
+class Part:
+    """What one section of an analysis found. `joined` makes a result of several.
 
     `warnings` say why a statistic is None or needs care. `errors` name an image or a model that
     was at fault; everything that did not need it is still here. `files` are further things to
-    keep, such as a fitted model, by file name. `stimuli` gives the tables their thumbnails.
+    keep, such as a fitted model, by file name.
     """
 
-    title: str
-    summary: Mapping[str, Any]
+    summary: Mapping[str, Any] = field(default_factory=dict)
     headlines: tuple[Headline, ...] = ()
     tables: Mapping[str, Table] = field(default_factory=dict)
     figures: Mapping[str, Plot] = field(default_factory=dict)
@@ -70,6 +69,13 @@ class Result:
     errors: tuple[str, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Part):
+    """All that an analysis found. `stimuli` gives the tables their thumbnails."""
+
+    title: str
     stimuli: StimulusSet | None = None
     simulated: bool = False
 
@@ -118,6 +124,29 @@ class Result:
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text("\n".join([str(self), *(f"Error: {error}" for error in self.errors)]))
+
+
+def merged(*parts: Part) -> Part:
+    """The parts as one, in order. A section of the summary that several have is merged."""
+    summary: dict[str, Any] = {}
+    for part in parts:
+        for key, value in part.summary.items():
+            summary[key] = {**summary[key], **value} if key in summary else value
+    return Part(
+        summary=summary,
+        headlines=tuple(line for part in parts for line in part.headlines),
+        tables={name: table for part in parts for name, table in part.tables.items()},
+        figures={name: plot for part in parts for name, plot in part.figures.items()},
+        warnings=tuple(warning for part in parts for warning in part.warnings),
+        errors=tuple(error for part in parts for error in part.errors),
+        provenance={key: value for part in parts for key, value in part.provenance.items()},
+        files={name: content for part in parts for name, content in part.files.items()},
+    )
+
+
+def joined(title: str, *parts: Part) -> Result:
+    """The result that the parts make up."""
+    return Result(title=title, **vars(merged(*parts)))
 
 
 def plain(value: Any) -> Any:

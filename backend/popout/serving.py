@@ -18,12 +18,12 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from popout.accounts.invitations import setup_link
+from popout.app import create_app, warm_up
 from popout.errors import UnavailableError
 from popout.importing import importing
 from popout.logs import start_logging
 from popout.settings import Settings
 from popout.storage.database import Storage
-from popout.web.app import create_app, warm_up
 from popout_stimuli.errors import InputError
 
 log = logging.getLogger(__name__)

@@ -21,7 +21,7 @@ from benchmarks.pages.addresses import WHOSE
 from benchmarks.pages.servers import empty_installation
 from benchmarks.pages.visitor import Visitor, visiting
 from popout.settings import Settings
-from popout.studies.tables import Study
+from popout.storage.tables.studies import Study
 
 
 @contextmanager

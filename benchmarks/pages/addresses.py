@@ -4,8 +4,10 @@ import re
 from typing import Any
 
 import httpx
+from fastapi.routing import APIRoute
 
-from popout.domains import domain_modules
+from popout.api.routers import ROUTERS as ROUTES
+from popout.dashboard.routers import ROUTERS as PAGES
 
 WHOSE = "kind=simulated&participants=simulated"
 # Exports have a benchmark of their own, and reliability is timed from the request to the figure.
@@ -44,10 +46,12 @@ def addresses(client: httpx.Client, study_id: int, analysis_id: int) -> dict[str
 def _routes() -> list[str]:
     return [
         prefix + route.path
-        for prefix, modules in [("", domain_modules("pages")), ("/api/v1", domain_modules("api"))]
-        for module in modules
-        for route in module.router.routes
-        if "GET" in route.methods and not re.search(_ELSEWHERE, route.path)
+        for prefix, routers in [("", PAGES), ("/api/v1", ROUTES)]
+        for router in routers
+        for route in router.routes
+        if isinstance(route, APIRoute)
+        and route.methods == {"GET"}
+        and not re.search(_ELSEWHERE, route.path)
     ]
 
 

@@ -21,16 +21,16 @@ from PIL import Image
 from benchmarks import drawing, inputs
 from benchmarks.measuring import Size
 from popout.accounts.service import command_line_account
-from popout.sessions.designs import design_of
+from popout.app import create_app
 from popout.sessions.simulation import simulate_participants
-from popout.sessions.tables import SessionRecord, StudySession
 from popout.settings import Settings
 from popout.stimulus_sets.store import save_set
 from popout.storage.base import Base
 from popout.storage.database import Storage
-from popout.studies.tables import Study
-from popout.trials.tables import Trial
-from popout.web.app import create_app
+from popout.storage.tables.sessions import SessionRecord, StudySession
+from popout.storage.tables.studies import Study
+from popout.storage.tables.trials import Trial
+from popout.studies.designs import design_of
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet

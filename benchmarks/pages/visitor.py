@@ -20,7 +20,7 @@ from benchmarks.pages.addresses import WHOSE, addresses
 from benchmarks.pages.servers import served
 from popout.settings import Settings
 from popout.storage.database import Storage
-from popout.studies.tables import Study
+from popout.storage.tables.studies import Study
 
 crowds: Any = import_module("tests.backend.crowd")
 samples: Any = import_module("tests.backend.samples")

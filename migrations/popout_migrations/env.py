@@ -8,7 +8,7 @@ from alembic import context
 from popout.settings import load_settings
 from popout.storage.base import UtcDateTime
 from popout.storage.database import Storage
-from popout.storage.schema import is_ours, load_metadata
+from popout.storage.tables import METADATA, is_ours
 
 
 def render_plain_type(kind: str, value: Any, _: object) -> str | Literal[False]:
@@ -21,7 +21,7 @@ def render_plain_type(kind: str, value: Any, _: object) -> str | Literal[False]:
 def run(connection: sa.Connection) -> None:
     context.configure(
         connection=connection,
-        target_metadata=load_metadata(),
+        target_metadata=METADATA,
         include_name=is_ours,
         render_item=render_plain_type,
     )

@@ -1,58 +1,101 @@
 """Frozen records of settings, from which flags, schemas and forms are derived."""
 
-import dataclasses
-import math
-import operator
 import types
-from typing import Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin
+from dataclasses import dataclass
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Literal,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+)
 
-from popout_stimuli.errors import InputError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
+
+from popout_stimuli.errors import FieldError
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
 
 T = TypeVar("T")
 
-_BOUNDS = {
-    "ge": (operator.ge, "at least"),
-    "gt": (operator.gt, "more than"),
-    "le": (operator.le, "at most"),
-    "lt": (operator.lt, "less than"),
-}
+
+@dataclass(frozen=True)
+class Use:
+    """How a field is used, beyond what pydantic knows of it. `option` describes each."""
+
+    flag: str | None = None
+    names_model: bool = False
+
+    @staticmethod
+    def of(field: FieldInfo) -> "Use":
+        return next((each for each in field.metadata if isinstance(each, Use)), Use())
 
 
-def option(default: T, description: str, *, flag: str | None = None, **limits: float) -> T:
-    """Declare a field of an `Options` record.
+def option(
+    default: T | types.EllipsisType,
+    description: str,
+    *,
+    flag: str | None = None,
+    names_model: bool = False,
+    **more: Any,
+) -> T:
+    """Declare a field of an `Options` record. A default of `...` makes it required.
 
-    `limits` are `ge`, `gt`, `le` and `lt` for numbers, and `max_length` for text and tuples; they
-    are spelled as pydantic reads them from a field's metadata. `flag` names the command-line flag
-    where it is not the field's name, as `--model` fills `models`.
+    `flag` names the command-line flag where it is not the field's name, as `--model` fills
+    `models`. With `names_model`, the values are models' names, and a server refuses one that points
+    at a file. The rest goes to pydantic's `Field`: `title`, `ge`, `gt`, `le`, `lt`, `max_length`.
     """
-    # pydantic would hold a tuple itself to the bounds, which are meant for each of its values.
-    shown = {k: v for k, v in limits.items() if k not in _BOUNDS or not isinstance(default, tuple)}
-    metadata = {"description": description, "flag": flag, "limits": limits, **shown}
-    return dataclasses.field(default=default, metadata=metadata)
+    field: Any = Field(default, description=description, **more)
+    field.metadata.append(Use(flag, names_model))
+    return cast(T, field)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Options:
-    """Base of the options records: `@dataclass(frozen=True, kw_only=True)` with `option` fields.
+class _Checked(ModelMetaclass):
+    def __call__(cls: Any, /, **values: Any) -> Any:  # noqa: N805
+        """A record made in Python. Unlike a form, a program has no reason to give 100 as "100"."""
+        try:
+            record = cls.model_validate(values)
+        except ValidationError as error:
+            raise FieldError.from_details(error.errors()) from None
+        for name, given in values.items():
+            if isinstance(given, str) and isinstance(read := getattr(record, name), int | float):
+                raise FieldError({name: f"Give this as {read}, not as the text {given!r}"})
+        return record
 
-    A field is a bool, int, float, str or `Literal`, one of those or None, or `tuple[X, ...]`.
-    Annotations must be real objects, so no `from __future__ import annotations`.
+
+class Options(BaseModel, metaclass=_Checked):
+    """The base of every record of settings, whose fields are declared with `option`.
+
+    To have a flag, a field is a bool, int, float, str or `Literal`, one of those or None, or
+    `tuple[X, ...]`. A wrong value raises `InputError`.
     """
 
-    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid"}
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if get_origin(field.type) is tuple:
-                value = (value,) if isinstance(value, str | int | float) else tuple(value)
-                object.__setattr__(self, field.name, value)
-            _check(field, value)
+    @field_validator("*", mode="before")
+    @classmethod
+    def _one_of_several(cls, value: Any, info: ValidationInfo) -> Any:
+        several = get_origin(cls.model_fields[info.field_name or ""].annotation) is tuple
+        return (value,) if several and isinstance(value, str | int | float) else value
+
+    def model_names(self) -> dict[str, tuple[str, ...]]:
+        """The names of models in each field that declares them."""
+        fields = type(self).model_fields
+        named = {name: value for name, value in self if Use.of(fields[name]).names_model and value}
+        return {name: (v,) if isinstance(v, str) else tuple(v) for name, v in named.items()}
 
 
 def scalar_type(annotation: Any) -> Any:
-    """What a field holds, inside any `| None` or `tuple[..., ...]`."""
-    if get_origin(annotation) in (tuple, Union, types.UnionType):
+    """What a field holds, inside any `Annotated`, `| None` or `tuple[..., ...]`."""
+    if get_origin(annotation) in (Annotated, tuple, Union, types.UnionType):
         return scalar_type(get_args(annotation)[0])
     return annotation
 
@@ -61,22 +104,3 @@ def choices(annotation: Any) -> tuple[Any, ...]:
     """The values that a `Literal` field may take; empty for any other field."""
     inner = scalar_type(annotation)
     return get_args(inner) if get_origin(inner) is Literal else ()
-
-
-def _check(field: "dataclasses.Field[Any]", value: Any) -> None:
-    if value is None:
-        return
-    limits = field.metadata.get("limits", {})
-    most = limits.get("max_length")
-    if most is not None and len(value) > most:
-        raise InputError(f"{field.name} has a length of {len(value)}; the limit is {most}.")
-    allowed = choices(field.type)
-    for one in value if isinstance(value, tuple) else (value,):
-        if allowed and one not in allowed:
-            listed = ", ".join(map(str, allowed))
-            raise InputError(f'{field.name} is "{one}"; it must be one of {listed}.')
-        if isinstance(one, float) and not math.isfinite(one):
-            raise InputError(f"{field.name} is {one}; it must be a finite number.")
-        for key, (holds, words) in _BOUNDS.items():
-            if key in limits and not holds(one, limits[key]):
-                raise InputError(f"{field.name} is {one}; it must be {words} {limits[key]}.")

@@ -1,6 +1,5 @@
 """Two-part objects: seven parts at either end of a stem, after Pramod & Arun's figure 5."""
 
-from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
@@ -48,7 +47,6 @@ PARTS: dict[str, Outline] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class TwoPartOptions(Options):
     """How the two-part objects are drawn."""
 

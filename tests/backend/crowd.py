@@ -8,8 +8,8 @@ import httpx
 import sqlalchemy as sa
 
 from popout.sessions.seats import find_seat
-from popout.sessions.tables import StudySession
-from popout.trials.tables import Trial
+from popout.storage.tables.sessions import StudySession
+from popout.storage.tables.trials import Trial
 from tests.backend.participants import Participant
 from tests.backend.processes import eventually
 

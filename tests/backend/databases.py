@@ -14,7 +14,7 @@ import psycopg
 
 from popout.settings import Settings
 from popout.storage.migrate import open_storage
-from popout.storage.schema import load_metadata
+from popout.storage.tables import METADATA
 
 
 def free_port() -> int:
@@ -94,7 +94,7 @@ def migrated(url: str) -> str:
 
 def empty_postgres(url: str) -> None:
     """Return a migrated database to its first state, far sooner than a new one could be made."""
-    tables = reversed(load_metadata().sorted_tables)
+    tables = reversed(METADATA.sorted_tables)
     execute(
         url,
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"

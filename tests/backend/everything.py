@@ -5,8 +5,8 @@ from itertools import permutations
 
 from fastapi.routing import iter_route_contexts
 
-from popout.jobs.execution import execute
 from popout.sessions.simulation import simulate_participants
+from popout.worker.execution import execute
 from tests.backend.samples import create_study
 
 RECRUITER_ID = "5f3a9c0ffee1234567890abc"

@@ -13,12 +13,12 @@ import pytest
 from fastapi.testclient import TestClient
 
 from popout.accounts import credentials
-from popout.accounts.tables import Account, CredentialKind
+from popout.app import create_app
 from popout.settings import Settings
 from popout.stimulus_sets.store import save_set
 from popout.storage.migrate import open_storage
-from popout.studies.tables import Member, Role
-from popout.web.app import create_app
+from popout.storage.tables.accounts import Account, CredentialKind
+from popout.storage.tables.studies import Member, Role
 from tests.backend import databases
 from tests.backend.server import serving
 

@@ -6,7 +6,7 @@ import secrets
 import pytest
 from PIL import Image
 
-from popout.studies.tables import Status, Study
+from popout.storage.tables.studies import Status, Study
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from PIL import Image, ImageDraw
 
 from popout.sessions.simulation import simulate_participants
-from popout.sessions.tables import Kind, StudySession
+from popout.storage.tables.sessions import Kind, StudySession
 from popout_stimuli.images import encode_png
 
 PASSWORD = "correct horse battery"

@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from PIL import Image
 
 from popout.accounts import credentials
-from popout.accounts.tables import Account, CredentialKind
-from popout.sessions.tables import SessionRun, StudySession
 from popout.settings import Settings
 from popout.stimulus_sets.store import save_set
 from popout.storage.migrate import open_storage
-from popout.studies.tables import Status, Study
-from popout.trials.tables import Trial
+from popout.storage.tables.accounts import Account, CredentialKind
+from popout.storage.tables.sessions import SessionRun, StudySession
+from popout.storage.tables.studies import Status, Study
+from popout.storage.tables.trials import Trial
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
 from tests.backend.databases import free_port
@@ -75,7 +75,7 @@ class Lab:
 
     def start(self):
         environment = {k: v for k, v in os.environ.items() if not k.startswith("POPOUT_")}
-        command = [sys.executable, "-m", "uvicorn", "--factory", "popout.web.app:create_app"]
+        command = [sys.executable, "-m", "uvicorn", "--factory", "popout.app:create_app"]
         self.server = subprocess.Popen(
             [*command, "--port", str(self.port), "--log-level", "warning"],
             env=environment | {"POPOUT_DATA_DIR": str(self.folder)},

@@ -6,7 +6,7 @@ import httpx
 import numpy as np
 import pytest
 
-from popout.jobs.execution import execute
+from popout.worker.execution import execute
 from tests.browser.lab import category_of, squares
 from tests.browser.participant import OTHER_SIDE
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from popout.recruiting.links import make_links
-from popout.recruiting.tables import Purpose
-from popout.sessions.tables import SessionRecord
+from popout.sessions.links import make_links
+from popout.storage.tables.recruiting import Purpose
+from popout.storage.tables.sessions import SessionRecord
 from tests.browser.chromium import LAB_HOST
 from tests.browser.conftest import require
 from tests.browser.lab import CATEGORIES, category_of, squares

@@ -21,11 +21,11 @@ import sqlalchemy as sa
 import yaml
 
 from popout.accounts.credentials import digest
-from popout.accounts.tables import PasswordAttempt
 from popout.serving import proxy_networks
 from popout.settings import Settings
 from popout.storage.migrate import open_storage
-from popout.studies.tables import Study
+from popout.storage.tables.accounts import PasswordAttempt
+from popout.storage.tables.studies import Study
 from popout_stimuli.errors import InputError
 from tests.backend.crowd import Crowd
 from tests.backend.databases import PostgresServer, execute, free_port, postgres_programs

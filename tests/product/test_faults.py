@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from popout.settings import Settings
-from popout.trials.tables import Trial
+from popout.storage.tables.trials import Trial
 from tests.backend.crowd import Crowd
 from tests.backend.databases import PostgresServer, execute, free_port
 from tests.backend.fixtures import on_postgres, on_sqlite

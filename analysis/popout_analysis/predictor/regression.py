@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from popout_analysis.evaluation.splits import HeldOut, Split, by_image, hold_out
 from popout_analysis.predictor.appearance import Appearance
 from popout_analysis.predictor.ridge import tuned_ridge
 from popout_analysis.predictor.terms import Terms
 from popout_analysis.stats.arrays import Floats
+from popout_analysis.stats.splits import HeldOut, Split, by_image, hold_out
 
 _INNER_FOLDS = 5
 _PAIRS_AT_ONCE = 10_000

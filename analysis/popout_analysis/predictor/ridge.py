@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 import scipy
 
-from popout_analysis.evaluation.splits import Split
 from popout_analysis.stats.arrays import Floats
+from popout_analysis.stats.splits import Split
 
 # The penalty on the first group, and on the second.
 _CANDIDATES = tuple(product((0.1, 0.5, 2.5, 25.0), (0.3, 1.0, 4.0, 100.0)))

@@ -1,7 +1,6 @@
 """What the user can tell the reader, where a file does not speak for itself."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Literal
 
 from popout_stimuli.errors import InputError
@@ -9,7 +8,6 @@ from popout_stimuli.options import Options, option
 from popout_stimuli.tables import column_key
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadOptions(Options):
     """How to read a file of trials. A file with Popout's own columns needs none of these."""
 
@@ -43,8 +41,7 @@ class ReadOptions(Options):
         max_length=1000,
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def model_post_init(self, _: object) -> None:
         self.mapping()
         self.filters()
 

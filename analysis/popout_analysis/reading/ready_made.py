@@ -1,6 +1,5 @@
 """Dissimilarities that were measured elsewhere: a table of pairs, or a square matrix."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -128,7 +127,7 @@ def _as_pairs(sheet: Sheet) -> Sheet:
     by_file = "participant" in sheet.options.mapping()
     if sheet.has("participant") or by_file:
         pairs["participant"] = sheet.people("participant").take(np.tile(np.arange(height), width))
-    options = dataclasses.replace(sheet.options, columns=())
+    options = sheet.options.model_copy(update={"columns": ()})
     long = Sheet(sheet.name, lambda: iter([pairs]), {}, options)
     long.named_after = sheet.named_after
     return long

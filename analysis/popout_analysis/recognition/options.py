@@ -1,12 +1,10 @@
 """The settings of the recognition analysis."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from popout_stimuli.options import Options, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class RecognitionOptions(Options):
     """Which models to run, and which conditions count."""
 
@@ -14,6 +12,7 @@ class RecognitionOptions(Options):
         (),
         "Models to run on the images: a short name, a timm name, or the group `catalogue`.",
         flag="--model",
+        names_model=True,
         max_length=100,
     )
     exclude_conditions: tuple[str, ...] = option(

@@ -1,17 +1,16 @@
 """The search analysis: dissimilarities, their reliability and asymmetry, and models of them."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
-from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.result import Headline, Part, Plot, Result, Table, joined
 from popout_analysis.search import asymmetry, figures, model_figures
 from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
-from popout_analysis.search.overview import PAIR_COLUMNS, joined, model_headlines, overview
+from popout_analysis.search.overview import PAIR_COLUMNS, model_headlines, overview
 from popout_analysis.search.predictions import DIRECT, ModelRuns, run_models
 from popout_analysis.search.reliability import odd_even_r
 from popout_analysis.search.resampling import measured_items, too_few_items
@@ -23,7 +22,6 @@ from popout_stimuli.sets import StimulusSet
 _TITLE = "Visual search"
 
 
-@dataclass(frozen=True, kw_only=True)
 class SearchOptions(ModelOptions):
     """Options of the search analysis."""
 
@@ -50,7 +48,7 @@ def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
     )
 
 
-def _dissimilarities(measured: Measurement, stimuli: StimulusSet | None) -> Result:
+def _dissimilarities(measured: Measurement, stimuli: StimulusSet | None) -> Part:
     table, plots = measured.table(), {}
     if len(table):
         plots["pairs"] = Plot(
@@ -67,8 +65,7 @@ def _dissimilarities(measured: Measurement, stimuli: StimulusSet | None) -> Resu
         )
     meaning = "1 / mean search time of correct trials, in 1/s" if measured.trials.timed else "Means"
     caption = f"{meaning}, with 95% intervals over participants."
-    return Result(
-        title="",
+    return Part(
         summary={"mean_dissimilarity": number(known_mean(measured.dissimilarity))},
         tables={
             "pairs": Table(title="Pairs", frame=table, caption=caption, item_columns=PAIR_COLUMNS)
@@ -77,7 +74,7 @@ def _dissimilarities(measured: Measurement, stimuli: StimulusSet | None) -> Resu
     )
 
 
-def _reliability(measured: Measurement) -> Result:
+def _reliability(measured: Measurement) -> Part:
     timed = measured.trials.timed
     odd_even = odd_even_r(measured.trials, measured.groups) if timed else None
     warnings = []
@@ -103,17 +100,15 @@ def _reliability(measured: Measurement) -> Result:
             size_in=(6.4, 3.1),
         )
     summary = {"odd_even_rt_r": odd_even, "odd_even_inflated": measured.filtered}
-    return Result(
-        title="", summary={"reliability": summary}, figures=plots, warnings=tuple(warnings)
-    )
+    return Part(summary={"reliability": summary}, figures=plots, warnings=tuple(warnings))
 
 
-def _asymmetry(measured: Measurement, stimuli: StimulusSet | None) -> Result:
+def _asymmetry(measured: Measurement, stimuli: StimulusSet | None) -> Part:
     """Always on the unfiltered times: trimming each direction on its own makes false positives."""
     trials = measured.unfiltered
     if not trials.timed:
         none = "Asymmetry is not tested: it needs search times."
-        return Result(title="", summary={"asymmetry": _found(None)}, warnings=(none,))
+        return Part(summary={"asymmetry": _found(None)}, warnings=(none,))
     table = asymmetry.asymmetries(trials)
     found = _found(table, "") | {"test": asymmetry.DEFAULT_TEST}
     found["paper"] = _found(table, "paper_") | {"test": asymmetry.PAPER_TEST}
@@ -136,8 +131,7 @@ def _asymmetry(measured: Measurement, stimuli: StimulusSet | None) -> Result:
         "false positives where people have asymmetries of their own. Both use every correct trial.",
         item_columns=PAIR_COLUMNS,
     )
-    return Result(
-        title="",
+    return Part(
         summary={"asymmetry": found},
         headlines=(headline,) if found["tested"] else (),
         tables={"asymmetry": listed},
@@ -157,9 +151,9 @@ def _found(table: pd.DataFrame | None, prefix: str = "") -> dict[str, object]:
     return {"tested": int(table[prefix + "p"].count()), **counts}
 
 
-def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> Result:
+def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> Part:
     if not runs.predictions:
-        return Result(title="", summary={"models": []})
+        return Part(summary={"models": []})
     comparison = compare(measured, runs.predictions, options.resamples)
     table = comparison.table(measured.reliability.corrected_r)
     if options.spearman:
@@ -178,8 +172,7 @@ def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> R
             item_columns=PAIR_COLUMNS,
         ),
     }
-    return Result(
-        title="",
+    return Part(
         summary={"models": table.to_dict("records")},
         headlines=model_headlines(leaders),
         tables=tables,
@@ -188,7 +181,7 @@ def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> R
     )
 
 
-def _counts(counted: Result, measured: Measurement) -> Result:
+def _counts(counted: Part, measured: Measurement) -> Part:
     left_out = pd.DataFrame(counted.summary["left_out"].items(), columns=["reason", "trials"])
     tables = {
         "left_out": Table(title="Trials left out", frame=left_out),
@@ -198,7 +191,7 @@ def _counts(counted: Result, measured: Measurement) -> Result:
             item_columns=PAIR_COLUMNS,
         ),
     }
-    return Result(title="", summary={}, tables={k: t for k, t in tables.items() if len(t.frame)})
+    return Part(tables={k: t for k, t in tables.items() if len(t.frame)})
 
 
 ANALYSIS = Analysis(

@@ -8,7 +8,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from popout_analysis.evaluation.splits import small_tests
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.predictions import ALL_PAIRS, DIRECT, Prediction
 from popout_analysis.search.reliability import explained, explained_paper
@@ -22,6 +21,7 @@ from popout_analysis.stats.correlation import (
     weighted_powers,
 )
 from popout_analysis.stats.inference import bonferroni, false_discovery_rate, fisher_z
+from popout_analysis.stats.splits import small_tests
 
 _R_DECIMALS = 10
 FORMULA = (

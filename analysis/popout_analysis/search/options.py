@@ -1,6 +1,5 @@
 """The options that the analyses of search trials share."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from popout_analysis.models.interface import Metric
@@ -10,7 +9,6 @@ Outliers = Literal["none", "mad"]
 Normalise = Literal["none", "mean", "anchors"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class MeasureOptions(Options):
     """How trials become dissimilarities and a noise ceiling."""
 
@@ -28,7 +26,6 @@ class MeasureOptions(Options):
     seed: int = option(0, "Seed of every split and resample.", ge=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class DistanceOptions(MeasureOptions):
     """Which models are run on the study's images, and how."""
 
@@ -37,6 +34,7 @@ class DistanceOptions(MeasureOptions):
         "A model to compare with people: a timm name, vgg16, resnet50, a classical model, "
         "the group classical, or ensemble.",
         flag="--model",
+        names_model=True,
         max_length=100,
     )
     metric: Metric = option("euclidean", "The distance between two images' features.")
@@ -45,7 +43,6 @@ class DistanceOptions(MeasureOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ModelOptions(DistanceOptions):
     """Which models are compared with people, and how the intervals are found."""
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Dataset
-from popout_analysis.result import Headline, Result
+from popout_analysis.result import Headline, Part
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.predictions import ALL_PAIRS, DIRECT
 from popout_analysis.search.resampling import measured_items
@@ -16,7 +16,7 @@ PAIR_COLUMNS = ("item_a", "item_b")
 _MODEL_HEADLINES = 4
 
 
-def overview(dataset: Dataset, measured: Measurement) -> Result:
+def overview(dataset: Dataset, measured: Measurement) -> Part:
     """The first part of a result."""
     reliability, trials = measured.reliability, measured.trials
     left_out = Counter(dataset.left_out) + Counter(measured.left_out)
@@ -55,9 +55,7 @@ def overview(dataset: Dataset, measured: Measurement) -> Result:
             "groups": len(np.unique(measured.groups)),
         },
     }
-    return Result(
-        title="", summary=summary, headlines=headlines, warnings=_caveats(dataset, measured)
-    )
+    return Part(summary=summary, headlines=headlines, warnings=_caveats(dataset, measured))
 
 
 def model_headlines(rows: pd.DataFrame) -> tuple[Headline, ...]:
@@ -83,24 +81,6 @@ def _interval_text(interval: Any) -> str:
     if interval is None or np.isnan(interval[0]):
         return ""
     return f"; 95% interval {interval[0]:.2f} to {interval[1]:.2f}"
-
-
-def joined(title: str, *parts: Result) -> Result:
-    """One result from its parts. A section of the summary that several parts have is merged."""
-    summary: dict[str, Any] = {}
-    for part in parts:
-        for key, value in part.summary.items():
-            summary[key] = {**summary[key], **value} if key in summary else value
-    return Result(
-        title=title,
-        summary=summary,
-        headlines=tuple(line for part in parts for line in part.headlines),
-        tables={name: table for part in parts for name, table in part.tables.items()},
-        figures={name: plot for part in parts for name, plot in part.figures.items()},
-        warnings=tuple(warning for part in parts for warning in part.warnings),
-        errors=tuple(error for part in parts for error in part.errors),
-        provenance={key: value for part in parts for key, value in part.provenance.items()},
-    )
 
 
 def _caveats(dataset: Dataset, measured: Measurement) -> tuple[str, ...]:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from popout_analysis.analysis import Dataset
-from popout_analysis.evaluation.splits import HeldOut, Split, by_image
 from popout_analysis.models import runs as model_runs
 from popout_analysis.models.lookup import expand_groups, load_model, networks_among
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import cross_validate
-from popout_analysis.result import Result
+from popout_analysis.result import Part
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.stats.arrays import Floats, Ints
+from popout_analysis.stats.splits import HeldOut, Split, by_image
 from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.sets import StimulusSet
 
@@ -75,10 +75,8 @@ class ModelRuns:
             return None
         return value
 
-    def notes(self) -> Result:
-        return Result(
-            title="",
-            summary={},
+    def notes(self) -> Part:
+        return Part(
             warnings=tuple(self.warnings),
             errors=tuple(self.errors),
             provenance={"models": self.provenance} if self.provenance else {},

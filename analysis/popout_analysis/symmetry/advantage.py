@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from popout_analysis.result import Result
-from popout_analysis.search.overview import joined
+from popout_analysis.provenance import image_hashes, stamped
+from popout_analysis.result import Result, joined
 from popout_analysis.search.predictions import ModelRuns
 from popout_analysis.search.simulation import all_pairs
 from popout_analysis.stats.arrays import Ints, members
@@ -15,7 +15,6 @@ from popout_analysis.symmetry.analysis import TITLE
 from popout_analysis.symmetry.comparison import Comparison
 from popout_analysis.symmetry.contrasts import Design, find_design, grouping
 from popout_analysis.symmetry.options import AdvantageOptions, ContrastOptions
-from popout_analysis.symmetry.provenance import stamped
 from popout_analysis.symmetry.sources import model_sources
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import StimulusSet
@@ -68,4 +67,4 @@ def model_advantage(
     result = replace(
         joined(TITLE, found.result(shown.stimuli), runs.notes()), stimuli=shown.stimuli
     )
-    return stamped(result, "advantage", options, objects=shown.stimuli)
+    return stamped(result, "symmetry advantage", options, image_hashes(objects=shown.stimuli))

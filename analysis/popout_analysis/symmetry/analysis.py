@@ -3,9 +3,9 @@
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
-from popout_analysis.result import Result
+from popout_analysis.result import Result, joined
 from popout_analysis.search.measurement import measure
-from popout_analysis.search.overview import joined, overview
+from popout_analysis.search.overview import overview
 from popout_analysis.search.predictions import ModelRuns
 from popout_analysis.symmetry.comparison import Comparison
 from popout_analysis.symmetry.contrasts import find_design

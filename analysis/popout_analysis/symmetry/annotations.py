@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError
 import pandas as pd
 from defusedxml import DefusedXmlException, ElementTree
 
-from popout_analysis.symmetry.scores import BOX_COLUMNS
+from popout_analysis.models.symmetry.scores import BOX_COLUMNS
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import is_hidden

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popout_analysis.result import Headline, Plot, Result, Table, evidence
+from popout_analysis.result import Headline, Part, Plot, Table, evidence
 from popout_analysis.stats.arrays import Bools, Ints, group_sum, ratio
 from popout_analysis.stats.correlation import pearson
 from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z, rank_sum_p
@@ -68,7 +68,7 @@ class Augmentation:
             for held in examples.folds(folds, rng)
         )
 
-    def result(self) -> Result:
+    def result(self) -> Part:
         lacking = (
             f"{MIN_GROUPS} independent positive and negative examples to fit, or none to test, "
             f'such as "{next(iter(self.too_few), "")}".'
@@ -90,8 +90,7 @@ class Augmentation:
         warnings *= bool(self.too_few)
         if relations["r"].isna().any():
             warnings.append("A relation with the gain takes three categories whose values vary.")
-        return Result(
-            title="",
+        return Part(
             summary={
                 "accuracy": dict(accuracy),
                 "gain": gain,

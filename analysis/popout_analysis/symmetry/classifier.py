@@ -8,8 +8,10 @@ from scipy import special
 
 from popout_analysis.models.interface import Features, ModelError
 from popout_analysis.models.networks import Network
-from popout_analysis.result import Result
-from popout_analysis.search.overview import joined
+from popout_analysis.models.symmetry.patches import Viewing
+from popout_analysis.models.symmetry.scores import measure
+from popout_analysis.provenance import image_hashes, stamped
+from popout_analysis.result import Part, Result, joined
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.steps import Steps
 from popout_analysis.symmetry.augmentation import Augmentation, balanced
@@ -17,9 +19,6 @@ from popout_analysis.symmetry.discriminants import Examples
 from popout_analysis.symmetry.fitted import FILE_NAME, Fitted, Reading
 from popout_analysis.symmetry.labels import Labels, labels_of
 from popout_analysis.symmetry.options import ClassifierOptions
-from popout_analysis.symmetry.patches import Viewing
-from popout_analysis.symmetry.provenance import stamped
-from popout_analysis.symmetry.scores import measure
 from popout_analysis.symmetry.units import network_of
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import colour_hex, parse_colour
@@ -76,8 +75,7 @@ def augment_classifier(
         )
     if blank := sum(int(np.isnan(one.scores[:, 0]).sum()) for one in (seen, unseen) if one):
         warnings.append(f"{blank:,} blank images have no symmetry scores, and were left out.")
-    own = Result(
-        title="",
+    own = Part(
         summary={
             "model": network.name,
             "output": reading.output,
@@ -90,7 +88,9 @@ def augment_classifier(
     result = joined(f"Augmenting {network.name} with symmetry", own, found.result())
     fitted = Fitted(stacks=found.stacks, viewing=viewing, reading=reading)
     result = replace(result, files={FILE_NAME: fitted.to_bytes()})
-    return stamped(result, "classifier", options, images=images, test_images=test)
+    return stamped(
+        result, "symmetry classifier", options, image_hashes(images=images, test_images=test)
+    )
 
 
 def classify(

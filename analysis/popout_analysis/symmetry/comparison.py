@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popout_analysis.result import Headline, Plot, Result, Table, evidence
+from popout_analysis.result import Headline, Part, Plot, Table, evidence
+from popout_analysis.search.structure import figures as map_figures
+from popout_analysis.search.structure.scaling import maps
 from popout_analysis.stats.arrays import Ints
 from popout_analysis.stats.graphs import connected
-from popout_analysis.structure import figures as map_figures
-from popout_analysis.structure.scaling import maps
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.contrasts import REPEATED, SYMMETRIC, Design
 from popout_analysis.symmetry.modulation import MIN_OBJECTS, Modulation, difference, modulation
@@ -61,7 +61,7 @@ class Comparison:
         largest = np.argsort([-len(one.special) for one in self.found], kind="stable")
         return sorted(largest[:_CONTRASTS_SHOWN].tolist())
 
-    def between(self, one: int, other: int, name: str, title: str) -> Result:
+    def between(self, one: int, other: int, name: str, title: str) -> Part:
         """How far the index of one source exceeds that of another, in each contrast."""
         rows = [
             {"contrast": m.contrast.kind, "objects": m.contrast.group}
@@ -71,13 +71,12 @@ class Comparison:
         labels = {n: f"{rows[n]['contrast']}, {rows[n]['objects']}" for n in self._shown}
         return _differences(name, title, rows, labels)
 
-    def result(self, stimuli: StimulusSet | None, unit: str = "dissimilarity") -> Result:
+    def result(self, stimuli: StimulusSet | None, unit: str = "dissimilarity") -> Part:
         """The contrasts' part of a report. `unit` is that of people's distances."""
         objects = Table(title="Objects", frame=self.design.objects, item_columns=("item",))
         known: dict[str, Any] = {"symmetric_objects": self.design.objects["symmetric"].sum()}
         if not self.found:
-            return Result(
-                title="",
+            return Part(
                 summary={**known, "contrasts": [], "orientations": []},
                 tables={"objects": objects},
                 warnings=tuple(self.design.warnings),
@@ -102,8 +101,7 @@ class Comparison:
             ),
         }
         frame = table.drop(columns="label")
-        return Result(
-            title="",
+        return Part(
             summary={**known, "contrasts": frame.to_dict("records"), **orientations.summary},
             headlines=tuple(map(_headline, shown.dropna(subset="index").to_dict("records"))),
             tables={
@@ -120,7 +118,7 @@ class Comparison:
         names = pd.DataFrame(rows, columns=["contrast", "objects", "source", "layer"])
         return names.join(one.table).assign(label=[source.label for source in self.sources])
 
-    def _orientations(self) -> Result:
+    def _orientations(self) -> Part:
         found = {(m.contrast.kind, m.contrast.set, m.contrast.orientation): m for m in self.found}
         rows = [
             {"contrast": kind, "set": name or "all", "source": source.name, "layer": source.layer}
@@ -191,15 +189,14 @@ def _headline(row: Mapping[Any, Any]) -> Headline:
 
 def _differences(
     name: str, title: str, rows: list[dict[str, Any]], labels: Mapping[int, str]
-) -> Result:
+) -> Part:
     """The rows that `labels` names get a headline."""
     if not rows:
-        return Result(title="", summary={name: []})
+        return Part(summary={name: []})
     caption = "Differences in the index, with intervals and p from resampling the objects."
     if "paper_p" in rows[0]:
         caption += " paper_p is the paper's rank-sum test on the symmetric pairs' distances."
-    return Result(
-        title="",
+    return Part(
         summary={name: rows},
         headlines=tuple(
             Headline(

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from popout_analysis.models.symmetry.scores import upright_scores
+from popout_analysis.search.structure.parts import part_codes
 from popout_analysis.stats.arrays import Bools, Floats, Ints, members
-from popout_analysis.structure.parts import part_codes
-from popout_analysis.symmetry.scores import upright_scores
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from popout_analysis.result import Headline, Result
-from popout_analysis.search.overview import joined
+from popout_analysis.models.symmetry.patches import Viewing
+from popout_analysis.models.symmetry.scores import AXES_DEG, measure_boxes
+from popout_analysis.provenance import image_hashes, stamped
+from popout_analysis.result import Headline, Part, Result, joined
 from popout_analysis.stats.arrays import Floats, members
 from popout_analysis.steps import Steps
 from popout_analysis.symmetry.annotations import GroundTruth, id_key
@@ -18,9 +20,6 @@ from popout_analysis.symmetry.discriminants import Examples
 from popout_analysis.symmetry.fitted import FILE_NAME, Fitted
 from popout_analysis.symmetry.matching import hits
 from popout_analysis.symmetry.options import DetectorOptions
-from popout_analysis.symmetry.patches import Viewing
-from popout_analysis.symmetry.provenance import stamped
-from popout_analysis.symmetry.scores import AXES_DEG, measure_boxes
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 
@@ -67,7 +66,7 @@ def augment_detector(
     fitted = augmentation.stacks
     stacks = {key: fitted[name] for key, name in truth.categories.items() if name in fitted}
     result = replace(result, files={FILE_NAME: Fitted(stacks=stacks, viewing=_SCENES).to_bytes()})
-    return stamped(result, "detector", options, images=used)
+    return stamped(result, "symmetry detector", options, image_hashes(images=used))
 
 
 def rescore(
@@ -142,7 +141,7 @@ def _scores(
     return scores, used
 
 
-def _counts(outcome: Floats, left_out: dict[str, int]) -> Result:
+def _counts(outcome: Floats, left_out: dict[str, int]) -> Part:
     right, wrong = int((outcome == 1).sum()), int((outcome == 0).sum())
     if not right:
         raise InputError(
@@ -150,8 +149,7 @@ def _counts(outcome: Floats, left_out: dict[str, int]) -> Result:
             "category_id counts as the ground truth does."
         )
     detail = f"{right:,} hits, {wrong:,} false alarms; {sum(left_out.values()):,} left out"
-    return Result(
-        title="",
+    return Part(
         summary={"hits": right, "false_alarms": wrong, "left_out": left_out},
         headlines=(Headline(label="Detections", value=f"{len(outcome):,}", detail=detail),),
     )

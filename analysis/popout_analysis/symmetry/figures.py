@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from popout_analysis.models.symmetry.scores import AXES_DEG
 from popout_analysis.plotting import BLUE, GREY, ORANGE, PALETTE, shortened
 from popout_analysis.stats.arrays import Floats, Ints
-from popout_analysis.symmetry.scores import AXES_DEG
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

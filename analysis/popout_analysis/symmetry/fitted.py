@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from popout_analysis.models.symmetry.patches import Viewing
+from popout_analysis.models.symmetry.scores import AXES_DEG
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.symmetry.discriminants import Stack
-from popout_analysis.symmetry.patches import Viewing
-from popout_analysis.symmetry.scores import AXES_DEG
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import colour_hex, parse_colour

@@ -1,6 +1,6 @@
 """Whether mirror augmentation is what gives a network its symmetry advantage (section 4.1)."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,15 +8,14 @@ import pandas as pd
 
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.networks import SHORT_NAMES, Network
-from popout_analysis.result import Headline, Plot, Result, Table
-from popout_analysis.search.overview import joined
+from popout_analysis.provenance import image_hashes, stamped
+from popout_analysis.result import Headline, Part, Plot, Result, Table, joined
 from popout_analysis.steps import Steps
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.advantage import Objects
 from popout_analysis.symmetry.comparison import Comparison
 from popout_analysis.symmetry.labels import labels_of
 from popout_analysis.symmetry.options import ContrastOptions, TrainingOptions
-from popout_analysis.symmetry.provenance import stamped
 from popout_analysis.symmetry.sources import Source
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
@@ -59,14 +58,16 @@ def compare_flips(
         sources[name] = Source(name=name, distances=found.layers[found.headline])
         provenance[name] = network.provenance
     comparison = Comparison.of(shown.design, shown.pairs, [sources[n] for n in given], options)
-    notes = Result(
-        title="",
+    notes = Part(
         summary={"architecture": architecture},
         warnings=(
             "Each network is one training run. The intervals are over objects, and say nothing of "
             "how another seed would come out.",
         ),
-        provenance={"models": provenance, **({"training": asdict(training)} if history else {})},
+        provenance={
+            "models": provenance,
+            **({"training": training.model_dump()} if history else {}),
+        },
     )
     result = joined(
         f"{architecture} with and without flips",
@@ -76,7 +77,9 @@ def compare_flips(
         notes,
     )
     result = replace(result, stimuli=shown.stimuli)
-    return stamped(result, "flips", options, images=images, objects=shown.stimuli)
+    return stamped(
+        result, "symmetry flips", options, image_hashes(images=images, objects=shown.stimuli)
+    )
 
 
 def _trained(
@@ -103,12 +106,11 @@ def _trained(
     return train(known, images, labels, options, flips=flips, path=path, progress=steps.progress)
 
 
-def _learning(history: pd.DataFrame) -> Result:
+def _learning(history: pd.DataFrame) -> Part:
     if history.empty:
-        return Result(title="", summary={"training": []})
+        return Part(summary={"training": []})
     last = history.groupby("network", sort=False).tail(1).to_dict("records")
-    return Result(
-        title="",
+    return Part(
         summary={"training": last},
         headlines=tuple(
             Headline(label=f"Held-out accuracy {row['network']}", value=f"{row['accuracy']:.1%}")

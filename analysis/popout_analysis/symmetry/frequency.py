@@ -8,15 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popout_analysis.models.networks import Network
-from popout_analysis.result import Headline, Plot, Result, Table
-from popout_analysis.search.overview import joined
+from popout_analysis.models.symmetry.scores import AXES_DEG
+from popout_analysis.provenance import stamped
+from popout_analysis.result import Headline, Part, Plot, Result, Table, joined
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.stats.inference import mean_and_se, rank_sum_p
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.modulation import modulation_index
 from popout_analysis.symmetry.options import FrequencyOptions
-from popout_analysis.symmetry.provenance import stamped
-from popout_analysis.symmetry.scores import AXES_DEG
 from popout_analysis.symmetry.units import network_of, responses
 from popout_stimuli.errors import LimitError
 
@@ -66,18 +65,17 @@ def spatial_frequency(model: str | Network, options: FrequencyOptions | None = N
     columns = [f"response_{frequency}" for frequency in CYCLES_PER_PX]
     table = pd.DataFrame({"unit": units or range(len(curves)), "index": frequency_index(curves)})
     table = table.join(pd.DataFrame(curves, columns=columns))
-    own = Result(
-        title="",
+    own = Part(
         summary={"model": network.name, "layer": options.layer or network.headline},
         tables={"units": Table(title="Units", frame=table)},
         provenance={"models": {network.name: network.provenance}},
     )
     groups = {"chosen units" if units else "all units": np.arange(len(curves))}
     result = joined("Spatial frequency tuning", by_group(curves, groups, network.size_px), own)
-    return stamped(result, "frequency", options)
+    return stamped(result, "symmetry frequency", options, {})
 
 
-def by_group(curves: Floats, groups: Mapping[str, Ints], size_px: int) -> Result:
+def by_group(curves: Floats, groups: Mapping[str, Ints], size_px: int) -> Part:
     """The groups' mean curves and indices, with the paper's test between the first two."""
     index, rows, warnings = frequency_index(curves), [], []
     for name, units in groups.items():
@@ -106,8 +104,7 @@ def by_group(curves: Floats, groups: Mapping[str, Ints], size_px: int) -> Result
         summary["rank_sum_p"] = p = rank_sum_p(*(index[own] for own in list(groups.values())[:2]))
         caption += f" Between the first two groups, the rank-sum test gives p = {p:.2g}." * (p >= 0)
     draw = partial(figures.tuning, CYCLES_PER_PX, curves, index, groups)
-    return Result(
-        title="",
+    return Part(
         summary={"frequency": summary},
         headlines=tuple(headlines),
         tables={"frequency": Table(title="Spatial frequency", frame=table, caption=caption)},

@@ -10,8 +10,8 @@ from scipy import special
 from popout_analysis.models.interface import Features, ModelError
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
-from popout_analysis.result import Headline, Result, Table
-from popout_analysis.search.overview import joined
+from popout_analysis.provenance import image_hashes, stamped
+from popout_analysis.result import Headline, Part, Result, Table, joined
 from popout_analysis.stats.arrays import Floats, Ints, known_mean
 from popout_analysis.stats.inference import rank_sum_p
 from popout_analysis.steps import Steps
@@ -21,7 +21,6 @@ from popout_analysis.symmetry.classes import Classes, Classified, correctly_clas
 from popout_analysis.symmetry.comparison import Comparison
 from popout_analysis.symmetry.modulation import modulation_index
 from popout_analysis.symmetry.options import ImportanceOptions
-from popout_analysis.symmetry.provenance import stamped
 from popout_analysis.symmetry.sources import Source
 from popout_analysis.symmetry.units import network_of
 from popout_stimuli.errors import InputError
@@ -89,7 +88,9 @@ def unit_importance(
     )
     used = images.select(one.item for one in chosen)
     result = replace(result, stimuli=shown.stimuli)
-    return stamped(result, "importance", options, images=used, objects=shown.stimuli)
+    return stamped(
+        result, "symmetry importance", options, image_hashes(images=used, objects=shown.stimuli)
+    )
 
 
 def _ranked(
@@ -131,7 +132,7 @@ def _unit_indices(features: Features, shown: Objects) -> pd.DataFrame:
 
 def _overview(
     network: Network, chosen: list[Classified], units: pd.DataFrame, options: ImportanceOptions
-) -> Result:
+) -> Part:
     images = pd.DataFrame({"item": one.item, "class_index": one.logits.argmax()} for one in chosen)
     classes = len({one.classes for one in chosen})
     silent = int((~np.any([one.features for one in chosen], axis=0)).sum())
@@ -144,8 +145,7 @@ def _overview(
             "in the ranking is arbitrary. Use more images, or fewer units."
         )
     counts = {"images": len(chosen), "classes": classes, "units": len(units), "silent": silent}
-    return Result(
-        title="",
+    return Part(
         summary={"model": network.name, "layer": network.headline, **counts},
         headlines=(
             Headline(label="Images", value=f"{len(chosen):,}", detail=f"of {classes:,} classes"),
@@ -165,7 +165,7 @@ def _overview(
     )
 
 
-def _single_units(indices: pd.DataFrame, groups: Mapping[str, Ints]) -> Result:
+def _single_units(indices: pd.DataFrame, groups: Mapping[str, Ints]) -> Part:
     rows = []
     for contrast, column in indices.items():
         values = {name: column.to_numpy()[units] for name, units in groups.items()}
@@ -185,4 +185,4 @@ def _single_units(indices: pd.DataFrame, groups: Mapping[str, Ints]) -> Result:
         "The test is between the top and bottom units, and takes units to be independent."
     )
     table = Table(title="Single units", frame=pd.DataFrame(rows), caption=caption)
-    return Result(title="", summary={"single_units": rows}, tables={"single_units": table})
+    return Part(summary={"single_units": rows}, tables={"single_units": table})

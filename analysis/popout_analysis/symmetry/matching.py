@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from popout_analysis.models.symmetry.scores import BOX_COLUMNS
 from popout_analysis.stats.arrays import Bools, Floats, ratio
 from popout_analysis.symmetry.annotations import GroundTruth
-from popout_analysis.symmetry.scores import BOX_COLUMNS
 
 
 def hits(detections: pd.DataFrame, truth: GroundTruth, overlap: float) -> Floats:

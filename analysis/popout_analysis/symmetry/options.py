@@ -1,12 +1,13 @@
 """The options of the symmetry tools."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import NonNegativeInt
+
 from popout_analysis.models.interface import Metric
+from popout_analysis.models.symmetry.patches import Subject, Viewing
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.symmetry.contrasts import THRESHOLD, Axis
-from popout_analysis.symmetry.patches import Subject, Viewing
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import parse_colour
 from popout_stimuli.options import Options, option
@@ -15,7 +16,6 @@ from popout_stimuli.sets import StimulusSet
 MAX_UNITS = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScoreOptions(Options):
     """What of each image is scored."""
 
@@ -33,7 +33,6 @@ class ScoreOptions(Options):
         return Viewing.of(stimuli, self.subject, colour)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ContrastOptions(Options):
     """Which objects count as symmetric, and how their advantage is measured."""
 
@@ -53,7 +52,6 @@ class ContrastOptions(Options):
     seed: int = option(0, "Seed of everything that is drawn at random.", ge=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class AdvantageOptions(ContrastOptions, DistanceOptions):
     """The symmetry advantage of people, and of models."""
 
@@ -61,26 +59,24 @@ class AdvantageOptions(ContrastOptions, DistanceOptions):
         (),
         "A model: a timm name, vgg16, resnet50, a classical model, or the group classical.",
         flag="--model",
+        names_model=True,
         max_length=100,
     )
-    units: tuple[int, ...] = option(
+    units: tuple[NonNegativeInt, ...] = option(
         (),
         "A unit, counted from 0. Together they are one more source of distances in each network.",
         flag="--unit",
-        ge=0,
         max_length=MAX_UNITS,
     )
     unit_layer: str | None = option(
         None, "The layer of those units. By default, the penultimate one.", max_length=200
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def model_post_init(self, _: object) -> None:
         if (self.unit_layer and not self.units) or (self.units and not self.models):
             raise InputError("unit_layer needs units, and units need a model.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImportanceOptions(ContrastOptions):
     """How important units are found."""
 
@@ -88,17 +84,15 @@ class ImportanceOptions(ContrastOptions):
     units: int = option(100, "Units in the top group, and in the bottom one.", ge=1, le=MAX_UNITS)
 
 
-@dataclass(frozen=True, kw_only=True)
 class FrequencyOptions(Options):
     """Which units are shown the Gabors."""
 
     layer: str | None = option(None, "A layer or submodule. By default, the penultimate layer.")
-    units: tuple[int, ...] = option(
-        (), "A unit, counted from 0. By default, all.", flag="--unit", ge=0, max_length=MAX_UNITS
+    units: tuple[NonNegativeInt, ...] = option(
+        (), "A unit, counted from 0. By default, all.", flag="--unit", max_length=MAX_UNITS
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class FoldOptions(Options):
     """How linear discriminants are fitted and tested."""
 
@@ -106,7 +100,6 @@ class FoldOptions(Options):
     seed: int = option(0, "Seed of the folds, and of the choice of negative examples.", ge=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClassifierOptions(FoldOptions, ScoreOptions):
     """Augmenting a classifier."""
 
@@ -115,7 +108,6 @@ class ClassifierOptions(FoldOptions, ScoreOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class DetectorOptions(FoldOptions):
     """Augmenting a detector."""
 
@@ -123,7 +115,6 @@ class DetectorOptions(FoldOptions):
     overlap: float = option(0.5, "The intersection over union that makes a hit.", gt=0, le=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrainingOptions(Options):
     """One training run. It uses AdamW, with a warm-up and a cosine decay."""
 

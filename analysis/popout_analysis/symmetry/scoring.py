@@ -5,12 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from popout_analysis.reading.numbers import CellError, parse_numbers
-from popout_analysis.result import Headline, Plot, Result, Table
-from popout_analysis.symmetry import figures
-from popout_analysis.symmetry.options import ScoreOptions
-from popout_analysis.symmetry.provenance import stamped
-from popout_analysis.symmetry.scores import (
+from popout_analysis.models.symmetry.scores import (
     AXES_DEG,
     BOX_COLUMNS,
     HORIZONTAL,
@@ -19,6 +14,11 @@ from popout_analysis.symmetry.scores import (
     measure,
     measure_boxes,
 )
+from popout_analysis.provenance import image_hashes, stamped
+from popout_analysis.reading.numbers import CellError, parse_numbers
+from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.symmetry import figures
+from popout_analysis.symmetry.options import ScoreOptions
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
@@ -91,7 +91,7 @@ def score_images(
         warnings=tuple(warnings),
         stimuli=stimuli.select(extremes["item"]) if len(extremes) else None,
     )
-    return stamped(result, "score", options, images=stimuli)
+    return stamped(result, "symmetry score", options, image_hashes(images=stimuli))
 
 
 def read_boxes(source: tables.Source) -> pd.DataFrame:

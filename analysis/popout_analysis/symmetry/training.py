@@ -4,7 +4,6 @@ Every draw depends on the seed and the epoch alone. So two runs that differ in `
 weights, order and crops, and a run that is resumed ends where an unbroken one would.
 """
 
-import dataclasses
 import hashlib
 import json
 import math
@@ -25,11 +24,11 @@ from torch import Tensor
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.networks.devices import computing, default_device
 from popout_analysis.models.networks.engine import Normaliser
-from popout_analysis.running import images_digest
+from popout_analysis.models.symmetry.scores import Progress
+from popout_analysis.provenance import images_digest
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.symmetry.labels import Labels, deal
 from popout_analysis.symmetry.options import TrainingOptions
-from popout_analysis.symmetry.scores import Progress
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 
@@ -61,7 +60,7 @@ def train(
         "images": images_digest(images),
         "labels": hashlib.sha256(repr(labels.category.tolist()).encode()).hexdigest(),
         "background": list(images.background),
-        **dataclasses.asdict(options),
+        **options.model_dump(),
     }
     if path.exists():
         return _recorded(path, identity)

@@ -7,8 +7,8 @@ from fastapi.security import HTTPBearer
 from sqlalchemy.orm import Session
 
 from popout.accounts import credentials
-from popout.accounts.tables import Account, Credential, CredentialKind
 from popout.errors import ForbiddenError, NotSignedInError
+from popout.storage.tables.accounts import Account, Credential, CredentialKind
 from popout.web.dependencies import Database, base_url
 
 SIGN_IN_COOKIE = "popout_sign_in"
@@ -24,6 +24,11 @@ def find_credential(request: Request, db: Session) -> Credential | None:
             return credentials.find(db, CredentialKind.API_TOKEN, token.strip())
     cookie = request.cookies.get(SIGN_IN_COOKIE)
     return credentials.find(db, CredentialKind.SIGN_IN, cookie) if cookie else None
+
+
+def is_signed_in(request: Request) -> bool:
+    with request.app.state.storage.session() as db:
+        return find_credential(request, db) is not None
 
 
 def require_same_origin(request: Request) -> None:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.accounts.schemas import AuditEntryOut
-from popout.accounts.tables import Account, AuditEntry
+from popout.storage.tables.accounts import Account, AuditEntry
 from popout.web.paging import Page, PageRequest
 
 

@@ -7,8 +7,8 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from popout.accounts.tables import Account, Credential, CredentialKind
 from popout.storage.base import now
+from popout.storage.tables.accounts import Account, Credential, CredentialKind
 
 
 def new_secret() -> str:

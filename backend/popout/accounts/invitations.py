@@ -8,9 +8,10 @@ from sqlalchemy.orm import Session
 from popout.accounts import audit, credentials, passwords
 from popout.accounts.schemas import InvitationIn, Joining, OneTimeLink
 from popout.accounts.service import people
-from popout.accounts.tables import Account, Invitation
-from popout.errors import ConflictError, FieldError, NotFoundError
+from popout.errors import ConflictError, NotFoundError
 from popout.storage.base import now
+from popout.storage.tables.accounts import Account, Invitation
+from popout_stimuli.errors import FieldError
 
 LIFETIME = timedelta(days=7)
 _SPENT = "This link has been used or has expired. Ask an administrator for another."

@@ -12,9 +12,9 @@ from argon2.exceptions import VerificationError
 from sqlalchemy.orm import Session
 
 from popout.accounts.credentials import digest
-from popout.accounts.tables import Account, PasswordAttempt
 from popout.errors import ThrottledError
 from popout.storage.base import now
+from popout.storage.tables.accounts import Account, PasswordAttempt
 
 WINDOW = timedelta(minutes=15)
 # Only failures count. The tight limit is on one account from one address, so that neither a

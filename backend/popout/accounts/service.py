@@ -15,8 +15,9 @@ from popout.accounts.schemas import (
     TokenIn,
     TokenOut,
 )
-from popout.accounts.tables import Account, Credential, CredentialKind, Invitation
-from popout.errors import ConflictError, FieldError, NotFoundError, NotSignedInError
+from popout.errors import ConflictError, NotFoundError, NotSignedInError
+from popout.storage.tables.accounts import Account, Credential, CredentialKind, Invitation
+from popout_stimuli.errors import FieldError
 
 COMMAND_LINE_EMAIL = "command-line"
 """Not an email address, so nobody can be invited as it or sign in as it."""

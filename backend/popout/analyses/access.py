@@ -6,7 +6,7 @@ from fastapi import Depends
 
 from popout.accounts.access import CurrentAccount
 from popout.analyses import service
-from popout.jobs.tables import Job
+from popout.storage.tables.jobs import Job
 from popout.studies.access import EditableStudy, ReadableStudy
 from popout.web.dependencies import Database, Id
 

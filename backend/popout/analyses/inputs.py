@@ -9,7 +9,7 @@ import pandas as pd
 from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage
-from popout.studies.tables import Study
+from popout.storage.tables.studies import Study
 from popout.trials.participants import Participants
 from popout.trials.query import fingerprint, study_trials
 from popout_analysis import datasets

@@ -6,8 +6,8 @@ from popout.analyses import inputs, results, service, thumbnails
 from popout.analyses.steps import StoredSteps
 from popout.jobs import service as jobs
 from popout.jobs.claims import Claim
-from popout.jobs.tables import FileRole
-from popout_analysis import registry, running
+from popout.storage.tables.jobs import FileRole
+from popout_analysis import provenance, registry, running
 
 
 def run(claim: Claim) -> None:
@@ -15,7 +15,9 @@ def run(claim: Claim) -> None:
     claim.progress(0, "Reading the trials")
     study_ids = service.study_ids(claim.job)
     dataset, fingerprints = inputs.load(claim.storage, study_ids, wanted.participants)
-    steps = StoredSteps(claim, json.dumps([running.input_provenance(dataset), running.versions()]))
+    steps = StoredSteps(
+        claim, json.dumps([provenance.input_provenance(dataset), provenance.versions()])
+    )
     result = running.run(registry.lookup(wanted.name), dataset, wanted.options, steps)
     claim.progress(0.95, "Drawing the figures")
     described, files = results.stored_form(result)

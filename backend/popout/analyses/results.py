@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from popout.analyses.schemas import FigureOut, ResultOut, RowOrder, TableOut
 from popout.errors import ConflictError, NotFoundError
 from popout.jobs import service as jobs
-from popout.jobs.tables import FileRole, Job
+from popout.storage.tables.jobs import FileRole, Job
 from popout.web.paging import Page, PageRequest
 from popout_analysis.result import Result, plain
 from popout_stimuli.errors import InputError

@@ -1,30 +1,29 @@
 """Asking for analyses, finding them, and erasing those that hold withdrawn trials."""
 
-import dataclasses
 from collections.abc import Callable
-from datetime import datetime
 from functools import cache
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, defer
+from sqlalchemy.orm import Session
 
 from popout.accounts import audit
-from popout.accounts.tables import Account
+from popout.accounts.roles import role_in
 from popout.analyses.schemas import REQUESTS, AnalysisOut, AnalysisRequest
-from popout.errors import FieldError, NotFoundError
+from popout.errors import NotFoundError
 from popout.jobs import service as jobs
 from popout.jobs.schemas import JobOut
-from popout.jobs.tables import UNFINISHED, FileRole, Job, JobStatus, Queue
 from popout.storage.database import lock
-from popout.studies.access import authorise, role_in
-from popout.studies.tables import Role, Study
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.jobs import Job, Queue
+from popout.storage.tables.studies import Role, Study
+from popout.studies.access import authorise
 from popout.trials import query
 from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_analysis import registry
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.lookup import check_remote_name
-from popout_stimuli.errors import InputError
+from popout_stimuli.errors import FieldError, InputError
 from popout_stimuli.options import Options
 
 KIND = "analysis"
@@ -50,15 +49,12 @@ def request(db: Session, account: Account, study: Study, wanted: AnalysisRequest
 
 def _check_model_names(options: Options) -> None:
     """On the command line a model may be a file. Over HTTP it may not."""
-    for field in dataclasses.fields(options):
-        value = getattr(options, field.name)
-        names = value if isinstance(value, tuple) else (value,)
+    for field, names in options.model_names().items():
         try:
-            for name in names if "model" in field.name or "network" in field.name else ():
-                if isinstance(name, str):
-                    check_remote_name(name)
+            for name in names:
+                check_remote_name(name)
         except ModelError as error:
-            raise FieldError({f"options.{field.name}": str(error)}) from error
+            raise FieldError({f"options.{field}": str(error)}) from error
 
 
 def wanted_by(job: Job) -> AnalysisRequest:
@@ -114,32 +110,3 @@ def describer(db: Session, account: Account) -> Callable[[Job], AnalysisOut]:
 def delete(db: Session, account: Account, job: Job) -> None:
     audit.record(db, account, "analysis.delete", job.study_id, analysis_id=job.id)
     db.delete(job)
-
-
-def erase_results(db: Session, study_id: int, since: datetime | None = None) -> None:
-    """Erase every result that may hold trials stored from `since` on; by default, any trials.
-
-    An analysis under way starts again, and so cannot store what it has already read. Call this in
-    the transaction that deletes the trials.
-    """
-    lock(db, db.get_one(Study, study_id))
-    holding = sa.select(Job).where(Job.kind == KIND, Job.status.in_([*UNFINISHED, JobStatus.DONE]))
-    for job in db.scalars(holding.options(defer(Job.outcome)).order_by(Job.id)).all():
-        if study_id not in study_ids(job):
-            continue
-        lock(db, job)
-        if job.status in UNFINISHED:
-            jobs.requeue(job, "Starting again, since trials were erased.")
-            jobs.delete_files(db, job, [FileRole.STEP])
-        elif job.status is JobStatus.DONE and _may_hold(job, since):
-            job.outcome, job.status = None, JobStatus.ERASED
-            job.message = (
-                "Erased, because it held trials that were withdrawn or deleted. Run it again."
-            )
-            jobs.delete_files(db, job, [FileRole.OUTPUT])
-
-
-def _may_hold(job: Job, since: datetime | None) -> bool:
-    if since is None or job.finished_at is None:
-        return True
-    return job.finished_at >= since and job.request["participants"] != "simulated"

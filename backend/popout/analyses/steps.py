@@ -10,7 +10,7 @@ import numpy as np
 
 from popout.jobs import service as jobs
 from popout.jobs.claims import Claim
-from popout.jobs.tables import FileRole
+from popout.storage.tables.jobs import FileRole
 from popout_analysis.steps import Steps, StepValue
 
 _MAX_STEP_BYTES = 64 * 2**20  # a larger one would hold SQLite's write lock too long

@@ -12,9 +12,9 @@ from sqlalchemy.orm import Session
 
 from popout.analyses.service import study_ids
 from popout.jobs import service as jobs
-from popout.jobs.tables import FileRole, Job
-from popout.stimulus_sets.tables import StoredItem
-from popout.studies.tables import Study
+from popout.storage.tables.jobs import FileRole, Job
+from popout.storage.tables.stimulus_sets import StoredItem
+from popout.storage.tables.studies import Study
 from popout_analysis import plotting, report
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet

@@ -9,13 +9,13 @@ import typer
 
 from popout.cli.accounts import DataDir, transaction
 from popout.cli.options import with_options
-from popout.exports.options import ExportOptions, Layout
 from popout.importing import importing
+from popout.trials.exports.options import ExportOptions, Layout
 from popout_analysis.reading import ReadOptions, read_blocks
 from popout_stimuli.tables.spool import Spool
 
 if TYPE_CHECKING:
-    from popout.imports.schemas import ImportOut
+    from popout.trials.imports.schemas import ImportOut
 
 
 def _possible_id(number: int) -> int:
@@ -52,12 +52,13 @@ def import_trials(
     """Add trials from files to a study: all of them, or none. Sending a file twice adds nothing."""
     with importing():
         from popout.accounts.service import command_line_account
-        from popout.imports import service as imports
-        from popout.imports.schemas import ImportOut
-        from popout.imports.tables import ImportState
+        from popout.erasure import delete_import
         from popout.settings import load_settings
+        from popout.storage.tables.imports import ImportState
+        from popout.storage.tables.studies import Role
         from popout.studies.access import authorise
-        from popout.studies.tables import Role
+        from popout.trials.imports import service as imports
+        from popout.trials.imports.schemas import ImportOut
 
     with transaction(load_settings(data_dir=data_dir)) as db:
         account = command_line_account(db)
@@ -66,7 +67,7 @@ def import_trials(
         batch = imports.stage(db, found, read_blocks(trials, found.paradigm, Spool(), reading))
         typer.echo(_described(ImportOut.model_validate(batch)))
         if preview:
-            imports.delete(db, account, found, batch)
+            delete_import(db, account, found, batch)
             typer.echo("This was a preview: nothing was stored.")
         elif imports.commit(db, account, found, batch).state == ImportState.STORED:
             typer.echo(f'Stored in "{found.name}" as import {batch.id}.')
@@ -90,9 +91,9 @@ def export_study(
     """Write a study's trials, a documented dataset of them in a zip, or its dissimilarities."""
     with importing():
         from popout.accounts.service import command_line_account
-        from popout.exports import service as exports
         from popout.settings import load_settings
         from popout.storage.migrate import open_storage
+        from popout.trials.exports import service as exports
 
     layout = layout or _BY_SUFFIX.get(out.suffix.lower())
     if layout is None:

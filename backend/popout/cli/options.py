@@ -1,14 +1,14 @@
 """Command-line flags from an options record."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
 from typing import Annotated, Any, get_origin
 
 import typer
+from pydantic.fields import FieldInfo
 
-from popout_stimuli.options import Options, choices, scalar_type
+from popout_stimuli.options import Options, Use, choices, scalar_type
 
 
 def with_options(**records: type[Options]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -23,12 +23,12 @@ def with_options(**records: type[Options]) -> Callable[[Callable[..., None]], Ca
         own = inspect.signature(command).parameters.values()
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in records]
         for name, record in records.items():
-            parameters += [_flag(name, field) for field in dataclasses.fields(record)]
+            parameters += [_flag(name, *field) for field in record.model_fields.items()]
 
         @functools.wraps(command)
         def run(**values: Any) -> None:
             for name, record in records.items():
-                given = {f.name: values.pop(f"{name}_{f.name}") for f in dataclasses.fields(record)}
+                given = {field: values.pop(f"{name}_{field}") for field in record.model_fields}
                 values[name] = record(**{k: v for k, v in given.items() if v is not None})
             command(**values)
 
@@ -39,21 +39,21 @@ def with_options(**records: type[Options]) -> Callable[[Callable[..., None]], Ca
     return decorate
 
 
-def _flag(record: str, field: "dataclasses.Field[Any]") -> inspect.Parameter:
+def _flag(record: str, key: str, field: FieldInfo) -> inspect.Parameter:
     """The record checks every value, so a flag only has to give it the right type."""
-    allowed = choices(field.type)
-    kind = type(allowed[0]) if allowed else scalar_type(field.type)
-    name = field.metadata["flag"] or "--" + field.name.replace("_", "-")
-    repeats = get_origin(field.type) is tuple
+    allowed = choices(field.annotation)
+    kind = type(allowed[0]) if allowed else scalar_type(field.annotation)
+    name = Use.of(field).flag or "--" + key.replace("_", "-")
+    repeats = get_origin(field.annotation) is tuple
     flag = typer.Option(
         f"{name}/--no-{name[2:]}" if kind is bool else name,
-        help=field.metadata["description"] + " May be given several times." * repeats,
+        help=f"{field.description} May be given several times." if repeats else field.description,
         metavar="|".join(map(str, allowed)) or (f"<{kind.__name__}>" if repeats else None),
     )
     annotation: Any = list[kind] if repeats else kind  # type: ignore[valid-type]
     return inspect.Parameter(
-        f"{record}_{field.name}",
+        f"{record}_{key}",
         inspect.Parameter.KEYWORD_ONLY,
-        default=(list(field.default) or None) if repeats else field.default,  # type: ignore[arg-type]
+        default=(list(field.default) or None) if repeats else field.default,
         annotation=Annotated[annotation | None, flag],
     )

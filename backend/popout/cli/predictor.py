@@ -9,7 +9,7 @@ import typer
 from popout.cli.analyze import Background, add_command
 from popout.cli.progress import progress_bar
 from popout_analysis.predictor import Predictor, nearest
-from popout_analysis.predictor.analysis import ANALYSIS
+from popout_analysis.search.predictor import ANALYSIS
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import parse_colour
 from popout_stimuli.sets import StimulusSet

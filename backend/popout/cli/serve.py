@@ -60,10 +60,10 @@ def demo(
         from popout import serving
         from popout.demo import studies, watching
         from popout.logs import start_logging
-        from popout.recruiting.links import public_link
         from popout.settings import load_settings
         from popout.storage.base import now
         from popout.storage.migrate import open_storage
+        from popout.studies.invitation import public_link
 
     start_logging()
     began = now()

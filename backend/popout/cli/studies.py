@@ -28,12 +28,12 @@ def create(
     """Create a study and print its link. It is open at once, unless the file gives a `status`."""
     with importing():
         from popout.accounts.service import account_by_email, command_line_account
-        from popout.recruiting.links import public_link
         from popout.settings import load_settings
         from popout.stimulus_sets.store import save_set
-        from popout.studies.design import describe_design
+        from popout.storage.tables.studies import Status
+        from popout.studies.invitation import public_link
+        from popout.studies.settings import describe_design
         from popout.studies.settings_file import create_from_file, read_settings
-        from popout.studies.tables import Status
         from popout_stimuli import tables
 
     settings = load_settings(data_dir=data_dir, public_url=public_url)

@@ -13,7 +13,7 @@ import typer
 
 from popout.cli.accounts import DataDir
 from popout.importing import importing
-from popout.jobs.tables import Queue
+from popout.storage.tables.jobs import Queue
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +44,10 @@ def worker(
     threading.Thread(target=_exit_if_stuck, args=[stop], daemon=True).start()
     with importing():
         from popout.jobs.claims import DATABASE_FAULTS
-        from popout.jobs.worker import work
         from popout.logs import start_logging
         from popout.settings import load_settings
         from popout.storage.migrate import open_storage
+        from popout.worker.queues import work
 
     start_logging()
     settings = load_settings(data_dir=data_dir)

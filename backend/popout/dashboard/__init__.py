@@ -1,1 +1,1 @@
-"""The experimenter's pages, rendered on the server."""
+"""Every page. A module's templates are in the folder of the same name."""

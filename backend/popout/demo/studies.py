@@ -12,13 +12,13 @@ from sqlalchemy.orm import Session
 from popout.accounts.service import command_line_account
 from popout.analyses import service as analyses
 from popout.analyses.schemas import REQUESTS
-from popout.jobs.tables import Job
 from popout.sessions.simulation import simulate_participants
 from popout.stimulus_sets.store import save_set
 from popout.storage.database import Storage
+from popout.storage.tables.jobs import Job
+from popout.storage.tables.studies import Status, Study
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study, set_status
-from popout.studies.tables import Status, Study
 from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_stimuli.sets import StimulusSet

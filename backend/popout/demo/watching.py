@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session
 
 from popout.analyses.service import KIND
 from popout.demo.studies import request_analysis
-from popout.jobs.tables import UNFINISHED, Job
-from popout.sessions.tables import Kind, SessionStatus, StudySession
 from popout.storage.database import Storage
-from popout.studies.tables import Study
+from popout.storage.tables.jobs import UNFINISHED, Job
+from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
+from popout.storage.tables.studies import Study
 from popout_stimuli.errors import PopoutError
 
 log = logging.getLogger(__name__)

@@ -1,1 +1,1 @@
-"""Long work that a worker does: its record, its queues, and the worker itself."""
+"""The record of long work. It knows no kind of job."""

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.jobs import service
-from popout.jobs.tables import Job, JobStatus
 from popout.storage.base import now
 from popout.storage.database import Storage, begin_writing
+from popout.storage.tables.jobs import Job, JobStatus
 
 DATABASE_FAULTS = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError)
 """It is down, full or busy, or it closed the connection. None of these is the job's own doing."""

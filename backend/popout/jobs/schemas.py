@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from popout.jobs.tables import JobStatus, Queue
+from popout.storage.tables.jobs import JobStatus, Queue
 from popout.web.schemas import Out
 
 

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.errors import ConflictError, NotFoundError, ThrottledError
-from popout.jobs.tables import UNFINISHED, FileRole, Job, JobFile, JobStatus, Queue, Worker
 from popout.storage.base import UtcDateTime, now
 from popout.storage.database import lock
+from popout.storage.tables.jobs import UNFINISHED, FileRole, Job, JobFile, JobStatus, Queue, Worker
 
 MAX_WAITING = 100
 """Unfinished jobs of one account."""

@@ -8,11 +8,11 @@ from popout.monitoring.overview import sessions_query
 from popout.monitoring.schemas import SessionOut, TrialOut
 from popout.monitoring.sessions import describer
 from popout.paradigms.records import Phase
-from popout.recruiting.tables import Recruit
 from popout.sessions.queries import TRIAL_COUNT, of_kind
-from popout.sessions.tables import Kind, SessionRecord, StudySession
-from popout.studies.tables import Study
-from popout.trials.tables import Trial
+from popout.storage.tables.recruiting import Recruit
+from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
+from popout.storage.tables.studies import Study
+from popout.storage.tables.trials import Trial
 from popout.web.paging import Page, PageRequest
 
 # A cursor is a trial's key as one number: its session, three digits of run and seven of sequence.

@@ -7,15 +7,15 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from popout.imports.stored import imported_count
 from popout.monitoring.schemas import Coverage, Overview
 from popout.monitoring.sessions import describer, performance
-from popout.sessions.designs import design_of
 from popout.sessions.queries import of_kind
-from popout.sessions.tables import Kind, SessionRecord, StudySession
-from popout.studies.tables import Study
+from popout.sessions.tally import USABLE, Tally, flagged
+from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
+from popout.storage.tables.studies import Study
+from popout.studies.designs import design_of
 from popout.trials import query
-from popout.trials.tally import USABLE, Tally, flagged
+from popout.trials.imports.stored import imported_count
 
 
 def sessions_query(study: Study, kind: Kind) -> sa.Select[StudySession]:

@@ -8,18 +8,18 @@ import sqlalchemy as sa
 from cachetools import LRUCache, cached
 from sqlalchemy.orm import Session
 
-from popout.accounts.tables import Account
 from popout.errors import ConflictError
-from popout.imports.stored import imported_count
 from popout.jobs import service as jobs
 from popout.jobs.claims import Claim
-from popout.jobs.tables import UNFINISHED, Job, Queue
 from popout.monitoring.schemas import ReliabilityOut
 from popout.paradigms.registry import get_paradigm
 from popout.storage.base import now
 from popout.storage.database import lock
-from popout.studies.tables import Study
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.jobs import UNFINISHED, Job, Queue
+from popout.storage.tables.studies import Study
 from popout.trials import query
+from popout.trials.imports.stored import imported_count
 from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_analysis.search.reliability import Reliability

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, Json
 
-from popout.sessions.tables import Kind
+from popout.storage.tables.sessions import Kind
 from popout.web.schemas import In, Name, Out
 
 State = Literal["active", "abandoned", "complete", "screened_out", "withdrawn"]

@@ -10,18 +10,18 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.accounts import audit
-from popout.accounts.tables import Account
 from popout.errors import ConflictError
 from popout.monitoring.schemas import RefusedOut, RunOut, SessionDetail, SessionOut
-from popout.recruiting.links import recruiting_of
-from popout.recruiting.tables import Recruit
-from popout.sessions.designs import design_of
-from popout.sessions.tables import SessionRecord, SessionRun, SessionStatus, StudySession
+from popout.sessions.tally import SETTLED, Tally, flagged
 from popout.storage.base import now
 from popout.storage.database import lock
-from popout.studies.tables import Role, Study
-from popout.trials.tables import RefusedUpload
-from popout.trials.tally import SETTLED, Tally, flagged
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.recruiting import Recruit
+from popout.storage.tables.sessions import SessionRecord, SessionRun, SessionStatus, StudySession
+from popout.storage.tables.studies import Role, Study
+from popout.storage.tables.trials import RefusedUpload
+from popout.studies.designs import design_of
+from popout.studies.invitation import recruiting_of
 
 GUESSING_MIN_TRIALS = 30
 GUESSING_Z = 2.33  # one-sided 1%: of those who only guess, 99 in 100 are flagged

@@ -9,11 +9,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.jobs import service as jobs
-from popout.jobs.tables import UNFINISHED, Job, Queue
 from popout.operations import installation
 from popout.settings import Settings
 from popout.storage.migrate import known_revisions
-from popout.storage.schema import load_metadata
+from popout.storage.tables.jobs import UNFINISHED, Job, Queue
 from popout_analysis.models.networks.catalogue import CATALOGUE
 from popout_stimuli.errors import PopoutError
 
@@ -34,7 +33,6 @@ def examine(settings: Settings) -> Iterator[Finding]:
 
 
 def examine_database(settings: Settings) -> Iterator[Finding]:
-    load_metadata()
     address = installation.address_of(settings)
     try:
         with installation.connected(settings) as storage, storage.session() as db:

@@ -14,14 +14,13 @@ from sqlalchemy.orm import Session
 
 from popout.errors import ConflictError, UnavailableError
 from popout.jobs import service as jobs
-from popout.jobs.tables import Job, JobStatus
 from popout.operations import installation, withdrawals
 from popout.operations.archive import MANIFEST, Manifest, convert, read_rows
 from popout.operations.backup import Progress
 from popout.settings import Settings
 from popout.storage.database import begin_writing
 from popout.storage.migrate import alembic_config
-from popout.storage.schema import load_metadata
+from popout.storage.tables.jobs import Job, JobStatus
 from popout_stimuli.errors import InputError
 
 # A server that has started, but that nobody has used, has rows in these.
@@ -47,7 +46,6 @@ def restore(
 
     Whoever has since withdrawn from `replacing`, by default the backup's source, is erased again.
     """
-    load_metadata()
     with _reading(f"{path} is cut short, or is not a backup that this Popout can read."):
         archive = zipfile.ZipFile(path)
         manifest = Manifest.model_validate_json(archive.read(MANIFEST))

@@ -10,10 +10,10 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from popout.accounts.tables import AuditEntry
 from popout.operations import installation
-from popout.sessions.tables import SessionStatus, StudySession
 from popout.settings import Settings, load_settings
+from popout.storage.tables.accounts import AuditEntry
+from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout_stimuli.errors import InputError
 
 _FOUNDED = sa.select(AuditEntry.created_at).order_by(AuditEntry.id).limit(1)
@@ -92,7 +92,7 @@ def repeat_withdrawals(db: Session, withdrawals: Withdrawals) -> int:
         in (None, row.started_at)
     ]
     if returned:
-        from popout.sessions.withdrawal import withdraw  # it loads every analysis, which is slow
+        from popout.erasure import withdraw  # it loads every analysis, which is slow
 
         for session_id in returned:
             withdraw(db, session_id)

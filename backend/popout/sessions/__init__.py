@@ -1,1 +1,1 @@
-"""One participant's way through a study: starting, resuming, closing and withdrawing."""
+"""Taking part: entry, consent, links, and saving each trial exactly once."""

@@ -23,7 +23,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from popout.paradigms.records import Count, Phase
 from popout.paradigms.settings import DisplaySettings
-from popout.recruiting.settings import Consent, Entry, Question
+from popout.studies.recruiting import Consent, Entry, Question
 
 MAX_UPLOAD_TRIALS = 200
 

@@ -1,4 +1,4 @@
-"""Questions about a study's sessions that other domains ask."""
+"""Questions about a study's sessions."""
 
 from datetime import timedelta
 
@@ -6,19 +6,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.errors import NotFoundError
-from popout.sessions.tables import Kind, SessionStatus, StudySession
 from popout.storage.base import now
+from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 
 TRIAL_COUNT = sa.func.coalesce(StudySession.tally["trials"].as_integer(), 0)
 
 
 def of_kind(study_id: int, *kinds: Kind) -> sa.ColumnElement[bool]:
     return sa.and_(StudySession.study_id == study_id, StudySession.kind.in_(kinds))
-
-
-def has_real_sessions(db: Session, study_id: int) -> bool:
-    """Once true, what defines the study's data is frozen."""
-    return bool(db.scalar(sa.select(sa.exists().where(of_kind(study_id, Kind.REAL)))))
 
 
 def find_session(db: Session, study_id: int, session_id: int) -> StudySession:

@@ -5,17 +5,17 @@ import hashlib
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from popout.recruiting.links import recruiting_of
-from popout.recruiting.recruiters import way_back
-from popout.recruiting.tables import Recruit
 from popout.sessions.protocol import Closed, Exit, PastTrial, Plan, PlanBlock, Run, RunRequest
+from popout.sessions.recruiters import way_back
 from popout.sessions.seats import Seat
-from popout.sessions.tables import Kind, SessionRun, SessionStatus, StudySession
+from popout.sessions.tally import SETTLED, Tally, flagged
 from popout.storage.base import now
 from popout.storage.database import lock
-from popout.studies.tables import Study
-from popout.trials.tables import RefusedUpload, Trial
-from popout.trials.tally import SETTLED, Tally, flagged
+from popout.storage.tables.recruiting import Recruit
+from popout.storage.tables.sessions import Kind, SessionRun, SessionStatus, StudySession
+from popout.storage.tables.studies import Study
+from popout.storage.tables.trials import RefusedUpload, Trial
+from popout.studies.invitation import recruiting_of
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import StimulusSet
 

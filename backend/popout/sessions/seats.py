@@ -9,9 +9,9 @@ from popout.accounts.credentials import digest
 from popout.errors import ConflictError, NotSignedInError
 from popout.paradigms.interface import Design
 from popout.paradigms.plans import SlotTable
-from popout.sessions.designs import design_digest, design_of
-from popout.sessions.tables import Kind, SessionRecord, SessionToken, StudySession
-from popout.studies.tables import Study
+from popout.storage.tables.sessions import Kind, SessionRecord, SessionToken, StudySession
+from popout.storage.tables.studies import Study
+from popout.studies.designs import design_digest, design_of
 
 UNKNOWN_TOKEN = "This needs a participant's token, and no session has this one."
 

@@ -7,16 +7,16 @@ from itertools import count
 import numpy as np
 
 from popout.paradigms.interface import Responder
-from popout.sessions.designs import design_of
 from popout.sessions.running import close
+from popout.sessions.saving import Upload, store_uploads
+from popout.sessions.scoring import Scored, score
 from popout.sessions.seats import Seat, seat_of
 from popout.sessions.starting import create_session
-from popout.sessions.tables import Kind
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage, lock
-from popout.studies.tables import Study
-from popout.trials.scoring import Scored, score
-from popout.trials.store import Upload, store_uploads
+from popout.storage.tables.sessions import Kind
+from popout.storage.tables.studies import Study
+from popout.studies.designs import design_of
 
 
 def simulate_participants(

@@ -8,18 +8,20 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.accounts.credentials import digest
-from popout.errors import FieldError, NotFoundError
-from popout.recruiting.links import find_key, recruiting_of
-from popout.recruiting.recruiters import RefusedError, identify
-from popout.recruiting.settings import Question, RecruitingSettings
-from popout.recruiting.tables import Purpose, Recruit
-from popout.recruiting.texts import default_texts
-from popout.sessions.designs import design_digest, design_of
+from popout.errors import NotFoundError
+from popout.sessions.links import find_key
 from popout.sessions.protocol import StartRequest, StudyInfo
 from popout.sessions.queries import of_kind, places_taken
-from popout.sessions.tables import Kind, SessionRecord, SessionToken, StudySession
+from popout.sessions.recruiters import RefusedError, identify
 from popout.storage.database import lock
-from popout.studies.tables import Status, Study
+from popout.storage.tables.recruiting import Purpose, Recruit
+from popout.storage.tables.sessions import Kind, SessionRecord, SessionToken, StudySession
+from popout.storage.tables.studies import Status, Study
+from popout.studies.designs import design_digest, design_of
+from popout.studies.invitation import recruiting_of
+from popout.studies.recruiting import Question, RecruitingSettings
+from popout.studies.texts import default_texts
+from popout_stimuli.errors import FieldError
 
 _PREFIXES = {Kind.REAL: "P", Kind.PREVIEW: "preview", Kind.SIMULATED: "simulated"}
 

@@ -7,11 +7,11 @@ from fastapi import Depends
 from sqlalchemy.orm import Session
 
 from popout.accounts.access import CurrentAccount
-from popout.accounts.tables import Account
+from popout.accounts.roles import visible_to
 from popout.errors import ForbiddenError, NotFoundError
-from popout.stimulus_sets.tables import StoredSet
-from popout.studies.access import visible_to
-from popout.studies.tables import Study
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.stimulus_sets import StoredSet
+from popout.storage.tables.studies import Study
 from popout.web.dependencies import Database, Id
 
 

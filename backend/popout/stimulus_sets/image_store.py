@@ -14,9 +14,9 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from popout.stimulus_sets.tables import StoredImage, StoredItem
 from popout.storage.base import now
 from popout.storage.database import commit_and_make_way
+from popout.storage.tables.stimulus_sets import StoredImage, StoredItem
 
 T = TypeVar("T")
 

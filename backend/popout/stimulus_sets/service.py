@@ -8,14 +8,14 @@ from sqlalchemy.orm import Session
 from starlette.datastructures import UploadFile
 
 from popout.accounts import audit
-from popout.accounts.tables import Account
 from popout.errors import ConflictError, NotFoundError
 from popout.stimulus_sets import image_store, store
 from popout.stimulus_sets.schemas import ItemOut, TwoPartIn, UploadOptions
-from popout.stimulus_sets.tables import StoredItem, StoredSet
 from popout.stimulus_sets.uploads import read_upload
 from popout.storage.database import commit_and_make_way, lock
-from popout.studies.tables import Study
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
+from popout.storage.tables.studies import Study
 from popout.web.paging import Page, PageRequest
 from popout_stimuli import ground, images
 from popout_stimuli.two_part import two_part_set

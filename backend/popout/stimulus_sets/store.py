@@ -9,8 +9,8 @@ from sqlalchemy.orm import Mapped, Session
 
 from popout.errors import NotFoundError
 from popout.stimulus_sets import image_store
-from popout.stimulus_sets.tables import StoredItem, StoredSet
 from popout.storage.database import Storage
+from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.ground import Box
 from popout_stimuli.image_files import KnownFile

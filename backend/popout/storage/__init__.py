@@ -1,1 +1,1 @@
-"""The database: connections, column types and migrations."""
+"""The database: connections, tables and migrations."""

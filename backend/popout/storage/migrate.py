@@ -11,14 +11,12 @@ from alembic.script import ScriptDirectory
 from popout.errors import UnavailableError
 from popout.settings import Settings
 from popout.storage.database import Storage, begin_writing
-from popout.storage.schema import load_metadata
 
 _ADVISORY_LOCK = int.from_bytes(b"popout")
 
 
 def open_storage(settings: Settings) -> Storage:
     """The installation's database, migrated and ready for use."""
-    load_metadata()
     address = settings.database.render_as_string(hide_password=True)
     try:
         storage = Storage(settings.database)

@@ -3,30 +3,15 @@
 from collections.abc import Callable
 from typing import Annotated
 
-import sqlalchemy as sa
 from fastapi import Depends, Request
 from sqlalchemy.orm import Session
 
 from popout.accounts.access import CurrentAccount
-from popout.accounts.tables import Account
+from popout.accounts.roles import role_in
 from popout.errors import ForbiddenError, NotFoundError
-from popout.studies.tables import Member, Role, Study
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.studies import Role, Study
 from popout.web.dependencies import Database, Id
-
-
-def visible_to(account: Account) -> sa.ColumnElement[bool]:
-    """A filter on studies."""
-    if account.is_admin:
-        return sa.true()
-    return Study.id.in_(sa.select(Member.study_id).where(Member.account_id == account.id))
-
-
-def role_in(db: Session, study_id: int, account: Account) -> Role | None:
-    """Administrators own every study."""
-    if account.is_admin:
-        return Role.OWNER
-    member = db.get(Member, (study_id, account.id))
-    return member.role if member else None
 
 
 def authorise(db: Session, study_id: int, account: Account, needed: Role) -> tuple[Study, Role]:

@@ -5,11 +5,11 @@ from sqlalchemy.orm import Session
 
 from popout.accounts import audit
 from popout.accounts.service import account_by_email
-from popout.accounts.tables import Account
 from popout.errors import ConflictError, NotFoundError
 from popout.storage.database import lock
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.studies import Member, Role, Study
 from popout.studies.schemas import MemberIn, MemberOut
-from popout.studies.tables import Member, Role, Study
 from popout.web.paging import Page, PageRequest
 
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 from pydantic import AliasPath, Field, StringConstraints
 
 from popout.accounts.schemas import Email
-from popout.recruiting.settings import RecruitingSettings
-from popout.studies.tables import Role, Status
+from popout.storage.tables.studies import Role, Status
+from popout.studies.recruiting import RecruitingSettings
 from popout.web.dependencies import MAX_ID
 from popout.web.schemas import In, Name, Out, Prose, RowId
 

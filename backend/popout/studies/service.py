@@ -5,24 +5,20 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel
-from sqlalchemy.orm import Session, defer, load_only
+from sqlalchemy.orm import Session, defer
 
 from popout.accounts import audit
-from popout.accounts.tables import Account
-from popout.analyses.service import erase_results
+from popout.accounts.roles import visible_to
 from popout.errors import ConflictError
 from popout.paradigms.registry import get_paradigm
-from popout.recruiting.links import public_link, recruiting_of
-from popout.sessions.designs import design_of
-from popout.sessions.queries import has_real_sessions
-from popout.sessions.tables import StudySession
 from popout.stimulus_sets.access import find_set
-from popout.storage.database import commit_and_make_way, lock
-from popout.studies.access import visible_to
-from popout.studies.design import changed, preset_settings, settings_of
+from popout.storage.database import lock
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.studies import Member, Role, Status, Study
+from popout.studies.designs import design_of, is_frozen
+from popout.studies.invitation import public_link, recruiting_of
 from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
-from popout.studies.tables import Member, Role, Status, Study
-from popout.trials.query import chunked
+from popout.studies.settings import changed, preset_settings, settings_of
 
 NEXT_STATUSES = {
     Status.DRAFT: (Status.OPEN, Status.ARCHIVED),
@@ -51,7 +47,7 @@ def describe_study(db: Session, study: Study, role: Role, base_url: str) -> Stud
     return StudyOut(
         **dict(StudySummary.model_validate(study)),
         role=role,
-        frozen=has_real_sessions(db, study.id),
+        frozen=is_frozen(db, study.id),
         seed=study.seed,
         settings=study.settings,
         recruiting=recruiting_of(study) if recruits else None,
@@ -134,23 +130,6 @@ def set_status(db: Session, account: Account, study: Study, status: Status) -> N
     audit.record(db, account, "study.status", study.id, status=status)
 
 
-def delete_study(db: Session, account: Account, study: Study) -> None:
-    """Erases its sessions, trials and results too. Archiving first guards against a slip."""
-    lock(db, study)
-    if study.status is not Status.ARCHIVED:
-        raise ConflictError("Only an archived study can be deleted. Archive it first.")
-    audit.record(db, account, "study.delete", study.id, name=study.name)
-    erase_results(db, study.id)  # other studies' analyses may hold its trials
-    # A few sessions at a time, so that other studies' trials are not kept waiting.
-    sessions = sa.select(StudySession).filter_by(study_id=study.id)
-    for chunk in chunked(db.scalars(sessions.options(load_only(StudySession.tally))).all()):
-        these = sa.delete(StudySession).where(StudySession.id.in_([one.id for one in chunk]))
-        db.execute(these.execution_options(synchronize_session=False))
-        commit_and_make_way(db)
-    erase_results(db, study.id)  # and any that was made meanwhile, from the trials then left
-    db.delete(study)
-
-
 def _redefine(
     db: Session, account: Account, study: Study, changes: Mapping[str, Any], set_id: int | None
 ) -> None:
@@ -159,7 +138,7 @@ def _redefine(
     after = changed(before, changes, "settings")
     if after == before and set_id == study.stimulus_set_id:
         return
-    if has_real_sessions(db, study.id):
+    if is_frozen(db, study.id):
         raise ConflictError(
             "Someone has taken part, so the settings and stimuli are frozen. "
             "Duplicate the study to run it differently."

@@ -10,13 +10,12 @@ import orjson
 import yaml
 from sqlalchemy.orm import Session
 
-from popout.accounts.tables import Account
-from popout.errors import FieldError
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.studies import Study
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study, definition
-from popout.studies.tables import Study
 from popout.web.schemas import validated
-from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.errors import FieldError, InputError, LimitError
 from popout_stimuli.tables import NamedBytes, read_text
 
 MAX_BYTES = 32 * 2**20

@@ -1,1 +1,1 @@
-"""Saving trials exactly once, and reading them back as tables."""
+"""Reading trials: queries, imports and exports."""

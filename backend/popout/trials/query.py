@@ -12,15 +12,15 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
-from popout.imports.stored import imported_frame, imported_version
 from popout.paradigms.registry import get_paradigm
-from popout.sessions.designs import design_digest, design_of
 from popout.sessions.queries import TRIAL_COUNT, of_kind
-from popout.sessions.tables import Kind, SessionStatus, StudySession
-from popout.studies.tables import Study
+from popout.sessions.tally import Tally
+from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
+from popout.storage.tables.studies import Study
+from popout.storage.tables.trials import Trial
+from popout.studies.designs import design_digest, design_of
+from popout.trials.imports.stored import imported_frame, imported_version
 from popout.trials.participants import Participants
-from popout.trials.tables import Trial
-from popout.trials.tally import Tally
 from popout_analysis.reading.table import TrialTable, join
 from popout_stimuli.errors import InputError
 

@@ -1,1 +1,1 @@
-"""The web application and what every route shares."""
+"""What routes and pages share."""

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from popout import errors
 from popout.web.templates import redirect, render
-from popout_stimuli.errors import InputError, LimitError, PopoutError
+from popout_stimuli.errors import FieldError, InputError, LimitError, PopoutError
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def error_response(
             )
         title = HTTPStatus(status).phrase.capitalize()
         return render(
-            request, "dashboard/error.html", status, title=title, message=_encodable(message)
+            request, "shared/error.html", status, title=title, message=_encodable(message)
         )
     problem = Problem(
         code=_CODES.get(status, "bad_request"),
@@ -102,14 +102,14 @@ def _encodable(text: str) -> str:
 async def _handle(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         # The first step of a location only says "body" or "query".
-        error = errors.FieldError.from_details(
+        error = FieldError.from_details(
             {**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()
         )
     if isinstance(error, sa.exc.StatementError) and isinstance(error.orig, PopoutError):
         error = error.orig
     match error:
         case PopoutError():
-            fields = error.fields if isinstance(error, errors.FieldError) else None
+            fields = error.fields if isinstance(error, FieldError) else None
             return error_response(request, status_of(error), str(error), fields)
         case HTTPException():
             response = error_response(request, error.status_code, str(error.detail))

@@ -1,7 +1,7 @@
 """HTML forms from a model's JSON schema, and the way back from what was posted.
 
 One definition, a pydantic model or an options record, gives the API's schema, the form's labels,
-help and limits, and the checks. `dashboard/forms.html` draws what `Form.fields` returns.
+help and limits, and the checks. `shared/forms.html` draws what `Form.fields` returns.
 
 A field's schema may add `"format": "textarea"`, or `"only_if": {"sibling": "choice"}` to be hidden
 and back at its default otherwise. A table is drawn as a file input, which the page reads itself.
@@ -15,12 +15,11 @@ from fastapi import Depends, Request, Response
 from sqlalchemy.orm import Session
 from starlette.datastructures import FormData, UploadFile
 
-from popout.errors import FieldError
 from popout.web.dependencies import MAX_FILES
 from popout.web.errors import status_of
 from popout.web.schemas import adapter, validated
 from popout.web.templates import render
-from popout_stimuli.errors import PopoutError
+from popout_stimuli.errors import FieldError, PopoutError
 
 T = TypeVar("T")
 Schema = Mapping[str, Any]

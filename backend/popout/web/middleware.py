@@ -5,13 +5,12 @@ It is plain ASGI, in one layer, because it also surrounds every trial that is sa
 
 import logging
 import time
+from collections.abc import Callable
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-from popout.accounts.access import find_credential
 
 log = logging.getLogger("popout.requests")
 
@@ -34,8 +33,8 @@ _HEADERS = (
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
+    def __init__(self, app: ASGIApp, is_signed_in: Callable[[Request], bool]) -> None:
+        self.app, self._is_signed_in = app, is_signed_in
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,7 +48,7 @@ class Guard:
             message = await receive()
             received += len(message.get("body", b""))
             if received > limit:
-                limit = await _raised_limit(Request(scope), received)
+                limit = await _raised_limit(Request(scope), received, self._is_signed_in)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -63,16 +62,13 @@ class Guard:
         await self.app(scope, receive_within_limit, send_with_headers)
 
 
-async def _raised_limit(request: Request, received: int) -> int:
+async def _raised_limit(
+    request: Request, received: int, is_signed_in: Callable[[Request], bool]
+) -> int:
     """Only an account may send more than a little. Uploads go to disk, so they may be largest."""
-
-    def is_signed_in() -> bool:
-        with request.app.state.storage.session() as db:
-            return find_credential(request, db) is not None
-
     is_upload = request.headers.get("content-type", "").startswith("multipart/form-data")
     limit, whose = ANONYMOUS_LIMIT, "a request that is not signed in"
-    if await run_in_threadpool(is_signed_in):
+    if await run_in_threadpool(is_signed_in, request):
         limit, whose = IN_MEMORY_LIMIT, "a request that is not a file upload"
         if is_upload:
             limit = request.app.state.settings.max_upload_mb * MB

@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
-from popout.errors import FieldError
 from popout.web.dependencies import MAX_ID
+from popout_stimuli.errors import FieldError
 
 T = TypeVar("T")
 

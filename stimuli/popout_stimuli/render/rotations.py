@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import pandas as pd
 from PIL import Image
+from pydantic import Field
 
 from popout_stimuli import images, tables
 from popout_stimuli.errors import InputError
@@ -26,19 +27,16 @@ CONTACT_SHEET = "contact-sheet.png"
 _COLUMNS = ["item", "object", "category", "axis", "angle"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class RotationOptions(Options):
     """Which views of each object are rendered, and how."""
 
     axes: tuple[Axis, ...] = option(
         ("yaw", "pitch", "roll"), "Axis to rotate about, one at a time.", flag="--axis"
     )
-    angles: tuple[float, ...] = option(
+    angles: tuple[Annotated[float, Field(ge=-360, le=360)], ...] = option(
         (0, 45, 90, 135, 180, 225, 270, 315),
         "Angle in degrees, on each axis.",
         flag="--angle",
-        ge=-360,
-        le=360,
         max_length=360,
     )
     size_px: int = option(224, "Side of each square image, in pixels.", ge=16, le=2048)
@@ -46,8 +44,7 @@ class RotationOptions(Options):
     quality: Literal["draft", "normal", "fine"] = option("normal", "12, 36 or 144 samples a pixel.")
     seed: int = option(0, "Decides which background picture each view gets.", ge=0)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def model_post_init(self, _: object) -> None:
         images.parse_colour(self.background)
         if not self.axes or not self.angles:
             raise InputError("Give at least one axis and one angle.")

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from popout_analysis import datasets
-from popout_analysis.evaluation.splits import by_image
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import cross_validate
 from popout_analysis.search.measurement import measure
 from popout_analysis.search.reliability import explained
+from popout_analysis.stats.splits import by_image
 
 
 @pytest.mark.timeout(600)

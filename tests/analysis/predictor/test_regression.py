@@ -5,10 +5,10 @@ import pytest
 from PIL import Image, ImageOps
 from sklearn.linear_model import Ridge
 
-from popout_analysis.evaluation.splits import by_image, by_pair
 from popout_analysis.predictor import ridge
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import Regression, cross_validate
+from popout_analysis.stats.splits import by_image, by_pair
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
 from tests.analysis.models.classical.shapes import HOOK, STAR, polygon, stimulus_set

@@ -1,4 +1,3 @@
-import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +42,7 @@ def slopes():
 
 def test_only_the_run_without_flips_can_tell_mirror_images_apart(slopes, tmp_path):
     # Batch normalisation takes some fifty steps to learn its statistics.
-    objects, longer = small_objects(), dataclasses.replace(TRAINING, epochs=10)
+    objects, longer = small_objects(), TRAINING.model_copy(update={"epochs": 10})
     result = compare_flips(ARCHITECTURE, slopes, tmp_path, longer, CONTRAST, objects=objects)
     flipped, unflipped = result.summary["training"]
     assert unflipped["loss"] < 0.1 < 0.6 < flipped["loss"]
@@ -88,11 +87,11 @@ def test_an_interrupted_run_ends_exactly_where_an_unbroken_one_does(slopes, tmp_
     run("broken")
     assert not reached
     with pytest.raises(InputError, match="differs in epochs"):
-        run("broken", options=dataclasses.replace(TRAINING, epochs=5))
+        run("broken", options=TRAINING.model_copy(update={"epochs": 5}))
 
 
 def trained(images, path, progress=lambda *_: None, epochs=2):
-    options = dataclasses.replace(TRAINING, epochs=epochs)
+    options = TRAINING.model_copy(update={"epochs": epochs})
     return train(
         ARCHITECTURE, images, labels_of(images), options, flips=False, path=path, progress=progress
     )

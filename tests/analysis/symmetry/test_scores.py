@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageDraw
 
-from popout_analysis.symmetry import scores as scoring
-from popout_analysis.symmetry.options import ScoreOptions
-from popout_analysis.symmetry.scores import (
+from popout_analysis.models.symmetry import scores as scoring
+from popout_analysis.models.symmetry.scores import (
     AXES_DEG,
     HORIZONTAL,
     VERTICAL,
@@ -16,6 +15,7 @@ from popout_analysis.symmetry.scores import (
     score_set,
     upright_scores,
 )
+from popout_analysis.symmetry.options import ScoreOptions
 from popout_analysis.symmetry.scoring import read_boxes, score_images
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet

@@ -2,9 +2,9 @@ import pytest
 import sqlalchemy as sa
 
 from popout.accounts import invitations
-from popout.accounts.tables import Credential, Invitation
 from popout.cli import main
 from popout.storage.base import now
+from popout.storage.tables.accounts import Credential, Invitation
 from tests.backend.fixtures import on_sqlite
 from tests.backend.samples import BROWSER, PASSWORD, message
 

@@ -7,10 +7,10 @@ from fastapi.testclient import TestClient
 from popout.accounts import invitations, passwords, service
 from popout.accounts.access import SIGN_IN_COOKIE
 from popout.accounts.schemas import Joining, SignIn
-from popout.accounts.tables import Account, Credential, PasswordAttempt
+from popout.app import create_app
 from popout.errors import NotSignedInError, ThrottledError
 from popout.storage.base import now
-from popout.web.app import create_app
+from popout.storage.tables.accounts import Account, Credential, PasswordAttempt
 from tests.backend.fixtures import on_sqlite
 from tests.backend.samples import BROWSER, PASSWORD, message
 

@@ -1,7 +1,7 @@
 import pytest
 
-from popout.jobs.execution import execute
 from popout.sessions.simulation import simulate_participants
+from popout.worker.execution import execute
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
 
 

@@ -9,19 +9,19 @@ import sqlalchemy as sa
 from PIL import Image
 
 from popout.analyses import thumbnails
-from popout.analyses.service import erase_results
 from popout.analyses.steps import StoredSteps
+from popout.erasure import erase_results
 from popout.jobs import service as jobs
 from popout.jobs.claims import Claim, ClaimLost
-from popout.jobs.execution import execute
-from popout.jobs.tables import FileRole, Job, JobFile
 from popout.sessions.simulation import simulate_participants
 from popout.storage.base import now
+from popout.storage.tables.jobs import FileRole, Job, JobFile
 from popout.studies import service as studies
+from popout.worker.execution import execute
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
 from tests.backend.fixtures import on_sqlite
-from tests.backend.imports.studies import TRIALS, new_study, upload
+from tests.backend.trials.imports.studies import TRIALS, new_study, upload
 
 
 def id_of(address):

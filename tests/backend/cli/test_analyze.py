@@ -85,7 +85,7 @@ def test_every_command_explains_itself(command, capsys):
     ("code", "heavy"),
     [
         ("from popout.cli import main; main(['--help'])", "pandas"),
-        ("from popout.web.app import create_app; create_app().openapi()", "torch"),
+        ("from popout.app import create_app; create_app().openapi()", "torch"),
     ],
     ids=["help", "web"],
 )

@@ -3,8 +3,8 @@ from queue import SimpleQueue
 
 from popout.analyses.service import KIND
 from popout.demo.watching import analysing_newcomers
-from popout.jobs.tables import Job, JobStatus, Queue
 from popout.storage.base import now
+from popout.storage.tables.jobs import Job, JobStatus, Queue
 from tests.backend.fixtures import on_sqlite
 
 

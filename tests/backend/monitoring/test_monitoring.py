@@ -3,16 +3,16 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from popout.jobs.execution import execute
-from popout.jobs.tables import Job
 from popout.monitoring import listings, reliability
 from popout.monitoring.sessions import is_likely_guessing
 from popout.sessions.simulation import simulate_participants
-from popout.studies.tables import Status
-from popout.trials.tally import Tally
+from popout.sessions.tally import Tally
+from popout.storage.tables.jobs import Job
+from popout.storage.tables.studies import Status
+from popout.worker.execution import execute
 from tests.backend.fixtures import on_sqlite
-from tests.backend.imports.studies import upload
 from tests.backend.participants import TIMING, Participant
+from tests.backend.trials.imports.studies import upload
 
 
 def test_progress_adds_up_accuracy_time_timing_gaps_and_coverage(anonymous, client, make_study):

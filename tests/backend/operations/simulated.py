@@ -14,17 +14,17 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 
 from popout.accounts.passwords import check_password, hash_password
-from popout.accounts.tables import Account
+from popout.app import create_app
 from popout.jobs.claims import Claim
-from popout.jobs.execution import execute
-from popout.jobs.heartbeat import Heartbeat
-from popout.jobs.tables import Queue
 from popout.operations.backup import back_up
 from popout.sessions.simulation import simulate_participants
 from popout.settings import Settings
 from popout.storage.migrate import known_revisions, open_storage
-from popout.studies.tables import Study
-from popout.web.app import create_app
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.jobs import Queue
+from popout.storage.tables.studies import Study
+from popout.worker.execution import execute
+from popout.worker.heartbeat import Heartbeat
 from tests.backend.fixtures import add_account
 from tests.backend.participants import Participant
 from tests.backend.samples import PASSWORD, create_study

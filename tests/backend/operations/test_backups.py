@@ -12,19 +12,19 @@ from fastapi.testclient import TestClient
 
 import popout_migrations
 from popout.accounts.invitations import setup_link
+from popout.app import create_app
 from popout.cli import main
-from popout.jobs.execution import execute
 from popout.operations import installation
 from popout.operations import restore as restoring
 from popout.operations.backup import back_up
 from popout.operations.restore import restore
 from popout.settings import Settings
-from popout.stimulus_sets.tables import StoredImage
 from popout.storage import migrate
 from popout.storage.database import Storage
 from popout.storage.migrate import known_revisions, open_storage
-from popout.storage.schema import load_metadata
-from popout.web.app import create_app
+from popout.storage.tables import METADATA
+from popout.storage.tables.stimulus_sets import StoredImage
+from popout.worker.execution import execute
 from popout_stimuli.errors import PopoutError
 from tests.backend.fixtures import on_sqlite
 from tests.backend.operations import simulated
@@ -46,7 +46,7 @@ def contents(settings):
         return {
             name: {tuple(row[key.name] for key in table.primary_key): dict(row)
                    for row in db.execute(table.select()).mappings()}
-            for name, table in load_metadata().tables.items()
+            for name, table in METADATA.tables.items()
         }  # fmt: skip
 
 

@@ -4,10 +4,10 @@ import huggingface_hub
 import pytest
 
 from popout.cli import main
-from popout.jobs.heartbeat import Heartbeat
-from popout.jobs.tables import Queue
 from popout.operations import doctor
 from popout.settings import Settings
+from popout.storage.tables.jobs import Queue
+from popout.worker.heartbeat import Heartbeat
 from tests.analysis.models.networks import cards
 from tests.backend.databases import free_port
 from tests.backend.fixtures import on_postgres, on_sqlite

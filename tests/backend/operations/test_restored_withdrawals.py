@@ -4,13 +4,13 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from popout.app import create_app
 from popout.cli import main
 from popout.operations import withdrawals
 from popout.operations.backup import back_up
 from popout.operations.restore import restore
 from popout.settings import Settings
-from popout.studies.tables import Study
-from popout.web.app import create_app
+from popout.storage.tables.studies import Study
 from popout_stimuli.errors import PopoutError
 from tests.backend.fixtures import on_sqlite
 from tests.backend.operations.test_backups import FIRST, blank, contents, table_names  # noqa: F401

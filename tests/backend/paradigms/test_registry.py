@@ -6,7 +6,7 @@ from popout.paradigms.plans import NONE, SlotTable, block_of
 from popout.paradigms.registry import PARADIGMS
 from popout.paradigms.settings import ParadigmSettings
 from popout.sessions.simulation import simulate_participants
-from popout.studies.tables import Study
+from popout.storage.tables.studies import Study
 from popout.trials.query import study_trials
 from tests.backend.fixtures import on_sqlite
 from tests.backend.participants import greys

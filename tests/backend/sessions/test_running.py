@@ -4,12 +4,12 @@ import re
 import pytest
 import sqlalchemy as sa
 
-from popout.jobs.tables import Job, JobStatus
 from popout.sessions.images import BlockImages
 from popout.sessions.seats import find_seat
 from popout.sessions.simulation import simulate_participants
 from popout.storage.base import now
-from popout.storage.schema import load_metadata
+from popout.storage.tables import METADATA
+from popout.storage.tables.jobs import Job, JobStatus
 from popout.trials.query import study_trials
 from tests.backend.fixtures import on_sqlite
 from tests.backend.participants import Participant, arrive
@@ -110,7 +110,7 @@ def test_withdrawing_erases_trials_answers_ids_and_results_and_discards_late_upl
         own.execute(sa.update(Job).values(done))
 
     def traces():
-        tables = load_metadata().sorted_tables
+        tables = METADATA.sorted_tables
         whole = repr([db.execute(sa.select(table)).all() for table in tables])
         return set(re.findall(r"\b(1234\.5|Refused|Ambridge|5f0c9e|0b1d4e)\b", whole))
 

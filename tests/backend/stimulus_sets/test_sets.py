@@ -6,11 +6,11 @@ import numpy as np
 import sqlalchemy as sa
 from PIL import Image
 
-from popout.dashboard.stimulus_pages import sample_items
+from popout.dashboard.stimulus_sets import sample_items
 from popout.stimulus_sets import image_store, uploads
 from popout.stimulus_sets.store import load_set
-from popout.stimulus_sets.tables import StoredImage, StoredSet
 from popout.storage.base import now
+from popout.storage.tables.stimulus_sets import StoredImage, StoredSet
 from popout_stimuli.images import encode_png
 from popout_stimuli.two_part import two_part_set
 from tests.backend.fixtures import on_sqlite

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 import sqlalchemy as sa
 
-from popout.accounts.tables import Account
 from popout.settings import load_settings
 from popout.storage.database import lock
-from popout.studies.tables import Member, Role, Study
+from popout.storage.tables.accounts import Account
+from popout.storage.tables.studies import Member, Role, Study
 from popout_stimuli.errors import InputError
 from tests.backend.fixtures import on_sqlite
 

@@ -11,7 +11,7 @@ from popout.errors import UnavailableError
 from popout.settings import Settings
 from popout.storage.database import Storage
 from popout.storage.migrate import known_revisions, open_storage, stored_revision
-from popout.storage.schema import is_ours, load_metadata
+from popout.storage.tables import METADATA, is_ours
 from tests.backend.databases import free_port
 
 
@@ -24,7 +24,7 @@ def blank(dialect, request, tmp_path):
 
 def differences(connection):
     options = {"include_name": is_ours, "compare_server_default": True}
-    return compare_metadata(MigrationContext.configure(connection, opts=options), load_metadata())
+    return compare_metadata(MigrationContext.configure(connection, opts=options), METADATA)
 
 
 def test_the_migrations_equal_the_models(storage):
@@ -47,8 +47,6 @@ import sys
 from popout.settings import Settings
 from popout.storage.database import Storage
 from popout.storage.migrate import open_storage
-from popout.storage.schema import load_metadata
-load_metadata()
 print(flush=True)
 sys.stdin.read()
 open_storage(Settings(database_url=sys.argv[1], data_dir=sys.argv[2])).close()

@@ -2,8 +2,8 @@ import pytest
 import sqlalchemy as sa
 
 from popout.sessions.simulation import simulate_participants
-from popout.sessions.tables import SessionStatus, StudySession
-from popout.trials.tables import Trial
+from popout.storage.tables.sessions import SessionStatus, StudySession
+from popout.storage.tables.trials import Trial
 from tests.backend.fixtures import on_sqlite
 from tests.backend.samples import BROWSER, create_study, message, shape, shapes, take_part, upload
 

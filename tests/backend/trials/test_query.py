@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from popout.sessions.simulation import simulate_participants
-from popout.studies.tables import Study
-from popout.trials import export
+from popout.storage.tables.studies import Study
+from popout.trials import collected
 from popout.trials.query import fingerprint, study_trials
 from popout_analysis.analysis import Dataset, Steps
 from popout_analysis.reading import read_trials
@@ -12,8 +12,8 @@ from popout_analysis.recognition.analysis import ANALYSIS as RECOGNITION
 from popout_analysis.search.measurement import measure
 from popout_stimuli.tables import csv_bytes
 from tests.backend.fixtures import on_sqlite
-from tests.backend.imports.studies import upload
 from tests.backend.participants import Participant, greys
+from tests.backend.trials.imports.studies import upload
 
 
 @pytest.fixture
@@ -47,8 +47,8 @@ def test_analyses_get_real_participants_only_with_a_count_of_what_is_left_out(mi
 
 
 def test_an_export_has_the_timing_and_reads_back_to_the_server_s_numbers(mixed, db, tmp_path):
-    flat = pd.concat(export.iter_trials(db, mixed, "all"))
-    assert set(export.describe_columns(db, mixed)) < set(flat)
+    flat = pd.concat(collected.iter_trials(db, mixed, "all"))
+    assert set(collected.describe_columns(db, mixed)) < set(flat)
     first = flat.iloc[0]
     assert first[["array_ms", "refresh_hz", "spoiled_by"]].tolist() == [800.1, 60, "lost_focus"]
     (path := tmp_path / "trials.csv").write_bytes(csv_bytes(flat))

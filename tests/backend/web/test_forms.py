@@ -1,20 +1,18 @@
-from dataclasses import dataclass
 from typing import Literal
 
 import pytest
 from bs4 import BeautifulSoup
 from starlette.datastructures import FormData
 
-from popout.errors import FieldError
 from popout.paradigms.registry import PARADIGMS
-from popout.recruiting.settings import Question, RecruitingSettings
+from popout.studies.recruiting import Question, RecruitingSettings
 from popout.web.forms import Form
 from popout.web.schemas import adapter
 from popout.web.templates import environment
+from popout_stimuli.errors import FieldError
 from popout_stimuli.options import Options, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class Sample(Options):
     size_px: int = option(8, "A size.", ge=4)
     bits: Literal[8, 16] = option(8, "A depth.")
@@ -25,7 +23,7 @@ class Sample(Options):
 
 
 def draw(form, values):
-    macros = environment.get_template("dashboard/forms.html").module
+    macros = environment.get_template("shared/forms.html").module
     return BeautifulSoup(macros.fields(form.fields(values), {}), "html.parser")
 
 

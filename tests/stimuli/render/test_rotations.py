@@ -1,5 +1,3 @@
-import dataclasses
-
 import drjit
 import numpy as np
 import pytest
@@ -80,7 +78,7 @@ def test_only_what_a_change_touches_is_rendered_again(meshes, tmp_path):
     out = tmp_path / "out"
 
     def rendered(**changes):
-        options = dataclasses.replace(SMALL, **changes)
+        options = SMALL.model_copy(update=changes)
         return render_rotations(mesh_objects(meshes), out, options).rendered
 
     assert (rendered(), rendered()) == (6, 0)

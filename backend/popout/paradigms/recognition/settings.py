@@ -4,7 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import StringConstraints, model_validator
 
-from popout.paradigms.settings import OURS, ParadigmSettings, setting
+from popout.paradigms.settings import OURS, ParadigmSettings
+from popout_stimuli.options import option
 
 MAX_CATEGORIES = 32
 
@@ -14,50 +15,54 @@ Category = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1,
 class RecognitionSettings(ParadigmSettings):
     """A brief image, a mask, and a choice among categories."""
 
-    categories: list[Category] = setting(
+    categories: list[Category] = option(
         [],
-        "Categories",
         "The buttons, in order; images of any other category are not shown. Left empty, they are "
         "the set's own, from the item table's `category` column or else from folder names.",
+        title="Categories",
         max_length=MAX_CATEGORIES,
     )
-    block_trials: int = setting(128, "Trials in a block", "A break follows each.", ge=1, le=500)
-    test_blocks: int = setting(
+    block_trials: int = option(
+        128, "A break follows each.", title="Trials in a block", ge=1, le=500
+    )
+    test_blocks: int = option(
         10,
-        "Test blocks",
         "Everyone sees the same test images, in their own order. Nobody sees an image twice, so "
         "a small set gives fewer trials than this asks for.",
+        title="Test blocks",
         ge=1,
         le=100,
     )
-    practice_blocks: int = setting(
+    practice_blocks: int = option(
         3,
-        "Practice blocks",
         "With feedback, on objects that do not return in the test.",
+        title="Practice blocks",
         ge=0,
         le=20,
     )
-    practice_criterion: float = setting(
+    practice_criterion: float = option(
         0.5,
-        "Practice criterion",
         "A participant whose accuracy in practice is below this fraction is screened out." + OURS,
+        title="Practice criterion",
         ge=0,
         le=1,
     )
-    fixation_ms: float = setting(
-        500, "Fixation (ms)", "The cross before each image." + OURS, ge=0, le=10_000
+    fixation_ms: float = option(
+        500, "The cross before each image." + OURS, title="Fixation (ms)", ge=0, le=10_000
     )
-    image_ms: float = setting(200, "Image (ms)", "Rounded to whole frames.", ge=4, le=10_000)
-    mask_ms: float = setting(200, "Mask (ms)", "Coloured 1/f noise; 0 for none.", ge=0, le=10_000)
-    response_ms: float = setting(
+    image_ms: float = option(200, "Rounded to whole frames.", title="Image (ms)", ge=4, le=10_000)
+    mask_ms: float = option(
+        200, "Coloured 1/f noise; 0 for none.", title="Mask (ms)", ge=0, le=10_000
+    )
+    response_ms: float = option(
         1500,
-        "Time to answer (ms)",
         "How long the buttons stay. No answer counts as wrong.",
+        title="Time to answer (ms)",
         ge=100,
         le=120_000,
     )
-    image_deg: float = setting(
-        6, "Image size (°)", "The side of the square image and its mask." + OURS, gt=0, le=60
+    image_deg: float = option(
+        6, "The side of the square image and its mask." + OURS, title="Image size (°)", gt=0, le=60
     )
 
     @model_validator(mode="after")

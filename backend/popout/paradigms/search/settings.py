@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import StringConstraints, model_validator
 
-from popout.paradigms.settings import OURS, ParadigmSettings, SettingsGroup, setting
+from popout.paradigms.settings import OURS, ParadigmSettings
+from popout_stimuli.options import Options, option
 
 MAX_PAIRS = 1_000_000
 
@@ -13,50 +14,50 @@ KeyCode = Annotated[
 ]
 
 
-class PairSettings(SettingsGroup):
+class PairSettings(Options):
     """Which pairs are measured, and how they are shared out among participants."""
 
-    choose: Literal["all", "sample", "within_groups", "list"] = setting(
+    choose: Literal["all", "sample", "within_groups", "list"] = option(
         "all",
-        "Pairs",
         "Every pair of items, a random sample, every pair within groups of items, or a list.",
+        title="Pairs",
     )
-    sample_size: int | None = setting(
+    sample_size: int | None = option(
         None,
-        "Sample size",
         "How many pairs to draw, for `sample`.",
+        title="Sample size",
         ge=1,
         le=MAX_PAIRS,
         json_schema_extra={"only_if": {"choose": "sample"}},
     )
-    group_by: str | None = setting(
+    group_by: str | None = option(
         None,
-        "Group by",
         "For `within_groups`: a column of the item table. Left empty, items group by folder.",
+        title="Group by",
         max_length=200,
         json_schema_extra={"only_if": {"choose": "within_groups"}},
     )
-    listed: list[tuple[str, str]] = setting(
+    listed: list[tuple[str, str]] = option(
         [],
-        "Listed pairs",
         "For `list`: two item names for each pair, as read from a file of two columns.",
+        title="Listed pairs",
         max_length=MAX_PAIRS,
         json_schema_extra={"only_if": {"choose": "list"}},
     )
-    per_participant: int | None = setting(
+    per_participant: int | None = option(
         None,
-        "Pairs for each participant",
         "Share a large set out, so that nobody gets more pairs than this, anchors included. "
         "Left empty, everyone sees every pair.",
+        title="Pairs for each participant",
         ge=1,
     )
-    anchors: int = setting(
-        0, "Anchor pairs", "When pairs are shared out, how many of them everyone sees.", ge=0
+    anchors: int = option(
+        0, "When pairs are shared out, how many of them everyone sees.", title="Anchor pairs", ge=0
     )
-    quota: int = setting(
+    quota: int = option(
         8,
-        "Participants for each pair",
         "The coverage to aim for. Shares are handed out evenly, so all reach it together." + OURS,
+        title="Participants for each pair",
         ge=1,
         le=100_000,
     )
@@ -84,66 +85,76 @@ class PairSettings(SettingsGroup):
 class SearchSettings(ParadigmSettings):
     """One target among copies of a distractor: on which side of the line is it?"""
 
-    pairs: PairSettings = setting(PairSettings(), "Pairs", "Which pairs of items are measured.")
-    trials_per_pair: int = setting(
+    pairs: PairSettings = option(
+        PairSettings(), "Which pairs of items are measured.", title="Pairs"
+    )
+    trials_per_pair: int = option(
         2,
-        "Correct trials for each pair",
         "Half have each item as the target. The paper used 2 to 8.",
+        title="Correct trials for each pair",
         ge=2,
         le=64,
         multiple_of=2,
     )
-    max_attempts: int = setting(
+    max_attempts: int = option(
         5,
-        "Most attempts at a trial",
         "A wrong, timed-out or spoiled trial comes back later in its block, with a new layout, "
         "until it has been shown this often." + OURS,
+        title="Most attempts at a trial",
         ge=1,
         le=20,
     )
-    block_trials: int = setting(
-        100, "Trials between breaks", "Not counting repeats." + OURS, ge=1, le=500
+    block_trials: int = option(
+        100, "Not counting repeats." + OURS, title="Trials between breaks", ge=1, le=500
     )
-    practice_trials: int = setting(
-        10, "Practice trials", "With feedback. They never count." + OURS, ge=0, le=500
+    practice_trials: int = option(
+        10, "With feedback. They never count." + OURS, title="Practice trials", ge=0, le=500
     )
-    baseline_trials: int = setting(
+    baseline_trials: int = option(
         0,
-        "Motor baseline trials",
         "A block in which a lone disc appears on the left or right, to time the key press "
         "without any search. It is stored, and left out of dissimilarities." + OURS,
+        title="Motor baseline trials",
         ge=0,
         le=500,
     )
-    fixation_ms: float = setting(
-        500, "Fixation (ms)", "The cross before each array.", ge=0, le=10_000
+    fixation_ms: float = option(
+        500, "The cross before each array.", title="Fixation (ms)", ge=0, le=10_000
     )
-    timeout_ms: float = setting(
-        10_000, "Time limit (ms)", "How long the array waits for an answer.", ge=100, le=120_000
+    timeout_ms: float = option(
+        10_000,
+        "How long the array waits for an answer.",
+        title="Time limit (ms)",
+        ge=100,
+        le=120_000,
     )
-    rows: int = setting(4, "Rows", "Rows of the array.", ge=1, le=10)
-    columns: int = setting(
-        4, "Columns", "Even, so that the line runs between two.", ge=2, le=10, multiple_of=2
+    rows: int = option(4, "Rows of the array.", title="Rows", ge=1, le=10)
+    columns: int = option(
+        4, "Even, so that the line runs between two.", title="Columns", ge=2, le=10, multiple_of=2
     )
-    array_deg: float = setting(21, "Array size (°)", "The side of the square array.", gt=0, le=90)
-    item_deg: float = setting(
+    array_deg: float = option(
+        21, "The side of the square array.", title="Array size (°)", gt=0, le=90
+    )
+    item_deg: float = option(
         3,
-        "Item size (°)",
         "The longer side of the box that holds all the set's objects, without the files' margins.",
+        title="Item size (°)",
         gt=0,
         le=45,
     )
-    jitter_deg: float = setting(
+    jitter_deg: float = option(
         0.45,
-        "Jitter (°)",
         "Each item moves by up to this much from its cell's centre, along each axis." + OURS,
+        title="Jitter (°)",
         ge=0,
         le=20,
     )
-    left_key: KeyCode = setting(
-        "KeyZ", "Key for left", "By position, named as on a US keyboard: KeyZ, Digit1, ArrowLeft."
+    left_key: KeyCode = option(
+        "KeyZ",
+        "By position, named as on a US keyboard: KeyZ, Digit1, ArrowLeft.",
+        title="Key for left",
     )
-    right_key: KeyCode = setting("KeyM", "Key for right", "By position, as for the left key.")
+    right_key: KeyCode = option("KeyM", "By position, as for the left key.", title="Key for right")
 
     @model_validator(mode="after")
     def _array_can_be_drawn_and_answered(self) -> Self:

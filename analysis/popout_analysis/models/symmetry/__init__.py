@@ -1,0 +1,1 @@
+"""How symmetric an image is."""

@@ -1,0 +1,64 @@
+"""What a reader needs to repeat a result: its options, its inputs' hashes, and versions."""
+
+import dataclasses
+import hashlib
+import platform
+from collections.abc import Mapping
+from importlib import metadata
+
+import pandas as pd
+
+from popout_analysis.analysis import Dataset
+from popout_analysis.result import Result
+from popout_stimuli.images import colour_hex
+from popout_stimuli.options import Options
+from popout_stimuli.sets import StimulusSet
+
+_LIBRARIES = ("popout", "numpy", "scipy", "pandas", "pillow", "scikit-learn", "torch", "timm")
+
+
+def stamped(result: Result, analysis: str, options: Options, inputs: Mapping[str, str]) -> Result:
+    """The result with its provenance. `inputs` are the hashes of what it read."""
+    provenance = {
+        "analysis": analysis,
+        "options": options.model_dump(),
+        **inputs,
+        **result.provenance,
+        "versions": versions(),
+    }
+    return dataclasses.replace(result, provenance=provenance)
+
+
+def image_hashes(**sets: StimulusSet | None) -> dict[str, str]:
+    """The inputs of a tool that reads sets of images, and no trials."""
+    return {f"{name}_sha256": images_digest(one) for name, one in sets.items() if one}
+
+
+def versions() -> dict[str, str]:
+    """The versions of Python and of the libraries that numbers depend on."""
+    found = {name: one.version for name in _LIBRARIES for one in metadata.distributions(name=name)}
+    return {"python": platform.python_version(), **found}
+
+
+def input_provenance(dataset: Dataset) -> dict[str, str]:
+    """Hashes of the trials and images, and the background."""
+    return {"trials_sha256": _trials_digest(dataset.trials), **_image_provenance(dataset.stimuli)}
+
+
+def _trials_digest(trials: pd.DataFrame) -> str:
+    if trials.empty:
+        return hashlib.sha256().hexdigest()
+    rows = pd.util.hash_pandas_object(trials, index=False).to_numpy()
+    return hashlib.sha256(rows.tobytes()).hexdigest()
+
+
+def _image_provenance(stimuli: StimulusSet | None) -> dict[str, str]:
+    if stimuli is None:
+        return {}
+    return {"images_sha256": images_digest(stimuli), "background": colour_hex(stimuli.background)}
+
+
+def images_digest(stimuli: StimulusSet) -> str:
+    """A hash of the items' names and files."""
+    listing = "\n".join(f"{name}\t{digest}" for name, digest in sorted(stimuli.digests().items()))
+    return hashlib.sha256(listing.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Every route of the REST API."""

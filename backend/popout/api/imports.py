@@ -1,0 +1,98 @@
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, File, Form, UploadFile
+from fastapi.concurrency import run_in_threadpool
+
+from popout import erasure
+from popout.accounts.access import CurrentAccount
+from popout.storage.database import Storage
+from popout.storage.tables.imports import Import
+from popout.studies.access import EditableStudy, ReadableStudy
+from popout.trials.imports import service
+from popout.trials.imports.schemas import ImportOut
+from popout.trials.imports.uploads import read_upload
+from popout.web.dependencies import Database, Id
+from popout.web.paging import Page, Paging
+from popout.web.schemas import validated
+from popout_analysis.reading import ReadOptions
+from popout_stimuli.errors import FieldError
+
+
+def _sweep(storage: Storage) -> None:
+    with storage.transaction() as db:
+        service.sweep(db)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    await run_in_threadpool(_sweep, app.state.storage)
+    yield
+
+
+def _editable_import(study: EditableStudy, import_id: Id, db: Database) -> Import:
+    return service.find(db, study, import_id)
+
+
+def _read_options(text: str) -> ReadOptions:
+    try:
+        return validated(ReadOptions, json.loads(text), "options")
+    except (json.JSONDecodeError, RecursionError):
+        raise FieldError({"options": 'This must be JSON, such as {"rt_unit": "ms"}.'}) from None
+
+
+EditableImport = Annotated[Import, Depends(_editable_import)]
+_OPTIONS = Form(
+    description="JSON with any of `columns`, `keep`, `rt_unit`, `decimal`, `sheet`, `similarity` "
+    "and `model_observers`, which are the reading flags of `popout import`.",
+    examples=['{"columns": ["target=ImageFile"], "keep": ["task=search"], "rt_unit": "ms"}'],
+    max_length=100_000,
+)
+
+router = APIRouter(prefix="/studies/{study_id}/imports", tags=["Imports"], lifespan=_lifespan)
+
+
+@router.get("")
+def list_imports(study: ReadableStudy, paging: Paging, db: Database) -> Page[ImportOut]:
+    """The imports whose trials count, newest first."""
+    return service.listing(db, study, paging)
+
+
+@router.post("", status_code=201)
+def upload_import(
+    study: EditableStudy,
+    account: CurrentAccount,
+    db: Database,
+    files: Annotated[list[UploadFile], File(description="Files of trials, or zips of them.")],
+    options: Annotated[str, _OPTIONS] = "{}",
+    commit: Annotated[bool, Form(description="Store at once, without a preview.")] = False,
+) -> ImportOut:
+    """Read files and preview their trials. Nothing counts until the import is committed.
+
+    One bad row refuses the whole upload. Trials that the study already has are not added again.
+    """
+    batch = service.stage(db, study, read_upload(files, study.paradigm, _read_options(options)))
+    return ImportOut.model_validate(service.commit(db, account, study, batch) if commit else batch)
+
+
+@router.get("/{import_id}")
+def get_import(batch: EditableImport) -> ImportOut:
+    return ImportOut.model_validate(batch)
+
+
+@router.post("/{import_id}/commit")
+def commit_import(
+    batch: EditableImport, study: EditableStudy, account: CurrentAccount, db: Database
+) -> ImportOut:
+    """Make a previewed import count. It is safe to send this twice."""
+    return ImportOut.model_validate(service.commit(db, account, study, batch))
+
+
+@router.delete("/{import_id}", status_code=204)
+def delete_import(
+    batch: EditableImport, study: EditableStudy, account: CurrentAccount, db: Database
+) -> None:
+    """Drop a preview, or erase an import's trials and the results that hold them."""
+    erasure.delete_import(db, account, study, batch)

@@ -1,0 +1,31 @@
+"""The routes under /api/v1."""
+
+from popout.api import (
+    accounts,
+    analyses,
+    exports,
+    imports,
+    monitoring,
+    recruiting,
+    renders,
+    saving,
+    stimulus_sets,
+    studies,
+    taking_part,
+    workers,
+)
+
+ROUTERS = (
+    saving.router,  # Routes are matched in order, and this is nearly every request.
+    taking_part.router,
+    accounts.router,
+    analyses.router,
+    exports.router,
+    imports.router,
+    monitoring.router,
+    recruiting.router,
+    renders.router,
+    stimulus_sets.router,
+    studies.router,
+    workers.router,
+)

@@ -1,0 +1,101 @@
+from typing import Annotated
+
+from fastapi import APIRouter, File, Form, Response, UploadFile
+from PIL import Image
+
+from popout.accounts.access import CurrentAccount
+from popout.stimulus_sets import service, store
+from popout.stimulus_sets.access import OwnedSet, ReadableSet, visible_sets
+from popout.stimulus_sets.schemas import ItemOut, SetName, StimulusSetOut, TwoPartIn, UploadOptions
+from popout.storage.tables.stimulus_sets import StoredSet
+from popout.web.dependencies import Database, Id
+from popout.web.downloads import download, file_response
+from popout.web.paging import Page, Paging
+from popout.web.schemas import SearchText, validated
+from popout_stimuli.images import encode_png
+from popout_stimuli.tables import csv_bytes
+
+router = APIRouter(prefix="/stimulus-sets", tags=["Stimulus sets"])
+
+
+@router.get("")
+def list_stimulus_sets(
+    account: CurrentAccount, paging: Paging, db: Database, search: SearchText = ""
+) -> Page[StimulusSetOut]:
+    """Your own sets and those of your studies, newest first. `search` matches part of the name."""
+    query = visible_sets(account).where(StoredSet.name.icontains(search, autoescape=True))
+    return paging.fetch(db, query, StoredSet.id, StimulusSetOut.model_validate, newest_first=True)
+
+
+@router.post("", status_code=201)
+def upload_stimulus_set(
+    account: CurrentAccount,
+    db: Database,
+    name: Annotated[str, Form(examples=["Letters"])],
+    files: Annotated[list[UploadFile], File(description="Images, or zip archives of them.")],
+    items: Annotated[UploadFile | None, File(description="The item table.")] = None,
+    background: Annotated[str | None, Form(examples=["black"])] = None,
+) -> StimulusSetOut:
+    """Store a set, or nothing at all if one image is bad.
+
+    An `items.csv` among the files serves as the item table. With a table, the set is the images
+    that it lists. The background defaults to the commonest colour along the images' borders.
+    """
+    options = validated(UploadOptions, {"name": name, "background": background})
+    return StimulusSetOut.model_validate(service.upload_set(db, account, options, files, items))
+
+
+@router.post("/two-part", status_code=201)
+def generate_two_part_set(
+    account: CurrentAccount, wanted: TwoPartIn, db: Database
+) -> StimulusSetOut:
+    """Draw 49 objects: every pairing of seven parts, at the two ends of a stem."""
+    return StimulusSetOut.model_validate(service.generate_two_part(db, account, wanted))
+
+
+@router.get("/{stimulus_set_id}")
+def get_stimulus_set(stored: ReadableSet) -> StimulusSetOut:
+    return StimulusSetOut.model_validate(stored)
+
+
+@router.patch("/{stimulus_set_id}")
+def rename_stimulus_set(stored: OwnedSet, change: SetName) -> StimulusSetOut:
+    """Nothing else about a set can change."""
+    stored.name = change.name
+    return StimulusSetOut.model_validate(stored)
+
+
+@router.delete("/{stimulus_set_id}", status_code=204)
+def delete_stimulus_set(stored: OwnedSet, account: CurrentAccount, db: Database) -> None:
+    """Refused while a study uses the set."""
+    service.delete_set(db, account, stored)
+
+
+@router.get("/{stimulus_set_id}/items")
+def list_items(
+    stored: ReadableSet, paging: Paging, db: Database, search: SearchText = ""
+) -> Page[ItemOut]:
+    """`search` matches part of the name."""
+    return service.items(db, stored, paging, search)
+
+
+@router.get("/{stimulus_set_id}/items.csv", **file_response("text/csv"))
+def download_item_table(stored: ReadableSet, db: Database) -> Response:
+    return download(csv_bytes(store.item_table(db, stored)), "items.csv", "text/csv")
+
+
+@router.get("/{stimulus_set_id}/items/{item_id}/image", **file_response("image/png"))
+def get_item_image(stored: ReadableSet, item_id: Id, db: Database) -> Response:
+    """The image at its own size, upright and on the set's background."""
+    return _png(service.picture(db, stored, item_id))
+
+
+@router.get("/{stimulus_set_id}/items/{item_id}/thumbnail", **file_response("image/png"))
+def get_item_thumbnail(stored: ReadableSet, item_id: Id, db: Database) -> Response:
+    """A small square, without the margins that all the set's images share."""
+    return _png(service.thumbnail(db, stored, item_id))
+
+
+def _png(image: Image.Image) -> Response:
+    headers = {"Cache-Control": "private, max-age=600"}
+    return Response(encode_png(image), media_type="image/png", headers=headers)

@@ -1,0 +1,42 @@
+"""The dashboard's export tab."""
+
+from fastapi import APIRouter, Request, Response
+
+from popout.accounts.access import CurrentAccount
+from popout.api.exports import Chosen, Snapshot
+from popout.studies.access import ReadableStudy
+from popout.trials.exports import service
+from popout.trials.exports.frames import download
+from popout.trials.exports.options import Layout
+from popout.trials.imports.stored import imported_count, imported_simulated
+from popout.trials.query import count_trials
+from popout.web.dependencies import Database
+from popout.web.templates import render
+
+router = APIRouter(prefix="/studies/{study_id}/export")
+
+
+@router.get("")
+def export_page(request: Request, study: ReadableStudy, db: Database) -> Response:
+    simulated = imported_simulated(db, study.id)
+    return render(
+        request,
+        "exports/choose.html",
+        study=study,
+        offers=service.offers,
+        has_real=imported_count(db, study.id) > simulated or count_trials(db, study, "real") > 0,
+        has_simulated=simulated > 0 or count_trials(db, study, "simulated") > 0,
+    )
+
+
+@router.get("/{layout}")
+def export_download(
+    study: ReadableStudy,
+    layout: Layout,
+    options: Chosen,
+    account: CurrentAccount,
+    db: Database,
+    snapshot: Snapshot,
+) -> Response:
+    made = service.export(db, snapshot, account, study.id, layout, options)
+    return download(made.content, made.filename)

@@ -1,0 +1,108 @@
+"""The Recruiting tab."""
+
+from typing import Any
+
+import pandas as pd
+from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
+
+from popout.accounts.access import CurrentAccount
+from popout.sessions import links
+from popout.sessions.schemas import LinksIn
+from popout.storage.tables.recruiting import Purpose
+from popout.storage.tables.studies import Study
+from popout.studies.access import EditableStudy
+from popout.studies.invitation import public_link, recruiting_of
+from popout.studies.recruiting import RecruitingSettings
+from popout.studies.schemas import StudyChange
+from popout.studies.service import change_study
+from popout.studies.wording import editable_texts, edits
+from popout.trials.exports.frames import frame_response
+from popout.web.dependencies import BaseUrl, Database, Id
+from popout.web.forms import Form, Posted, refused
+from popout.web.schemas import validated
+from popout.web.templates import redirect, render
+from popout_stimuli.errors import PopoutError
+
+_FORM = Form(RecruitingSettings, omit=["texts"])
+
+router = APIRouter(prefix="/studies/{study_id}")
+
+
+def _context(db: Session, study: Study, base_url: str, values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "study": study,
+        "entry": recruiting_of(study).entry,
+        "link": public_link(study, base_url),
+        "single_use": links.count_single_use(db, study),
+        "form": _FORM.fields(values),
+    }
+
+
+@router.get("/recruiting")
+def recruiting_page(
+    study: EditableStudy, request: Request, base_url: BaseUrl, db: Database
+) -> Response:
+    context = _context(db, study, base_url, study.recruiting)
+    return render(request, "recruiting/settings.html", **context)
+
+
+@router.post("/recruiting")
+def save_recruiting_page(
+    posted: Posted,
+    study: EditableStudy,
+    account: CurrentAccount,
+    request: Request,
+    base_url: BaseUrl,
+    db: Database,
+) -> Response:
+    values = _FORM.read(posted)
+    try:
+        _FORM.check(values)  # so that faults carry the form's own field names
+        change_study(db, account, study, StudyChange(recruiting=values))
+    except PopoutError as error:
+        context = _context(db, study, base_url, values)
+        return refused(request, db, error, "recruiting/settings.html", **context)
+    return redirect(f"/studies/{study.id}/recruiting?saved")
+
+
+@router.get("/recruiting/texts")
+def texts_page(study: EditableStudy, request: Request, db: Database) -> Response:
+    defaults, edited = editable_texts(db, study), recruiting_of(study).texts
+    return render(request, "recruiting/texts.html", study=study, defaults=defaults, edited=edited)
+
+
+@router.post("/recruiting/texts")
+def save_texts_page(
+    posted: Posted, study: EditableStudy, account: CurrentAccount, db: Database
+) -> Response:
+    texts = edits(editable_texts(db, study), posted)
+    change_study(db, account, study, StudyChange(recruiting={"texts": texts}))
+    return redirect(f"/studies/{study.id}/recruiting/texts?saved")
+
+
+@router.post("/recruiting/links")
+def download_links_page(
+    posted: Posted, study: EditableStudy, account: CurrentAccount, base_url: BaseUrl, db: Database
+) -> Response:
+    count = validated(LinksIn, dict(posted)).count
+    made = links.make_links(db, account, study, base_url, Purpose.SINGLE_USE, count)
+    return frame_response(pd.DataFrame(map(dict, made)), "csv", f"{study.name}-links")
+
+
+@router.post("/preview")
+def preview_page(study: EditableStudy, account: CurrentAccount, db: Database) -> Response:
+    return redirect(links.make_links(db, account, study, "", Purpose.PREVIEW)[0].url)
+
+
+@router.post("/sessions/{session_id}/link")
+def resume_link_page(
+    study: EditableStudy,
+    session_id: Id,
+    account: CurrentAccount,
+    request: Request,
+    base_url: BaseUrl,
+    db: Database,
+) -> Response:
+    link = links.resume_link(db, account, study, base_url, session_id)
+    return render(request, "recruiting/resume.html", study=study, session_id=session_id, link=link)

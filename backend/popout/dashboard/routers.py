@@ -1,0 +1,35 @@
+"""The pages."""
+
+from popout.dashboard import (
+    accounts,
+    analyses,
+    exports,
+    imports,
+    members,
+    participant,
+    recruiting,
+    reference,
+    renders,
+    sessions,
+    settings,
+    sign_in,
+    stimulus_sets,
+    studies,
+)
+
+ROUTERS = (
+    participant.router,
+    accounts.router,
+    analyses.router,
+    exports.router,
+    imports.router,
+    members.router,
+    recruiting.router,
+    reference.router,
+    renders.router,
+    sessions.router,
+    settings.router,
+    sign_in.router,
+    stimulus_sets.router,
+    studies.router,
+)

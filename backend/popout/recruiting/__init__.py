@@ -1,1 +1,0 @@
-"""Who may take part, what they agree to, and how they are credited."""

@@ -1,0 +1,151 @@
+"""Storing many sessions' uploads in one transaction, each trial exactly once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import orjson
+import sqlalchemy as sa
+
+from popout.errors import NotSignedInError
+from popout.sessions.scoring import Refused, Scored, refuse
+from popout.sessions.seats import UNKNOWN_TOKEN, Seat
+from popout.sessions.tally import Tally
+from popout.storage.base import now
+from popout.storage.database import begin_writing
+from popout.storage.tables.sessions import SessionStatus, StudySession
+from popout.storage.tables.trials import RefusedUpload, Trial
+from popout_stimuli.errors import LimitError, PopoutError
+
+SPARE_TRIALS = 500  # beyond every attempt at every slot: room for overlaps and refusals
+
+# Rows are locked in one order, so that the writers of several processes cannot deadlock.
+_LOCK = (
+    sa.select(
+        StudySession.id,
+        StudySession.status,
+        StudySession.runs,
+        StudySession.tally,
+        StudySession.slots,
+    )
+    .where(StudySession.id.in_(sa.bindparam("ids", expanding=True)))
+    .order_by(StudySession.id)
+    .with_for_update(key_share=True)
+)
+_UPDATE = sa.update(StudySession).where(StudySession.id == sa.bindparam("session"))
+# psycopg spends tens of microseconds on each row of parameters, and next to nothing on one text.
+_POSTGRES_WRITE = sa.text("""
+    WITH saved AS (INSERT INTO trials SELECT * FROM json_populate_recordset(NULL::trials, :trials))
+    UPDATE sessions SET tally = new.tally, slots = new.slots, last_seen_at = new.last_seen_at
+    FROM json_to_recordset(:changes)
+        AS new(session integer, tally json, slots bytea, last_seen_at timestamptz)
+    WHERE id = new.session AND id = ANY(:ids)
+""")
+
+
+class Upload(NamedTuple):
+    seat: Seat
+    trials: Sequence[Scored | Refused]
+
+
+Outcome = dict[str, Any] | PopoutError  # a `Receipt`, or why there is none
+
+
+@dataclass
+class _Ledger:
+    """One locked session, and what this transaction adds to it."""
+
+    status: SessionStatus
+    runs: int
+    tally: Tally
+    slots: bytearray
+    trials: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
+    refused: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+def store_uploads(db: sa.Connection, uploads: Sequence[Upload]) -> list[Outcome]:
+    """The outcomes hold once the caller commits.
+
+    The sessions' locks put this in a definite order with withdrawal, closing and other writers.
+    """
+    begin_writing(db)
+    found = db.execute(_LOCK, {"ids": list({upload.seat.session_id for upload in uploads})})
+    ledgers = {
+        key: _Ledger(status, runs, Tally(**tally), bytearray(slots))
+        for key, status, runs, tally, slots in found
+    }
+    outcomes = [_enter(db, ledgers.get(upload.seat.session_id), upload) for upload in uploads]
+    if changed := {key: own for key, own in ledgers.items() if own.trials or own.refused}:
+        _write(db, changed)
+    return outcomes
+
+
+def _write(db: sa.Connection, ledgers: dict[int, _Ledger]) -> None:
+    received = now()
+    trials = [
+        row | {"received_at": received} for own in ledgers.values() for row in own.trials.values()
+    ]
+    changes = [
+        {"session": key, "tally": vars(own.tally), "slots": own.slots, "last_seen_at": received}
+        for key, own in ledgers.items()
+    ]
+    if refused := [row for own in ledgers.values() for row in own.refused.values()]:
+        db.execute(sa.insert(RefusedUpload), refused)
+    if db.dialect.name == "postgresql":
+        texts = {"trials": _json(trials), "changes": _json(changes)}
+        db.execute(_POSTGRES_WRITE, {**texts, "ids": list(ledgers)})
+        return
+    if trials:
+        db.execute(sa.insert(Trial), trials)
+    db.execute(_UPDATE, changes)
+
+
+def _json(rows: list[dict[str, Any]]) -> str:
+    return orjson.dumps(rows, default=lambda data: f"\\x{data.hex()}").decode()
+
+
+def _enter(db: sa.Connection, ledger: _Ledger | None, upload: Upload) -> Outcome:
+    if ledger is None:
+        return NotSignedInError(UNKNOWN_TOKEN)
+    seat, refused = upload.seat, []
+    limit = 2 * len(seat.plan) * seat.design.max_attempts + SPARE_TRIALS
+    if ledger.tally.trials + ledger.tally.refused > limit:
+        return LimitError(f"This session is past its limit of {limit:,} trials.")
+    for index, trial in enumerate(
+        () if ledger.status == SessionStatus.WITHDRAWN else upload.trials
+    ):
+        if isinstance(trial, Scored) and not 1 <= trial.row["run"] <= ledger.runs:
+            trial = refuse(seat.session_id, trial.row, f"there was no run {trial.row['run']}")
+        if isinstance(trial, Scored):
+            _enter_trial(db, ledger, trial)
+        else:
+            _enter_refusal(db, ledger, trial.row)
+            refused.append({"index": index, "reason": trial.row["reason"]})
+    return {"refused": refused, "newest_run": ledger.runs, "status": ledger.status}
+
+
+def _enter_trial(db: sa.Connection, ledger: _Ledger, trial: Scored) -> None:
+    row = trial.row
+    run, seq = key = row["run"], row["seq"]
+    # A trial numbered past all that its run has sent is new, so the table is rarely asked.
+    may_be_stored = seq < ledger.tally.made.get(str(run), 0)
+    if key in ledger.trials or (may_be_stored and _holds(db, Trial, row, "run", "seq")):
+        return
+    ledger.tally.add(trial, ledger.slots)
+    ledger.trials[key] = row
+
+
+def _enter_refusal(db: sa.Connection, ledger: _Ledger, row: dict[str, Any]) -> None:
+    if row["digest"] in ledger.refused or _holds(db, RefusedUpload, row, "digest"):
+        return
+    ledger.refused[row["digest"]] = row
+    ledger.tally.refused += 1
+    if row["run"] in range(1, ledger.runs + 1) and row["seq"] is not None:
+        ledger.tally.expect(row["run"], row["seq"] + 1)
+
+
+def _holds(
+    db: sa.Connection, table: type[Trial | RefusedUpload], row: dict[str, Any], *key: str
+) -> bool:
+    query = sa.select(table.session_id).filter_by(**{k: row[k] for k in ("session_id", *key)})
+    return db.scalar(query) is not None

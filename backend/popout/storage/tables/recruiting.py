@@ -1,0 +1,47 @@
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
+from popout.storage.tables.sessions import SessionKey
+
+
+class Recruit(Base):
+    """Who a session's participant is to the recruiter. No trial, analysis or analyst sees it."""
+
+    __tablename__ = "recruits"
+    __table_args__ = (UniqueConstraint("study_id", "person"),)
+
+    session_id: Mapped[SessionKey]
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
+    entry: Mapped[str]
+    person: Mapped[str]
+    """A digest of their ID. It outlasts a withdrawal, so that they cannot start again."""
+    proofs: Mapped[list[str]]
+    """Digests of secrets with which the same person can pick their session up."""
+    recruiter_id: Mapped[str | None]
+    details: Mapped[dict[str, str]]
+    """Prolific's STUDY_ID and SESSION_ID."""
+
+
+class Purpose(StrEnum):
+    SINGLE_USE = "single_use"
+    PREVIEW = "preview"
+    RESUME = "resume"
+
+
+class LinkKey(Base):
+    """The secret in a personal link. Its first use ties it to one session for good."""
+
+    __tablename__ = "link_keys"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Key]
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    purpose: Mapped[Purpose]
+    session_id: Mapped[int | None] = mapped_column(
+        ForeignKey("sessions.id", ondelete="CASCADE"), index=True
+    )
+    created_at: Mapped[Created]

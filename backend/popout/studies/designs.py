@@ -1,0 +1,54 @@
+"""A stored study's design, worked out once in each process."""
+
+import hashlib
+import operator
+import threading
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from cachetools import LRUCache, cached
+from sqlalchemy.orm import Session
+
+from popout.errors import ConflictError
+from popout.paradigms.interface import Catalogue, Design
+from popout.paradigms.registry import get_paradigm
+from popout.stimulus_sets.store import item_table
+from popout.storage.tables.sessions import Kind, StudySession
+from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
+from popout.storage.tables.studies import Study
+
+
+def design_digest(study: Study) -> str:
+    """Changes with anything that changes the design, and differs between studies."""
+    parts = [study.code, study.paradigm, study.stimulus_set_id, study.seed, study.settings]
+    # Settings can list a million pairs. They are replaced, never edited, so a row can remember.
+    known: dict[str, Any] = sa.inspect(study).info
+    if "digest" not in known or any(map(operator.is_not, parts, known["digested"])):
+        digest = hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+        known.update(digested=parts, digest=digest)
+    return str(known["digest"])
+
+
+def catalogue_of(db: Session, stored: StoredSet) -> Catalogue:
+    items = item_table(db, stored)
+    digests = sa.select(StoredItem.digest).where(StoredItem.stimulus_set_id == stored.id)
+    return Catalogue(
+        tuple(items["item"]), items, tuple(db.scalars(digests.order_by(StoredItem.id)))
+    )
+
+
+@cached(LRUCache(32), key=lambda db, study: design_digest(study), condition=threading.Condition())
+def design_of(db: Session, study: Study) -> Design:
+    stored = db.get(StoredSet, study.stimulus_set_id) if study.stimulus_set_id else None
+    if stored is None:
+        raise ConflictError("This study has no stimulus set, so nobody can take part in it.")
+    paradigm = get_paradigm(study.paradigm)
+    settings = paradigm.settings_model.model_validate(study.settings)
+    return paradigm.design(settings, catalogue_of(db, stored), study.seed)
+
+
+def is_frozen(db: Session, study_id: int) -> bool:
+    """Whether someone has taken part, after which the settings and stimuli cannot change."""
+    real = sa.select(StudySession.id).filter_by(study_id=study_id, kind=Kind.REAL)
+    return db.scalar(real.limit(1)) is not None

@@ -1,0 +1,145 @@
+"""How people reach a study and what they are told. These may change while it runs."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import StringConstraints, field_validator, model_validator
+
+from popout.studies.texts import check_text_names
+from popout_stimuli.options import Options, option
+
+Entry = Literal["open", "single_use", "laboratory", "prolific", "sona"]
+Code = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9_-]{0,100}$")]
+Text = Annotated[str, StringConstraints(max_length=50_000, pattern=r"^[^\x00]*$")]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
+
+_SONA_URL = r"https?://[\w.:-]+/[!-~]*[?&]credit_token=[!-~]+"
+LONG_TEXT = {"format": "textarea"}
+
+
+class Consent(Options):
+    version: Label = option(
+        "1", "Stored with each session, beside the time and the text agreed to.", title="Version"
+    )
+    text: Text = option(
+        "In this study you look at pictures and answer with the keyboard or mouse. Your answers, "
+        "their timing and technical details of your screen and browser are stored for research. "
+        "Your IP address is not.\n\nTaking part is voluntary. You can stop at any time, and if "
+        "you withdraw your answers are erased.",
+        "Replace this with the text that your ethics board approved. Blank lines make paragraphs.",
+        title="Consent text",
+        json_schema_extra=LONG_TEXT,
+    )
+
+
+class Question(Options):
+    name: str = option(
+        ..., "Names it in exports, such as `age`.", title="Name", pattern=r"^[a-z][a-z0-9_]{0,39}$"
+    )
+    prompt: Label = option(..., "As the participant reads it.", title="Question")
+    kind: Literal["text", "number", "choice"] = option("text", "The kind of answer.", title="Kind")
+    choices: list[Label] = option([], "For a choice.", title="Choices", max_length=300)
+    required: bool = option(False, "Whether it must be answered.", title="Required")
+
+    @model_validator(mode="after")
+    def _a_choice_has_choices(self) -> Self:
+        if self.kind == "choice" and len(self.choices) < 2:
+            raise ValueError(f'the question "{self.name}" needs at least two choices')
+        return self
+
+    def fault(self, answer: str) -> str | None:
+        """What is wrong with an answer, if anything."""
+        if not answer:
+            return "This is required" if self.required else None
+        if self.kind == "choice" and answer not in map(str.strip, self.choices):
+            return "This should be one of the choices"
+        if self.kind == "number" and not re.fullmatch(r"-?\d*\.?\d+([eE][-+]?\d+)?", answer):
+            return "This should be a number"
+        return None
+
+
+class Prolific(Options):
+    """The study's completion codes, as set up on Prolific."""
+
+    completed_code: Code = option("", "Given once the server holds every trial.", title="Completed")
+    screened_out_code: Code = option(
+        "", "For failing practice, or for an unsuitable device.", title="Screened out"
+    )
+    no_consent_code: Code = option("", "For declining, or withdrawing.", title="No consent")
+
+    @model_validator(mode="after")
+    def _completion_code_is_its_own(self) -> Self:
+        others = self.screened_out_code, self.no_consent_code
+        if self.completed_code and self.completed_code in others:
+            raise ValueError("the completed code must differ from the others, which anyone can get")
+        return self
+
+
+class RecruitingSettings(Options):
+    entry: Entry = option(
+        "open",
+        "One open link, a single-use link for each person, an ID typed in the laboratory, "
+        "Prolific, or SONA.",
+        title="Way in",
+    )
+    max_participants: int | None = option(
+        None,
+        "Counts those finished or under way. Previews, exclusions and drop-outs free their place.",
+        title="Most participants",
+        ge=1,
+        le=10_000_000,
+    )
+    abandon_after_min: int = option(
+        30,
+        "A session silent for this long has its place handed out again. It can still be resumed.",
+        title="Give up after (minutes)",
+        ge=1,
+        le=100_000,
+    )
+    consent: Consent = option(Consent(), "Shown before anything is stored.", title="Consent")
+    questions: list[Question] = option([], "Asked after consent.", title="Questions", max_length=50)
+    prolific: Prolific = option(
+        Prolific(), "The completion codes, if the way in is Prolific.", title="Prolific"
+    )
+    sona_credit_url: str = option(
+        "",
+        "The study's client-side completion URL, from its information page on SONA.",
+        title="SONA credit link",
+        max_length=1000,
+        json_schema_extra={"only_if": {"entry": "sona"}},
+    )
+    language: str = option(
+        "en",
+        "Of the texts, such as `de`.",
+        title="Language",
+        pattern=r"^[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*$",
+    )
+    debrief: Text = option("", "Shown at the end.", title="Debrief", json_schema_extra=LONG_TEXT)
+    texts: dict[Label, Text] = option(
+        {},
+        "Replacements for the page's own texts, by name. `category.dog` relabels a button.",
+        title="Texts",
+        max_length=500,
+    )
+
+    _known_texts = field_validator("texts")(check_text_names)
+
+    @field_validator("sona_credit_url")
+    @classmethod
+    def _is_for_a_browser(cls, url: str) -> str:
+        if url.strip() and not re.fullmatch(_SONA_URL, url.strip()):
+            raise ValueError(
+                "this should be SONA's client-side completion URL, which looks like "
+                "https://…/webstudy_credit.aspx?experiment_id=…&credit_token=…&survey_code=XXXX"
+            )
+        return url.strip()
+
+    @model_validator(mode="after")
+    def _people_can_be_credited(self) -> Self:
+        if self.entry == "prolific" and not self.prolific.completed_code:
+            raise ValueError("recruiting on Prolific needs prolific.completed_code")
+        if self.entry == "sona" and not self.sona_credit_url:
+            raise ValueError("recruiting on SONA needs sona_credit_url")
+        if len({question.name for question in self.questions}) < len(self.questions):
+            raise ValueError("two questions have the same name")
+        return self
