@@ -43,7 +43,9 @@ def _plainly(detail: Mapping[str, Any]) -> str:
     if detail["type"] == "string_pattern_mismatch":
         return f"{str(detail['input'])[:60]!r} does not have the form that is needed here"
     if detail["type"] in _QUOTED:
-        message = f"{message.partition(', unable')[0]}, not {str(detail['input'])[:60]!r}"
+        text = str(detail["input"])[:60]
+        quoted = repr(text) if isinstance(detail["input"], str) else text
+        message = f"{message.partition(', unable')[0]}, not {quoted}"
         message = message.replace("greater than or equal to", "at least", 1)
         message = message.replace("less than or equal to", "at most", 1)
     message = _PLAINER.get(message, message).removeprefix("Value error, ")

@@ -11,7 +11,8 @@ from popout.analyses.schemas import AnalysisIn, AnalysisKindOut, AnalysisOut, Ro
 from popout.jobs import service as jobs
 from popout.storage.tables.jobs import Job, JobStatus
 from popout.studies.access import EditableStudy, ReadableStudy
-from popout.trials.exports.frames import TableFormat, documented, frame_response
+from popout.trials.exports.frames import documented, frame_response
+from popout.trials.exports.options import TableFormat
 from popout.web.dependencies import Database
 from popout.web.downloads import attachment, file_response
 from popout.web.paging import Page, Paging

@@ -21,7 +21,8 @@ from popout.sessions.queries import find_session
 from popout.storage.tables.sessions import Kind, StudySession
 from popout.storage.tables.studies import Role
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
-from popout.trials.exports.frames import TableFormat, documented, frame_response
+from popout.trials.exports.frames import documented, frame_response
+from popout.trials.exports.options import TableFormat
 from popout.trials.participants import Participants
 from popout.web.dependencies import Database, Id
 from popout.web.paging import Page, Paging

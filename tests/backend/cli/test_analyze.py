@@ -34,7 +34,7 @@ def analyze(tmp_path, monkeypatch, capsys):
         ("participant,target,rt_s\np1,a.png,1\n", [], '"distractor"'),
         (HEADER + "p1,a.png,b.png,-1\n", [], "row 2"),
         ("", [], "trials.csv is empty"),
-        (TRIALS, ["--outliers", "some"], "none, mad"),
+        (TRIALS, ["--outliers", "some"], "'none' or 'mad'"),
         (TRIALS, ["--background", "darkish"], '"darkish" is not a colour'),
     ],
 )

@@ -4,7 +4,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from pydantic import ValidationError
 
 from popout.paradigms.interface import Catalogue
 from popout.paradigms.plans import SlotTable
@@ -127,12 +126,12 @@ def test_shares_hold_every_anchor_and_each_other_pair_once():
         ({"pairs": {"choose": "list", "listed": [("1", "11")]}}, InputError, 'pair 1: "11"'),
         ({"pairs": {"choose": "list", "listed": [("1", "1.png")]}}, InputError, "twice"),
         ({"pairs": {"choose": "within_groups", "group_by": "set"}}, InputError, 'no column "set"'),
-        ({"pairs": {"sample_size": 5}}, ValidationError, "sample_size would be ignored"),
-        ({"pairs": {"per_participant": 5, "anchors": 5}}, ValidationError, "no room"),
-        ({"trials_per_pair": 3}, ValidationError, "multiple of 2"),
-        ({"item_deg": 5}, ValidationError, "could overlap"),
-        ({"left_key": "KeyM"}, ValidationError, "both KeyM"),
-        ({"display": {"calibration": "known_screen"}}, ValidationError, "screen_width_cm"),
+        ({"pairs": {"sample_size": 5}}, InputError, "sample_size would be ignored"),
+        ({"pairs": {"per_participant": 5, "anchors": 5}}, InputError, "no room"),
+        ({"trials_per_pair": 3}, InputError, "multiple of 2"),
+        ({"item_deg": 5}, InputError, "could overlap"),
+        ({"left_key": "KeyM"}, InputError, "both KeyM"),
+        ({"display": {"calibration": "known_screen"}}, InputError, "screen_width_cm"),
     ],
 )
 def test_settings_that_cannot_be_run_say_why(settings, error, message):

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
-from pydantic import ValidationError
 
 from popout.storage.base import now
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Status
 from popout.studies.recruiting import RecruitingSettings
+from popout_stimuli.errors import InputError
 from tests.backend.fixtures import on_sqlite
 from tests.backend.participants import Participant, arrive
 
@@ -168,5 +168,5 @@ def test_consent_is_kept_as_it_was_read_and_answers_are_checked(anonymous, clien
     ],
 )
 def test_recruiting_that_could_not_work_is_refused(settings, message):
-    with pytest.raises(ValidationError, match=message):
+    with pytest.raises(InputError, match=message):
         RecruitingSettings(**settings)

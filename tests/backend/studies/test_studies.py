@@ -38,7 +38,7 @@ def test_a_change_touches_only_what_it_names(client, study, url):
 
 def test_a_refused_change_stores_none_of_itself(client, study, url):
     for settings, words in [
-        ({"rows": 0}, "settings.rows: This should be greater"),
+        ({"rows": 0}, "settings.rows: This should be at least 1, not 0"),
         ({"pairs": {"per_participant": 2**70}}, "cannot be stored"),
         ({"row": 4}, "settings.row: There is no such field"),
         ({"pairs": {"choose": "sample", "sample_size": 7}}, "4 items make 6 pairs"),

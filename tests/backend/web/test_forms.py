@@ -73,7 +73,7 @@ def test_a_fault_names_its_field_and_quotes_the_value():
         form.check(form.read(FormData({"jitter_deg": "0,45", "display.distance_cm": "5"})))
     assert refusal.value.fields == {
         "jitter_deg": "This should be a valid number, not '0,45'",
-        "display.distance_cm": "This should be greater than or equal to 20",
+        "display.distance_cm": "This should be at least 20, not '5'",
     }
 
 
