@@ -142,7 +142,7 @@ def test_an_object_with_a_blank_view_is_named_and_left_out(tmp_path, material, c
     (tmp_path / "card").mkdir()
     write_obj(tmp_path / "card/a.obj", material)
     solids = mesh_objects(tmp_path) + builtin_objects(["bottle"], 1)
-    report = render_rotations(solids, tmp_path / "out", dataclasses.replace(SMALL, **changes))
+    report = render_rotations(solids, tmp_path / "out", SMALL.model_copy(update=changes))
     assert (report.rendered, report.reused) == (3, 0)
     assert [error.partition(". ")[0] for error in report.errors] == [
         f"card_a_{blank}.png would be blank"
