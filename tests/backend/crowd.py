@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import sqlalchemy as sa
 
-from popout.sessions.seats import find_seat
+from popout.sessions.assignments import find_assignment
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.trials import Trial
 from tests.backend.participants import Participant
@@ -53,7 +53,7 @@ class Crowd:
         """After the block: each acknowledged trial is stored once, and each count agrees."""
         with storage.session() as db:
             for one in self.people:
-                session = db.get_one(StudySession, find_seat(db, one.token).session_id)
+                session = db.get_one(StudySession, find_assignment(db, one.token).session_id)
                 mine = sa.select(Trial.seq, Trial.rt_ms).filter_by(session_id=session.id)
                 stored = sorted(map(tuple, db.execute(mine)))
                 assert stored == [saved for who, saved in self.acknowledged if who is one]

@@ -11,15 +11,15 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
+from popout.sessions.assignments import Assignment, bearer_token, find_assignment
 from popout.sessions.protocol import MAX_UPLOAD_TRIALS, Receipt
 from popout.sessions.saving import Upload
 from popout.sessions.scoring import judge
-from popout.sessions.seats import Seat, bearer_token, find_seat
 from popout.sessions.writer import Writer
 from popout.storage.database import Storage
 from popout_stimuli.errors import InputError, LimitError
 
-SEAT_CACHE_BYTES = 256 * 2**20
+ASSIGNMENT_CACHE_BYTES = 256 * 2**20
 _BODY = {
     "type": "object",
     "required": ["trials"],
@@ -30,8 +30,8 @@ _BODY = {
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.writer = Writer(app.state.storage)
-    app.state.seats = LRUCache[str, Seat](
-        SEAT_CACHE_BYTES, getsizeof=lambda seat: 4096 + seat.plan.rows.nbytes
+    app.state.assignments = LRUCache[str, Assignment](
+        ASSIGNMENT_CACHE_BYTES, getsizeof=lambda assignment: 4096 + assignment.plan.rows.nbytes
     )
     yield
     await app.state.writer.close()
@@ -57,18 +57,20 @@ router = APIRouter(tags=["Taking part"], lifespan=_lifespan, route_class=_Direct
 async def save_trials(request: Request) -> Response:
     """Store trial records, in the order they were run. Sending one again changes nothing."""
     state, token = request.app.state, bearer_token(request)
-    seat = state.seats.get(token)
-    if seat is None:
+    assignment = state.assignments.get(token)
+    if assignment is None:
         async with state.database_turns:
-            seat = state.seats[token] = await run_in_threadpool(_find_seat, state.storage, token)
-    trials = [judge(seat, sent) for sent in _sent_trials(await request.body())]
-    receipt = await state.writer.save(Upload(seat, trials))
+            assignment = state.assignments[token] = await run_in_threadpool(
+                _find_assignment, state.storage, token
+            )
+    trials = [judge(assignment, sent) for sent in _sent_trials(await request.body())]
+    receipt = await state.writer.save(Upload(assignment, trials))
     return Response(orjson.dumps(receipt), media_type="application/json")
 
 
-def _find_seat(storage: Storage, token: str) -> Seat:
+def _find_assignment(storage: Storage, token: str) -> Assignment:
     with storage.session() as db:
-        return find_seat(db, token)
+        return find_assignment(db, token)
 
 
 def _sent_trials(body: bytes) -> list[Any]:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI, Path, Request, Response
 
 from popout.erasure import withdraw
 from popout.sessions import running, starting
+from popout.sessions.assignments import Assignment, bearer_token, find_assignment
 from popout.sessions.images import BlockImages
 from popout.sessions.protocol import (
     Closed,
@@ -21,7 +22,6 @@ from popout.sessions.protocol import (
     TurnedAway,
 )
 from popout.sessions.recruiters import RefusedError, way_back
-from popout.sessions.seats import Seat, bearer_token, find_seat
 from popout.storage.tables.studies import Study
 from popout.studies.invitation import recruiting_of
 from popout.web.dependencies import AppStorage, Database
@@ -38,8 +38,8 @@ def _linked_study(code: str, db: Database) -> Study:
     return starting.find_study(db, code)
 
 
-def _own_seat(request: Request, db: Database) -> Seat:
-    return find_seat(db, bearer_token(request))
+def _own_assignment(request: Request, db: Database) -> Assignment:
+    return find_assignment(db, bearer_token(request))
 
 
 async def _images(request: Request) -> BlockImages:
@@ -47,7 +47,7 @@ async def _images(request: Request) -> BlockImages:
 
 
 LinkedStudy = Annotated[Study, Depends(_linked_study)]
-OwnSeat = Annotated[Seat, Depends(_own_seat)]
+OwnAssignment = Annotated[Assignment, Depends(_own_assignment)]
 Images = Annotated[BlockImages, Depends(_images)]
 
 router = APIRouter(tags=["Taking part"], lifespan=_lifespan)
@@ -77,9 +77,9 @@ def turn_away(study: LinkedStudy, body: TurnedAway) -> Exit:
 
 
 @router.post("/session/runs")
-def begin_run(seat: OwnSeat, body: RunRequest, db: Database, images: Images) -> Run:
+def begin_run(assignment: OwnAssignment, body: RunRequest, db: Database, images: Images) -> Run:
     """Take a run number for this page load, with the plan and the trials so far."""
-    return running.begin_run(db, seat, images.stimuli(seat.stimulus_set_id), body)
+    return running.begin_run(db, assignment, images.stimuli(assignment.stimulus_set_id), body)
 
 
 @router.get(
@@ -92,17 +92,17 @@ def download_block(
 ) -> Response:
     """For each of the block's images, a little-endian uint32 length and then a PNG."""
     with storage.session() as db:  # let go before encoding, which can take seconds
-        seat = find_seat(db, bearer_token(request))
-    return Response(images.bundle(seat, block), media_type="application/octet-stream")
+        assignment = find_assignment(db, bearer_token(request))
+    return Response(images.bundle(assignment, block), media_type="application/octet-stream")
 
 
 @router.post("/session/close")
-def close_session(seat: OwnSeat, body: Closing, db: Database) -> Closed:
+def close_session(assignment: OwnAssignment, body: Closing, db: Database) -> Closed:
     """Compare counts. The completion code comes only once the server holds every trial."""
-    return running.close(db, seat, body.counts)
+    return running.close(db, assignment, body.counts)
 
 
 @router.post("/session/withdraw")
-def withdraw_session(seat: OwnSeat, db: Database) -> Exit:
+def withdraw_session(assignment: OwnAssignment, db: Database) -> Exit:
     """Erase this participant's data."""
-    return running.exit_of(db, withdraw(db, seat.session_id)) or Exit()
+    return running.exit_of(db, withdraw(db, assignment.session_id)) or Exit()

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from popout.monitoring.schemas import Coverage, Overview
 from popout.monitoring.sessions import describer, performance
 from popout.sessions.queries import of_kind
-from popout.sessions.tally import USABLE, Tally, flagged
+from popout.sessions.totals import USABLE, SessionTotals, flagged
 from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_of
@@ -31,7 +31,7 @@ def count_kinds(db: Session, study: Study) -> dict[Kind, int]:
 def overview(db: Session, study: Study, kind: Kind) -> Overview:
     sessions = db.scalars(sessions_query(study, kind)).all()
     shown = list(map(describer(db, study), sessions))
-    total = Tally.total([one.tally for one in sessions])
+    total = SessionTotals.total([one.tally for one in sessions])
     return Overview(
         **performance(total) | {"missing": sum(one.missing for one in shown)},
         states=Counter(one.state for one in shown),

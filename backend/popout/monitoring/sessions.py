@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from popout.accounts import audit
 from popout.errors import ConflictError
 from popout.monitoring.schemas import RefusedOut, RunOut, SessionDetail, SessionOut
-from popout.sessions.tally import SETTLED, Tally, flagged
+from popout.sessions.totals import SETTLED, SessionTotals, flagged
 from popout.storage.base import now
 from popout.storage.database import lock
 from popout.storage.tables.accounts import Account
@@ -28,7 +28,7 @@ GUESSING_Z = 2.33  # one-sided 1%: of those who only guess, 99 in 100 are flagge
 GUESSING_TOO_FAST = 0.1
 
 
-def performance(tally: Tally) -> dict[str, Any]:
+def performance(tally: SessionTotals) -> dict[str, Any]:
     """The fields of a `Performance`."""
     return {
         "trials": tally.trials,
@@ -44,7 +44,7 @@ def performance(tally: Tally) -> dict[str, Any]:
     }
 
 
-def is_likely_guessing(tally: Tally, chance: float) -> bool:
+def is_likely_guessing(tally: SessionTotals, chance: float) -> bool:
     """Not reliably above chance, or often too fast to have looked."""
     if tally.sound < GUESSING_MIN_TRIALS:
         return False
@@ -58,7 +58,7 @@ def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]
     chance = cache(lambda: design_of(db, study).chance)
 
     def describe(session: StudySession) -> SessionOut:
-        tally = Tally(**session.tally)
+        tally = SessionTotals(**session.tally)
         silent = session.status == SessionStatus.ACTIVE and session.last_seen_at <= silent_since
         return SessionOut(
             **performance(tally),

@@ -5,10 +5,10 @@ import hashlib
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.sessions.assignments import Assignment
 from popout.sessions.protocol import Closed, Exit, PastTrial, Plan, PlanBlock, Run, RunRequest
 from popout.sessions.recruiters import way_back
-from popout.sessions.seats import Seat
-from popout.sessions.tally import SETTLED, Tally, flagged
+from popout.sessions.totals import SETTLED, SessionTotals, flagged
 from popout.storage.base import now
 from popout.storage.database import lock
 from popout.storage.tables.recruiting import Recruit
@@ -28,9 +28,11 @@ def _locked_session(db: Session, session_id: int) -> StudySession:
     return session
 
 
-def begin_run(db: Session, seat: Seat, stimuli: StimulusSet, request: RunRequest) -> Run:
-    plan = describe_plan(seat, stimuli)
-    session = _locked_session(db, seat.session_id)
+def begin_run(
+    db: Session, assignment: Assignment, stimuli: StimulusSet, request: RunRequest
+) -> Run:
+    plan = describe_plan(assignment, stimuli)
+    session = _locked_session(db, assignment.session_id)
     active = session.status == SessionStatus.ACTIVE
     if active:
         if session.runs >= MAX_RUNS:
@@ -44,13 +46,13 @@ def begin_run(db: Session, seat: Seat, stimuli: StimulusSet, request: RunRequest
         status=session.status.value,
         preview=session.kind == Kind.PREVIEW,
         plan=plan if active else None,
-        history=_history(db, seat) if active else [],
+        history=_history(db, assignment) if active else [],
         exit=exit_of(db, session),
     )
 
 
-def describe_plan(seat: Seat, stimuli: StimulusSet) -> Plan:
-    design, plan, blocks = seat.design, seat.plan, []
+def describe_plan(assignment: Assignment, stimuli: StimulusSet) -> Plan:
+    design, plan, blocks = assignment.design, assignment.plan, []
     for block in range(plan.blocks):
         place = {image: index for index, image in enumerate(plan.images(block))}
         slots = {number: plan[number] for number in plan.in_block(block)}
@@ -69,21 +71,23 @@ def describe_plan(seat: Seat, stimuli: StimulusSet) -> Plan:
     )
 
 
-def _history(db: Session, seat: Seat) -> list[PastTrial]:
+def _history(db: Session, assignment: Assignment) -> list[PastTrial]:
     """A refused trial was still shown, so it is listed as spoiled."""
     history = {
         (run, seq): PastTrial(
             run=run, seq=seq, slot=slot, attempt=attempt, spoiled=True, correct=None
         )
-        for run, seq, slot, attempt in _refusals(db, seat)
-        if None not in (run, seq, attempt) and slot in range(len(seat.plan))
+        for run, seq, slot, attempt in _refusals(db, assignment)
+        if None not in (run, seq, attempt) and slot in range(len(assignment.plan))
     }
     columns = Trial.run, Trial.seq, Trial.slot, Trial.attempt, Trial.spoiled, Trial.correct
-    own = sa.select(*columns, Trial.phase, Trial.overlap).filter_by(session_id=seat.session_id)
+    own = sa.select(*columns, Trial.phase, Trial.overlap).filter_by(
+        session_id=assignment.session_id
+    )
     for run, seq, slot, attempt, spoiled, correct, phase, overlap in db.execute(own):
         # Repeats and the practice criterion depend on the verdict. Otherwise it stays secret.
         # The criterion leaves overlaps out, and the page must come to the server's conclusion.
-        told = seat.design.max_attempts > 1 if phase == "main" else not overlap
+        told = assignment.design.max_attempts > 1 if phase == "main" else not overlap
         history[run, seq] = PastTrial(
             run=run,
             seq=seq,
@@ -96,26 +100,26 @@ def _history(db: Session, seat: Seat) -> list[PastTrial]:
 
 
 def _refusals(
-    db: Session, seat: Seat
+    db: Session, assignment: Assignment
 ) -> list[sa.Row[int | None, int | None, int | None, int | None]]:
     columns = RefusedUpload.run, RefusedUpload.seq, RefusedUpload.slot, RefusedUpload.attempt
-    return list(db.execute(sa.select(*columns).filter_by(session_id=seat.session_id)))
+    return list(db.execute(sa.select(*columns).filter_by(session_id=assignment.session_id)))
 
 
-def close(db: Session, seat: Seat, counts: dict[int, int]) -> Closed:
+def close(db: Session, assignment: Assignment, counts: dict[int, int]) -> Closed:
     """End the session if the server holds all that the page made, and the plan is done."""
-    session = _locked_session(db, seat.session_id)
+    session = _locked_session(db, assignment.session_id)
     missing = remaining = 0
     if session.status == SessionStatus.ACTIVE:
-        tally = Tally(**session.tally)
+        tally = SessionTotals(**session.tally)
         tally.made = dict(tally.made)  # the ORM must see a changed value, not a mutated one
         for run, count in counts.items():
             if not 1 <= run <= session.runs:
                 raise InputError(f"There was no run {run} in this session.")
             tally.expect(run, count)
         session.tally = vars(tally)
-        missing = _missing(db, seat, tally)
-        remaining, outcome = _remaining(db, seat, session, tally)
+        missing = _missing(db, assignment, tally)
+        remaining, outcome = _remaining(db, assignment, session, tally)
         if not missing and not remaining:
             session.status, session.ended_at = outcome, now()
     return Closed(
@@ -123,10 +127,10 @@ def close(db: Session, seat: Seat, counts: dict[int, int]) -> Closed:
     )
 
 
-def _missing(db: Session, seat: Seat, tally: Tally) -> int:
+def _missing(db: Session, assignment: Assignment, tally: SessionTotals) -> int:
     """Counted from the rows themselves, as a completion code hangs on it."""
-    stored = db.execute(sa.select(Trial.run, Trial.seq).filter_by(session_id=seat.session_id))
-    refused = [(run, seq) for run, seq, *_ in _refusals(db, seat)]
+    stored = db.execute(sa.select(Trial.run, Trial.seq).filter_by(session_id=assignment.session_id))
+    refused = [(run, seq) for run, seq, *_ in _refusals(db, assignment)]
     arrived = {(run, seq) for run, seq in stored} | {
         (run, seq) for run, seq in refused if seq is not None and seq < tally.made.get(str(run), 0)
     }
@@ -135,18 +139,19 @@ def _missing(db: Session, seat: Seat, tally: Tally) -> int:
 
 
 def _remaining(
-    db: Session, seat: Seat, session: StudySession, tally: Tally
+    db: Session, assignment: Assignment, session: StudySession, tally: SessionTotals
 ) -> tuple[int, SessionStatus]:
     """The slots left to run, and how the session ends when there are none."""
     unsettled = ~flagged(session.slots, SETTLED)
     failed = (
-        tally.practice and tally.practice_correct / tally.practice < seat.design.practice_criterion
+        tally.practice
+        and tally.practice_correct / tally.practice < assignment.design.practice_criterion
     )
-    refused = [slot for _, _, slot, _ in _refusals(db, seat)]
+    refused = [slot for _, _, slot, _ in _refusals(db, assignment)]
     known = [slot for slot in refused if slot is not None and slot < len(unsettled)]
     unsettled[known] = False
     if failed:
-        unsettled &= seat.plan.in_phase("practice")
+        unsettled &= assignment.plan.in_phase("practice")
     remaining = max(0, int(unsettled.sum()) - (len(refused) - len(known)))
     return remaining, SessionStatus.SCREENED_OUT if failed else SessionStatus.COMPLETE
 

@@ -8,9 +8,9 @@ import orjson
 import sqlalchemy as sa
 
 from popout.errors import NotSignedInError
+from popout.sessions.assignments import UNKNOWN_TOKEN, Assignment
 from popout.sessions.scoring import Refused, Scored, refuse
-from popout.sessions.seats import UNKNOWN_TOKEN, Seat
-from popout.sessions.tally import Tally
+from popout.sessions.totals import SessionTotals
 from popout.storage.base import now
 from popout.storage.database import begin_writing
 from popout.storage.tables.sessions import SessionStatus, StudySession
@@ -44,7 +44,7 @@ _POSTGRES_WRITE = sa.text("""
 
 
 class Upload(NamedTuple):
-    seat: Seat
+    assignment: Assignment
     trials: Sequence[Scored | Refused]
 
 
@@ -52,12 +52,12 @@ Outcome = dict[str, Any] | PopoutError  # a `Receipt`, or why there is none
 
 
 @dataclass
-class _Ledger:
+class _LockedSession:
     """One locked session, and what this transaction adds to it."""
 
     status: SessionStatus
     runs: int
-    tally: Tally
+    tally: SessionTotals
     slots: bytearray
     trials: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
     refused: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -69,31 +69,33 @@ def store_uploads(db: sa.Connection, uploads: Sequence[Upload]) -> list[Outcome]
     The sessions' locks put this in a definite order with withdrawal, closing and other writers.
     """
     begin_writing(db)
-    found = db.execute(_LOCK, {"ids": list({upload.seat.session_id for upload in uploads})})
-    ledgers = {
-        key: _Ledger(status, runs, Tally(**tally), bytearray(slots))
+    found = db.execute(_LOCK, {"ids": list({upload.assignment.session_id for upload in uploads})})
+    sessions = {
+        key: _LockedSession(status, runs, SessionTotals(**tally), bytearray(slots))
         for key, status, runs, tally, slots in found
     }
-    outcomes = [_enter(db, ledgers.get(upload.seat.session_id), upload) for upload in uploads]
-    if changed := {key: own for key, own in ledgers.items() if own.trials or own.refused}:
+    outcomes = [
+        _enter(db, sessions.get(upload.assignment.session_id), upload) for upload in uploads
+    ]
+    if changed := {key: own for key, own in sessions.items() if own.trials or own.refused}:
         _write(db, changed)
     return outcomes
 
 
-def _write(db: sa.Connection, ledgers: dict[int, _Ledger]) -> None:
+def _write(db: sa.Connection, sessions: dict[int, _LockedSession]) -> None:
     received = now()
     trials = [
-        row | {"received_at": received} for own in ledgers.values() for row in own.trials.values()
+        row | {"received_at": received} for own in sessions.values() for row in own.trials.values()
     ]
     changes = [
         {"session": key, "tally": vars(own.tally), "slots": own.slots, "last_seen_at": received}
-        for key, own in ledgers.items()
+        for key, own in sessions.items()
     ]
-    if refused := [row for own in ledgers.values() for row in own.refused.values()]:
+    if refused := [row for own in sessions.values() for row in own.refused.values()]:
         db.execute(sa.insert(RefusedUpload), refused)
     if db.dialect.name == "postgresql":
         texts = {"trials": _json(trials), "changes": _json(changes)}
-        db.execute(_POSTGRES_WRITE, {**texts, "ids": list(ledgers)})
+        db.execute(_POSTGRES_WRITE, {**texts, "ids": list(sessions)})
         return
     if trials:
         db.execute(sa.insert(Trial), trials)
@@ -104,44 +106,44 @@ def _json(rows: list[dict[str, Any]]) -> str:
     return orjson.dumps(rows, default=lambda data: f"\\x{data.hex()}").decode()
 
 
-def _enter(db: sa.Connection, ledger: _Ledger | None, upload: Upload) -> Outcome:
-    if ledger is None:
+def _enter(db: sa.Connection, session: _LockedSession | None, upload: Upload) -> Outcome:
+    if session is None:
         return NotSignedInError(UNKNOWN_TOKEN)
-    seat, refused = upload.seat, []
-    limit = 2 * len(seat.plan) * seat.design.max_attempts + SPARE_TRIALS
-    if ledger.tally.trials + ledger.tally.refused > limit:
+    assignment, refused = upload.assignment, []
+    limit = 2 * len(assignment.plan) * assignment.design.max_attempts + SPARE_TRIALS
+    if session.tally.trials + session.tally.refused > limit:
         return LimitError(f"This session is past its limit of {limit:,} trials.")
     for index, trial in enumerate(
-        () if ledger.status == SessionStatus.WITHDRAWN else upload.trials
+        () if session.status == SessionStatus.WITHDRAWN else upload.trials
     ):
-        if isinstance(trial, Scored) and not 1 <= trial.row["run"] <= ledger.runs:
-            trial = refuse(seat.session_id, trial.row, f"there was no run {trial.row['run']}")
+        if isinstance(trial, Scored) and not 1 <= trial.row["run"] <= session.runs:
+            trial = refuse(assignment.session_id, trial.row, f"there was no run {trial.row['run']}")
         if isinstance(trial, Scored):
-            _enter_trial(db, ledger, trial)
+            _enter_trial(db, session, trial)
         else:
-            _enter_refusal(db, ledger, trial.row)
+            _enter_refusal(db, session, trial.row)
             refused.append({"index": index, "reason": trial.row["reason"]})
-    return {"refused": refused, "newest_run": ledger.runs, "status": ledger.status}
+    return {"refused": refused, "newest_run": session.runs, "status": session.status}
 
 
-def _enter_trial(db: sa.Connection, ledger: _Ledger, trial: Scored) -> None:
+def _enter_trial(db: sa.Connection, session: _LockedSession, trial: Scored) -> None:
     row = trial.row
     run, seq = key = row["run"], row["seq"]
     # A trial numbered past all that its run has sent is new, so the table is rarely asked.
-    may_be_stored = seq < ledger.tally.made.get(str(run), 0)
-    if key in ledger.trials or (may_be_stored and _holds(db, Trial, row, "run", "seq")):
+    may_be_stored = seq < session.tally.made.get(str(run), 0)
+    if key in session.trials or (may_be_stored and _holds(db, Trial, row, "run", "seq")):
         return
-    ledger.tally.add(trial, ledger.slots)
-    ledger.trials[key] = row
+    session.tally.add(trial, session.slots)
+    session.trials[key] = row
 
 
-def _enter_refusal(db: sa.Connection, ledger: _Ledger, row: dict[str, Any]) -> None:
-    if row["digest"] in ledger.refused or _holds(db, RefusedUpload, row, "digest"):
+def _enter_refusal(db: sa.Connection, session: _LockedSession, row: dict[str, Any]) -> None:
+    if row["digest"] in session.refused or _holds(db, RefusedUpload, row, "digest"):
         return
-    ledger.refused[row["digest"]] = row
-    ledger.tally.refused += 1
-    if row["run"] in range(1, ledger.runs + 1) and row["seq"] is not None:
-        ledger.tally.expect(row["run"], row["seq"] + 1)
+    session.refused[row["digest"]] = row
+    session.tally.refused += 1
+    if row["run"] in range(1, session.runs + 1) and row["seq"] is not None:
+        session.tally.expect(row["run"], row["seq"] + 1)
 
 
 def _holds(

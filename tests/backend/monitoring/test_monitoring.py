@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from popout.monitoring import listings, reliability
 from popout.monitoring.sessions import is_likely_guessing
 from popout.sessions.simulation import simulate_participants
-from popout.sessions.tally import Tally
+from popout.sessions.totals import SessionTotals
 from popout.storage.tables.jobs import Job
 from popout.storage.tables.studies import Status
 from popout.worker.execution import execute
@@ -44,11 +44,11 @@ def test_progress_adds_up_accuracy_time_timing_gaps_and_coverage(anonymous, clie
 @pytest.mark.parametrize(
     ("tally", "chance", "flagged"),
     [
-        (Tally(sound=100, correct=55), 0.5, True),
-        (Tally(sound=100, correct=55), 1 / 16, False),
-        (Tally(sound=100, correct=90), 0.5, False),
-        (Tally(sound=100, correct=90, too_fast=20), 0.5, True),
-        (Tally(sound=10, correct=5), 0.5, False),
+        (SessionTotals(sound=100, correct=55), 0.5, True),
+        (SessionTotals(sound=100, correct=55), 1 / 16, False),
+        (SessionTotals(sound=100, correct=90), 0.5, False),
+        (SessionTotals(sound=100, correct=90, too_fast=20), 0.5, True),
+        (SessionTotals(sound=10, correct=5), 0.5, False),
     ],
 )
 def test_guessing_is_judged_against_chance_once_there_are_enough_trials(tally, chance, flagged):

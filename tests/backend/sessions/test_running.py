@@ -4,8 +4,8 @@ import re
 import pytest
 import sqlalchemy as sa
 
+from popout.sessions.assignments import find_assignment
 from popout.sessions.images import BlockImages
-from popout.sessions.seats import find_seat
 from popout.sessions.simulation import simulate_participants
 from popout.storage.base import now
 from popout.storage.tables import METADATA
@@ -142,10 +142,10 @@ def test_the_page_is_isolated_and_holds_edited_texts_as_text_and_no_code(anonymo
 
 @on_sqlite
 def test_images_come_whole_from_a_cache_too_small_to_hold_them(anonymous, make_study, storage, db):
-    seat = find_seat(db, Participant(anonymous, make_study(items=5)).token)
-    assert BlockImages(storage, cache_bytes=100).bundle(seat, 0) == BlockImages(storage).bundle(
-        seat, 0
-    )
+    assignment = find_assignment(db, Participant(anonymous, make_study(items=5)).token)
+    assert BlockImages(storage, cache_bytes=100).bundle(assignment, 0) == BlockImages(
+        storage
+    ).bundle(assignment, 0)
 
 
 @on_sqlite

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import sqlalchemy as sa
 
 from popout.sessions import writer
+from popout.sessions.assignments import find_assignment
 from popout.sessions.saving import Upload, store_uploads
 from popout.sessions.scoring import judge
-from popout.sessions.seats import find_seat
 from popout.storage.tables.trials import Trial
 from tests.backend.fixtures import on_sqlite
 from tests.backend.participants import SIZE, TIMING, Participant
@@ -130,16 +130,22 @@ def test_uploads_share_a_commit_and_one_that_the_database_rejects_fails_alone(
 ):
     study = make_study()
     people = [Participant(anonymous, study) for _ in range(4)]
-    seats = [find_seat(db, person.token) for person in people]
+    assignments = [find_assignment(db, person.token) for person in people]
     commits = []
     sa.event.listen(storage.engine, "commit", commits.append)
 
     async def save(slot, break_one):
         group = writer.Writer(storage)
-        trials = [judge(seat, one.record(slot)) for seat, one in zip(seats, people, strict=True)]
+        trials = [
+            judge(assignment, one.record(slot))
+            for assignment, one in zip(assignments, people, strict=True)
+        ]
         if break_one:
             trials[1].row["item"] = None
-        answers = [group.save(Upload(seat, [t])) for seat, t in zip(seats, trials, strict=True)]
+        answers = [
+            group.save(Upload(assignment, [t]))
+            for assignment, t in zip(assignments, trials, strict=True)
+        ]
         outcomes = await asyncio.gather(*answers, return_exceptions=True)
         await group.close()
         return [isinstance(outcome, dict) for outcome in outcomes]
@@ -156,12 +162,13 @@ def test_several_writers_racing_with_the_same_trials_store_and_count_each_once(
 ):
     study = make_study(items=4)
     people = [Participant(anonymous, study) for _ in range(3)]
-    sent = [(find_seat(db, one.token), [one.record(n) for n in range(12)]) for one in people]
+    sent = [(find_assignment(db, one.token), [one.record(n) for n in range(12)]) for one in people]
 
     def write(direction):
         for n in range(12):
             uploads = [
-                Upload(seat, [judge(seat, records[n])]) for seat, records in sent[::direction]
+                Upload(assignment, [judge(assignment, records[n])])
+                for assignment, records in sent[::direction]
             ]
             with storage.engine.begin() as connection:
                 store_uploads(connection, uploads)

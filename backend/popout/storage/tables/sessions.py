@@ -49,9 +49,9 @@ class StudySession(Base):
     last_seen_at: Mapped[Created]
     ended_at: Mapped[datetime | None]
     tally: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """A `Tally`, kept in step with the trials so that monitoring never has to read them."""
+    """A `SessionTotals`, kept in step with the trials so that monitoring never has to read them."""
     slots: Mapped[bytes]
-    """A byte of progress for each slot of the plan: see `popout.sessions.tally`."""
+    """A byte of progress for each slot of the plan: see `popout.sessions.totals`."""
 
 
 class SessionRecord(Base):

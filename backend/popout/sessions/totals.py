@@ -1,0 +1,83 @@
+"""A session's running totals, which are committed together with its trials."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popout.sessions.scoring import Scored
+
+# A slot's byte holds its highest attempt so far, and two flags.
+ATTEMPTS = 0b0011_1111
+SETTLED = 0b0100_0000  # it needs no further attempt
+USABLE = 0b1000_0000  # it gave a trial that analyses will use
+
+
+def flagged(slots: bytes, flag: int) -> NDArray[np.bool_]:
+    return np.frombuffer(slots, np.uint8) & flag > 0
+
+
+@dataclass
+class SessionTotals:
+    """`sound` trials are of the main phase, and neither spoiled nor overlaps."""
+
+    trials: int = 0
+    refused: int = 0
+    made: dict[str, int] = field(default_factory=dict)  # the least that each run must have made
+    spoiled: int = 0
+    overlaps: int = 0
+    dropped_frames: int = 0  # trials with any
+    practice: int = 0
+    practice_correct: int = 0
+    sound: int = 0
+    correct: int = 0
+    correct_rt_ms: float = 0
+    unanswered: int = 0
+    too_fast: int = 0
+    block: int = 0
+    refresh_hz: float | None = None
+
+    @classmethod
+    def total(cls, stored: list[dict[str, Any]]) -> "SessionTotals":
+        """The sum of several sessions' counts."""
+        names = [each.name for each in fields(cls) if each.type in (int, float)]
+        sums: dict[str, Any] = {name: sum(one.get(name, 0) for one in stored) for name in names}
+        return cls(**sums)
+
+    @property
+    def missing(self) -> int:
+        """Trials known to have been made, of which nothing has arrived."""
+        return max(0, sum(self.made.values()) - self.trials - self.refused)
+
+    def expect(self, run: int, count: int) -> None:
+        self.made[str(run)] = max(count, self.made.get(str(run), 0))
+
+    def add(self, trial: Scored, slots: bytearray) -> None:
+        """Count a new trial, and set its `overlap`."""
+        row, before = trial.row, slots[trial.row["slot"]]
+        row["overlap"] = bool(before & SETTLED) or row["attempt"] <= before & ATTEMPTS
+        counts = not (row["overlap"] or row["spoiled"])
+        slots[row["slot"]] = (
+            before & ~ATTEMPTS
+            | max(row["attempt"], before & ATTEMPTS)
+            | SETTLED * trial.settles
+            | USABLE * (counts and trial.usable)
+        )
+        self.expect(row["run"], row["seq"] + 1)
+        self.trials += 1
+        self.spoiled += bool(row["spoiled"])
+        self.overlaps += row["overlap"]
+        self.block = max(self.block, row["block"])
+        if trial.timing:
+            self.dropped_frames += trial.timing["dropped_frames"] > 0
+            self.refresh_hz = trial.timing["refresh_hz"]
+        if counts and row["phase"] == "practice":
+            self.practice += 1
+            self.practice_correct += row["correct"]
+        elif counts and row["phase"] == "main":
+            self.sound += 1
+            self.correct += row["correct"]
+            self.correct_rt_ms += row["rt_ms"] if row["correct"] else 0
+            self.unanswered += row["response"] is None
+            self.too_fast += row["too_fast"]
