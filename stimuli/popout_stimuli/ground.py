@@ -9,6 +9,8 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image
 
+from popout_stimuli import images
+from popout_stimuli.decoding.memory import strips
 from popout_stimuli.images import Colour
 
 # Left, top, right and bottom in pixels from the image's centre, so that files may differ in size.
@@ -16,6 +18,7 @@ Box = tuple[int, int, int, int]
 
 _TRANSPARENT = -1
 _COLOURS_KEPT = 8  # of each border, so that memory does not grow with photographs
+_COPIED_PX = 2048
 NOISE = 12  # grey levels by which JPEG compression disturbs a plain ground
 
 
@@ -36,10 +39,18 @@ def border(image: Image.Image) -> Border:
     packed = np.where(rgba[:, 3] < 128, _TRANSPARENT, rgba[:, :3] @ np.array([65_536, 256, 1]))
     values, counts = np.unique(packed, return_counts=True)
     colours = {int(values[i]): int(counts[i]) for i in np.argsort(-counts)[:_COLOURS_KEPT]}
-    luminance = None
-    if _TRANSPARENT in colours and (alpha := np.asarray(image.getchannel("A"))).any():
-        luminance = float(np.average(np.asarray(image.convert("L")), weights=alpha))
+    luminance = _opaque_luminance(image) if _TRANSPARENT in colours else None
     return Border(colours=colours, object_luminance=luminance)
+
+
+def _opaque_luminance(image: Image.Image) -> float | None:
+    """The mean grey level, weighted by opacity."""
+    light = opacity = 0
+    for strip in strips((0, 0, *image.size)):
+        grey, alpha = map(np.asarray, image.crop(strip).convert("LA").split())
+        light += int(np.multiply(grey, alpha, dtype=np.uint16).sum())
+        opacity += int(alpha.sum())
+    return light / opacity if opacity else None
 
 
 def background_of(borders: Iterable[Border], total_px: float = math.inf) -> Colour:
@@ -79,13 +90,13 @@ def _beyond_noise(background: Colour) -> list[int]:
     return [255 * (abs(level - own) > NOISE) for own in background for level in range(256)]
 
 
-def object_box(picture: Image.Image, background: Colour) -> Box | None:
-    """The box around everything that is not background; None for a blank picture."""
-    box = _differing(picture, background).getbbox()
-    if box is None:
-        return None
-    x, y = picture.width // 2, picture.height // 2
-    return box[0] - x, box[1] - y, box[2] - x, box[3] - y
+def object_box(image: Image.Image, background: Colour) -> Box | None:
+    """The box around all of a decoded image that is not background; None for a blank one."""
+    boxes, x, y = [], image.width // 2, image.height // 2
+    for strip in strips((0, 0, *image.size)):
+        if box := _differing(images.flatten(image.crop(strip), background), background).getbbox():
+            boxes.append((box[0] - x, box[1] + strip[1] - y, box[2] - x, box[3] + strip[1] - y))
+    return enclosing(boxes) if boxes else None
 
 
 def enclosing(boxes: Iterable[Box | None]) -> Box:
@@ -95,9 +106,19 @@ def enclosing(boxes: Iterable[Box | None]) -> Box:
     return int(left), int(top), int(right), int(bottom)
 
 
-def crop(picture: Image.Image, box: Box, background: Colour) -> Image.Image:
-    """The part of an RGB picture inside the box, with background where the box leaves it."""
-    left, top, right, bottom = box
-    cropped = Image.new("RGB", (right - left, bottom - top), background)
-    cropped.paste(picture, (-left - picture.width // 2, -top - picture.height // 2))
+def crop(
+    image: Image.Image, box: Box, background: Colour, within_px: int | None = None
+) -> Image.Image:
+    """The part of a decoded image inside the box, in RGB, with background where the box leaves it.
+
+    Given `within_px`, a larger part is shrunk to that, with no copy of it at its full size.
+    """
+    x, y = image.width // 2, image.height // 2
+    part = box[0] + x, box[1] + y, box[2] + x, box[3] + y
+    width, height = box[2] - box[0], box[3] - box[1]
+    factor = math.ceil(max(width, height) / max(_COPIED_PX, 2 * within_px)) if within_px else 1
+    size = math.ceil(width / factor), math.ceil(height / factor)
+    cropped = images.resized(image, part, size, background)
+    if within_px:
+        cropped.thumbnail((within_px, within_px), Image.Resampling.BILINEAR)
     return cropped

@@ -1,8 +1,8 @@
 """An image's file, wherever it is kept, and what has been learnt of it."""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,11 +48,25 @@ class KnownFile:
         return self._perimeter_px
 
     def border(self, name: str) -> ground.Border:
-        self._border = self._border or ground.border(self.decode(name))
+        if self._border is None:
+            with self.decoded(name) as image:
+                self._border = ground.border(image)
         return self._border
 
+    def object_box(self, name: str, background: images.Colour) -> ground.Box | None:
+        with self.decoded(name) as image:
+            return ground.object_box(image, background)
+
     def decode(self, name: str) -> Image.Image:
-        image = images.decode(self.read(), name)
+        return self._noted(images.decode(self.read(), name))
+
+    @contextmanager
+    def decoded(self, name: str) -> Iterator[Image.Image]:
+        """The image for as long as the block lasts, as from `images.decoded`."""
+        with images.decoded(self.read(), name) as image:
+            yield self._noted(image)
+
+    def _noted(self, image: Image.Image) -> Image.Image:
         self.sound, self._perimeter_px = True, 2 * sum(image.size)
         return image
 

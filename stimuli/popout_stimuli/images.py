@@ -2,10 +2,13 @@
 
 import io
 import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
-import numpy as np
-from PIL import Image, ImageColor, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageColor, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
+from popout_stimuli.decoding import greys, memory, srgb
+from popout_stimuli.decoding.memory import Rectangle
 from popout_stimuli.errors import InputError, LimitError
 
 Colour = tuple[int, int, int]
@@ -14,6 +17,7 @@ SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", 
 MAX_SIDE_PX = 9_000
 # Raster formats only: SVG can hold script, and Pillow hands EPS to another program.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
+_BILINEAR = Image.Resampling.BILINEAR
 
 
 def parse_colour(text: str) -> Colour:
@@ -43,6 +47,10 @@ def open_header(data: bytes, name: str) -> Image.Image:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise LimitError(f"{name} is too large; {limit}.") from error
     except UnidentifiedImageError as error:
+        if data.startswith(tuple(TiffImagePlugin.PREFIXES)):
+            raise InputError(
+                f"{name} is corrupt, or is a kind of TIFF that is not read. Save it as PNG."
+            ) from error
         raise InputError(
             f"{name} is corrupt, or is not a PNG, JPEG, WebP, BMP, GIF or TIFF image."
         ) from error
@@ -56,6 +64,7 @@ def open_header(data: bytes, name: str) -> Image.Image:
 def checksums_hold(data: bytes, name: str) -> bool:
     """Whether the file is a whole, undamaged PNG. That is a hundredth of the work of decoding."""
     image = open_header(data, name)
+    srgb.conversion_for(image, data, name)
     try:
         image.verify()
     except (OSError, SyntaxError, IndexError):  # IndexError is for a file with no pixel data.
@@ -64,31 +73,59 @@ def checksums_hold(data: bytes, name: str) -> bool:
 
 
 def decode(data: bytes, name: str) -> Image.Image:
-    """The picture in a file, upright, as 8-bit `L`, `RGB` or (if it has transparency) `RGBA`."""
-    image = open_header(data, name)
+    """The picture in a file, upright and in 8-bit sRGB: `L`, `RGB` or, if see-through, `RGBA`."""
+    header = open_header(data, name)
+    with memory.room_for(header):
+        return _load(header, name, *_meaning(header, data, name))
+
+
+@contextmanager
+def decoded(data: bytes, name: str) -> Iterator[Image.Image]:
+    """As `decode`, but the picture counts against the process's memory until it is closed here.
+
+    Make something small of it inside the block, and do not wait there for other threads.
+    """
+    with memory.room_for(open_header(data, name)), closing(decode(data, name)) as image:
+        yield image
+
+
+def as_raw_values(data: bytes, name: str) -> bytes:
+    """A file that decodes to this one's numbers, with its colour profile and scale ignored.
+
+    That is how Popout 0.1 read it, and so what participants saw of a set stored by that version.
+    """
+    header = open_header(data, name)
+    raw = greys.usual_scale(header), None
+    with suppress(InputError):
+        if _meaning(header, data, name) == raw:
+            return data
+    with memory.room_for(header), closing(_load(header, name, *raw)) as image:
+        return encode_png(image)
+
+
+def _meaning(
+    header: Image.Image, data: bytes, name: str
+) -> tuple[greys.Scale | None, srgb.Conversion | None]:
+    return greys.scale_of(header, name), srgb.conversion_for(header, data, name)
+
+
+def _load(
+    image: Image.Image, name: str, scale: greys.Scale | None, conversion: srgb.Conversion | None
+) -> Image.Image:
     try:
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{name} is corrupt: {error}.") from error
-    if image.mode.startswith(("I", "F")):
-        return _eight_bit(image, name)
+    if scale is not None:
+        curve = conversion.greys if conversion else srgb.UNCHANGED
+        return greys.eight_bit(image, scale, curve, name)
     if image.has_transparency_data:
-        return image.convert("RGBA")
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
-
-
-def _eight_bit(image: Image.Image, name: str) -> Image.Image:
-    """Pillow's own conversion clips deep greys at 255 instead of scaling them."""
-    values = np.asarray(image)
-    white = 1.0 if image.mode == "F" else 65_535
-    if not (values.min() >= 0 and values.max() <= white):
-        raise InputError(f"{name} has values outside 0 to {white}. Save it with 8 or 16 bits.")
-    grey = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
-    if "transparency" not in image.info:
-        return grey
-    opaque = Image.fromarray((values != image.info["transparency"]).astype(np.uint8) * 255)
-    return Image.merge("RGBA", (grey, grey, grey, opaque))
+        image = image.convert("LA") if image.mode == "La" else image
+        image = image if image.mode == "RGBA" else image.convert("RGBA")
+    elif image.mode not in ("L", "RGB") and not (image.mode == "CMYK" and conversion):
+        image = image.convert("RGB")
+    return conversion.apply(image) if conversion else image
 
 
 def flatten(image: Image.Image, background: Colour) -> Image.Image:
@@ -107,15 +144,38 @@ def shows_background(image: Image.Image) -> bool:
 
 def square(image: Image.Image, size_px: int, background: Colour) -> Image.Image:
     """The decoded image, padded to a square and resized (bilinear), in RGB. Nothing is cropped."""
+    side = max(image.size)
+    left, top = -((side - image.width) // 2), -((side - image.height) // 2)
+    return resized(image, (left, top, left + side, top + side), (size_px, size_px), background)
+
+
+def resized(
+    image: Image.Image, part: Rectangle, size: tuple[int, int], background: Colour
+) -> Image.Image:
+    """Part of a decoded image at this size (bilinear), in RGB, on the background.
+
+    Pillow resizes rows and then columns, so doing the rows strip by strip gives the same pixels.
+    """
     grey = image.mode == "L" and len(set(background)) == 1  # a third of the work, same pixels
-    if not grey:
-        image = flatten(image, background)
-    if image.width != image.height:
-        side = max(image.size)
-        padded = Image.new(image.mode, (side, side), background[0] if grey else background)
-        padded.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
-        image = padded
-    return image.resize((size_px, size_px), Image.Resampling.BILINEAR).convert("RGB")
+    rows = Image.new("L" if grey else "RGB", (size[0], part[3] - part[1]))
+    for strip in memory.strips(part):
+        piece = _piece(image, strip, rows.mode, background)
+        rows.paste(piece.resize((size[0], piece.height), _BILINEAR), (0, strip[1] - part[1]))
+    return flatten(rows if rows.size == size else rows.resize(size, _BILINEAR), background)
+
+
+def _piece(image: Image.Image, part: Rectangle, mode: str, background: Colour) -> Image.Image:
+    """The part in that mode, with background where the image is transparent or has ended."""
+    if image.mode == mode and part == (0, 0, *image.size):
+        return image
+    left, top, right, bottom = part
+    piece = Image.new(
+        mode, (right - left, bottom - top), background if mode == "RGB" else background[0]
+    )
+    x, y = max(left, 0), max(top, 0)
+    inside = image.crop((x, y, max(min(right, image.width), x), max(min(bottom, image.height), y)))
+    piece.paste(inside, (x - left, y - top), inside if image.mode == "RGBA" else None)
+    return piece
 
 
 def encode_png(image: Image.Image) -> bytes:

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,14 +5,9 @@ from PIL import Image
 from popout_stimuli import images
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import StimulusSet
+from tests.stimuli.image_samples import saved
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
-
-
-def saved(image, file_format="PNG", **settings):
-    buffer = io.BytesIO()
-    image.save(buffer, file_format, **settings)
-    return buffer.getvalue()
 
 
 def loaded(data, **settings):
