@@ -67,20 +67,18 @@ def device_fault(device: str) -> str:
 def _cause(error: Exception, device: str) -> str:
     said = str(error).strip().partition("\n")[0].rstrip(".")
     if "no kernel image" in said:
-        capability = torch.cuda.get_device_capability(device)
+        major, minor = torch.cuda.get_device_capability(device)
+        card = f"{torch.cuda.get_device_name(device)} (compute capability {major}.{minor})"
         # CUDA 13 dropped every card before Turing, such as the V100 and the GTX 10 series.
-        build = "CUDA 12.6" if capability < (7, 5) else "a later CUDA"
-        return (
-            f"it has no code for the {torch.cuda.get_device_name(device)} (compute capability "
-            f"{capability[0]}.{capability[1]}). Install torch and torchvision for {build}: {_BUILDS}"
-        )
+        build = "CUDA 12.6" if (major, minor) < (7, 5) else "a later CUDA"
+        return f"it has no code for the {card}. Install torch for {build}: {_BUILDS}"
     if "driver on your system is too old" in said:
         return (
             f"the NVIDIA driver is too old for CUDA {torch.version.cuda}. Update the driver, or "
-            f"install torch and torchvision for the CUDA that `nvidia-smi` shows: {_BUILDS}"
+            f"install torch for the CUDA that `nvidia-smi` shows: {_BUILDS}"
         )
     if "not compiled with CUDA" in said:
-        return f"it was built without CUDA. Install torch and torchvision for CUDA: {_BUILDS}"
+        return f"it was built without CUDA. Install torch for CUDA: {_BUILDS}"
     return f"{said}."
 
 

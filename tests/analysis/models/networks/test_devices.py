@@ -19,7 +19,7 @@ from tests.analysis.models.networks.small import PLAIN, noise_set
 @pytest.mark.parametrize(
     ("error", "capability", "advice"),
     [
-        (cards.NO_KERNEL, (7, 0), "Tesla V100 (compute capability 7.0). Install torch and"),
+        (cards.NO_KERNEL, (7, 0), "Tesla V100 (compute capability 7.0). Install torch"),
         (cards.NO_KERNEL, (6, 1), "for CUDA 12.6: https://pytorch.org"),
         (cards.NO_KERNEL, (13, 0), "for a later CUDA"),
         (cards.OLD_DRIVER, (8, 6), "Update the driver"),
