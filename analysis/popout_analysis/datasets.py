@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from popout_analysis.analysis import Dataset
-from popout_analysis.reading import ReadOptions, Sources, TrialTable, read_trials
+from popout_analysis.reading import ReadOptions, Sources, TrialFormat, TrialTable, read_trials
 from popout_analysis.reading.recognition import shown_item
 from popout_analysis.reading.table import ITEM_COLUMNS, item_names
 from popout_stimuli.errors import InputError
@@ -67,9 +67,12 @@ def assemble(
     items: pd.DataFrame | None = None,
     background: Colour | None = None,
     errors: tuple[str, ...] = (),
+    *,
+    trial_format: TrialFormat | None = None,
 ) -> Dataset:
     """The dataset of these trials, with just their images, each checked."""
-    names = item_names(table.frame) or list(images.names if images else ())
+    shown = trial_format.item_names(table.frame) if trial_format else item_names(table.frame)
+    names = shown or list(images.names if images else ())
     warnings, stimuli = table.warnings, None
     if items is None and images is not None:
         items = images.items

@@ -11,6 +11,7 @@ import pandas as pd
 
 from popout_analysis.reading import matlab, recognition, search, settling, spellings
 from popout_analysis.reading.blocks import TrialBlocks
+from popout_analysis.reading.format import TrialFormat
 from popout_analysis.reading.header import Aliases
 from popout_analysis.reading.options import ReadOptions
 from popout_analysis.reading.pooling import pooled
@@ -47,16 +48,24 @@ _FORMATS = {
 
 
 def read_trials(
-    sources: Sources, paradigm: str, options: ReadOptions | None = None, *, as_folder: bool = False
+    sources: Sources,
+    paradigm: TrialFormat | str,
+    options: ReadOptions | None = None,
+    *,
+    as_folder: bool = False,
 ) -> TrialTable:
     """Read and check a paradigm's trials, or raise an `InputError` that says what to mend.
 
     A file that is named must hold trials. A folder is searched, and its other files passed over;
     `as_folder` treats the sources themselves so, as for the files of an upload.
     """
-    return read_blocks(
-        sources, paradigm, Spool(in_memory=True), options, as_folder=as_folder
-    ).whole()
+    name = paradigm if isinstance(paradigm, str) else paradigm.name
+    return read_blocks(sources, name, Spool(in_memory=True), options, as_folder=as_folder).whole()
+
+
+def reconciled(frames: Iterable[pd.DataFrame], trial_format: TrialFormat) -> TrialTable:
+    """Frames that were read or collected apart, as if they had been files read together."""
+    return combine(frames, Spool(in_memory=True)).whole()
 
 
 def read_blocks(
