@@ -14,7 +14,7 @@ x-environment: &environment
 
 x-popout: &popout
   <<: *service
-  build: .
+  build: {context: ., target: web}
   init: true
   cap_drop: [ALL]
   stop_grace_period: 30s
@@ -24,6 +24,7 @@ x-popout: &popout
 
 x-worker: &worker
   <<: *popout
+  build: {context: ., target: whole}
   command: [popout, worker, --heartbeat-file, heartbeat]
   volumes: [cache:/home/popout/.cache]
   healthcheck:

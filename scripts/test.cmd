@@ -1,0 +1,1 @@
+@call "%~dp0python.cmd" "%~dp0run.py" test %*

@@ -1,0 +1,50 @@
+import re
+import runpy
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+ROOT = Path(__file__).parents[2]
+SCRIPT = runpy.run_path(str(ROOT / "scripts" / "run.py"))
+APPLE, INTEL = "Darwin Kernel: xnu/RELEASE_ARM64_T6000", "Darwin Kernel: xnu/RELEASE_X86_64"
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "kernel", "release", "refusal"),
+    [
+        ("Linux", "x86_64", "", "2.36", None),
+        ("Linux", "aarch64", "", "2.28", None),
+        ("Linux", "x86_64", "", "2.17", "Linux with glibc 2.17"),
+        ("Linux", "x86_64", "", "", "Linux without glibc"),
+        ("Linux", "armv7l", "", "2.36", "Linux on armv7l"),
+        ("Darwin", "arm64", APPLE, "14.1", None),
+        ("Darwin", "x86_64", APPLE, "15.0", None),
+        ("Darwin", "arm64", APPLE, "13.6", "macOS 13.6"),
+        ("Darwin", "x86_64", INTEL, "15.0", "macOS on x86_64"),
+        ("Windows", "AMD64", "", "", None),
+        ("Windows", "ARM64", "", "", "Windows on arm64"),
+    ],
+)
+def test_a_system_without_pytorch_is_named(monkeypatch, system, machine, kernel, release, refusal):
+    monkeypatch.setattr("platform.system", lambda: system)
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    monkeypatch.setattr("platform.version", lambda: kernel)
+    monkeypatch.setattr("platform.libc_ver", lambda: ("glibc" if release else "", release))
+    monkeypatch.setattr("platform.mac_ver", lambda: (release,))
+    assert SCRIPT["unsupported"]() == refusal
+
+
+def test_set_up_chooses_exactly_the_pythons_for_which_the_locked_torch_has_wheels():
+    packages = tomllib.loads((ROOT / "uv.lock").read_text(encoding="utf-8"))["package"]
+    wheels = next(package["wheels"] for package in packages if package["name"] == "torch")
+    built = {f"3.{re.search(r'-cp3([0-9]+)-', wheel['url'])[1]}" for wheel in wheels}
+    chosen = SpecifierSet(SCRIPT["PYTHONS"].removeprefix("cpython"))
+    assert set(chosen.filter(f"3.{minor}" for minor in range(30))) == built
+
+
+def test_every_dependency_has_a_lower_bound():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert [each for each in project["dependencies"] if not Requirement(each).specifier] == []
