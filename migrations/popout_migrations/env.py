@@ -8,6 +8,7 @@ from alembic import context
 from popout.settings import load_settings
 from popout.storage.base import UtcDateTime
 from popout.storage.database import Storage
+from popout.storage.migrate import changing_schema
 from popout.storage.tables import METADATA, is_ours
 
 
@@ -32,5 +33,5 @@ def run(connection: sa.Connection) -> None:
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    with Storage(load_settings().database).engine.begin() as own:
+    with changing_schema(Storage(load_settings().database)) as own:
         run(own)

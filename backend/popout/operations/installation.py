@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic import command
 
 from popout.errors import UnavailableError
 from popout.settings import Settings
 from popout.storage.base import UtcDateTime
 from popout.storage.database import Storage
-from popout.storage.migrate import alembic_config, known_revisions, stored_revision
-
-_SEQUENCE = "pg_get_serial_sequence(quote_ident(:table), 'id')"
+from popout.storage.migrate import known_revisions, stored_revision, upgrade
 
 
 def address_of(settings: Settings) -> str:
@@ -64,7 +61,7 @@ def tables_at(connection: sa.Connection, revision: str) -> list[sa.Table]:
     """
     scratch = sa.create_engine("sqlite://", poolclass=sa.NullPool)
     with scratch.begin() as blank:  # shows which tables are ours, in a database that has others
-        command.upgrade(alembic_config(blank), revision)
+        upgrade(blank, revision)
         names = set(sa.inspect(blank).get_table_names()) - {"alembic_version"}
     metadata = sa.MetaData()
     metadata.reflect(connection, only=sorted(names))
@@ -88,18 +85,6 @@ def last_id(connection: sa.Connection, table: sa.Table) -> int:
         return 0
     query = "SELECT seq FROM sqlite_sequence WHERE name = :table"
     if connection.dialect.name == "postgresql":
-        query = f"SELECT pg_sequence_last_value({_SEQUENCE})"
+        query = "SELECT pg_sequence_last_value(pg_get_serial_sequence(quote_ident(:table), 'id'))"
     given = connection.scalar(sa.text(query), {"table": table.name})
     return int(max(given or 0, connection.scalar(sa.select(sa.func.max(table.c.id))) or 0))
-
-
-def continue_ids(connection: sa.Connection, table: sa.Table, last: int) -> None:
-    """Make the table's next id follow `last`."""
-    statements = [
-        "DELETE FROM sqlite_sequence WHERE name = :table",
-        "INSERT INTO sqlite_sequence (name, seq) VALUES (:table, :last)",
-    ]
-    if connection.dialect.name == "postgresql":
-        statements = [f"SELECT setval({_SEQUENCE}, :last)"]
-    for statement in statements if last else ():
-        connection.execute(sa.text(statement), {"table": table.name, "last": last})

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic import command
 from sqlalchemy.orm import Session
 
 from popout.errors import ConflictError, UnavailableError
@@ -18,8 +17,7 @@ from popout.operations import installation, withdrawals
 from popout.operations.archive import MANIFEST, Manifest, convert, read_rows
 from popout.operations.backup import Progress
 from popout.settings import Settings
-from popout.storage.database import begin_writing
-from popout.storage.migrate import alembic_config
+from popout.storage.migrate import changing_schema, continue_ids, upgrade
 from popout.storage.tables.jobs import Job, JobStatus
 from popout_stimuli.errors import InputError
 
@@ -53,20 +51,20 @@ def restore(
     with (
         archive,
         installation.connected(settings, create=True) as storage,
-        storage.transaction() as db,
+        changing_schema(storage) as connection,
+        Session(connection, join_transaction_mode="rollback_only") as db,
     ):
         since = _withdrawals_since(manifest, settings, replacing)
-        connection = db.connection()
-        begin_writing(connection)
         _clear_unused(connection, installation.address_of(settings))
-        command.upgrade(alembic_config(connection), manifest.revision)
+        upgrade(connection, manifest.revision)
         tables = installation.tables_at(connection, manifest.revision)
         for done, table in enumerate(tables):
             progress(done / len(tables), f"Restoring {table.name}")
             with _reading(f'{path} is damaged, in its table "{table.name}".'):
                 _fill(connection, table, archive, manifest)
-        command.upgrade(alembic_config(connection), "head")
+        upgrade(connection)
         _queue_again(db)
+        db.flush()
         if since and withdrawals.belong_to(db, since):
             return Restored(manifest, since.address, withdrawals.repeat_withdrawals(db, since))
         if replacing:
@@ -143,7 +141,7 @@ def _fill(
         count += len(batch)
     if count != entry.rows:
         raise ValueError(f"{count} rows, not {entry.rows}")
-    installation.continue_ids(connection, table, entry.last_id)
+    continue_ids(connection, table.name, entry.last_id)
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"ANALYZE {table.name}")
 

@@ -96,4 +96,5 @@ def repeat_withdrawals(db: Session, withdrawals: Withdrawals) -> int:
 
         for session_id in returned:
             withdraw(db, session_id)
+        db.flush()
     return len(returned)

@@ -16,9 +16,10 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 from cachetools import LRUCache, cached
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, SessionTransaction
 
 from popout.errors import NotFoundError
+from popout.storage import write_ahead_log
 from popout.storage.base import Base
 from popout_stimuli.errors import InputError
 
@@ -35,6 +36,8 @@ _POSTGRESQL = {
     "keepalives_interval": 5,
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
+    # Behind a pooler such as PgBouncer, the next transaction may get another connection.
+    "prepare_threshold": None,
 }
 
 
@@ -100,6 +103,19 @@ def commit_and_make_way(db: Session) -> None:
     """Between the chunks of a long write. SQLite's waiting writers poll, so they need a gap."""
     db.commit()
     time.sleep(0.01)
+
+
+def leave_no_trace(db: Session) -> None:
+    """Once this transaction has ended, clear what it erased out of SQLite's write-ahead log too."""
+    url = db.get_bind().engine.url
+    if url.get_backend_name() == "sqlite":
+        db.info["log_to_clear"] = Path(url.database or "")
+
+
+@sa.event.listens_for(Session, "after_transaction_end")
+def _clear_log(db: Session, transaction: SessionTransaction) -> None:
+    if transaction.parent is None and (database := db.info.pop("log_to_clear", None)):
+        write_ahead_log.clear(database)
 
 
 def begin_writing(connection: sa.Connection) -> None:

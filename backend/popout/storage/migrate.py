@@ -1,5 +1,7 @@
 """Bringing a database to the schema that this code expects."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import sqlalchemy as sa
@@ -10,7 +12,7 @@ from alembic.script import ScriptDirectory
 
 from popout.errors import UnavailableError
 from popout.settings import Settings
-from popout.storage.database import Storage, begin_writing
+from popout.storage.database import Storage
 
 _ADVISORY_LOCK = int.from_bytes(b"popout")
 
@@ -36,18 +38,67 @@ def migrate(storage: Storage) -> None:
     """Apply missing migrations in one transaction. Processes that start together take turns."""
     if is_current(storage):
         return
-    with storage.engine.begin() as connection:
-        if storage.is_sqlite:
-            begin_writing(connection)
-        else:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+    with changing_schema(storage) as connection:
         revision = stored_revision(connection)
         if revision is not None and revision not in known_revisions():
             raise UnavailableError(
                 f"The database is at revision {revision}, written by a newer Popout than this one "
                 f"(revision {known_revisions()[0]}). Upgrade Popout. Nothing was changed."
             )
-        command.upgrade(alembic_config(connection), "head")
+        upgrade(connection)
+
+
+@contextmanager
+def changing_schema(storage: Storage) -> Iterator[sa.Connection]:
+    """One transaction, in which migrations may run. Processes take turns at it.
+
+    SQLite alters a table by copying it and dropping the original, which would delete every row
+    that refers to it. So its foreign keys are off meanwhile, and are checked before the commit.
+    """
+    with storage.engine.connect() as connection:
+        if storage.is_sqlite:
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        try:
+            yield connection
+            if storage.is_sqlite:
+                require_sound_references(connection)
+            connection.commit()
+        finally:
+            connection.invalidate()  # so that the pool never lends it out again
+
+
+def require_sound_references(connection: sa.Connection) -> None:
+    """What SQLite would have checked row by row."""
+    if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+        raise UnavailableError(
+            f'A row of "{broken.table}" refers to one that "{broken.parent}" lacks. '
+            "Nothing was changed."
+        )
+
+
+def upgrade(connection: sa.Connection, revision: str = "head") -> None:
+    """Run the migrations. A table that SQLite copies goes on from the last id that it gave out."""
+    last_ids = []
+    if connection.dialect.name == "sqlite" and stored_revision(connection):
+        last_ids = list(connection.execute(sa.text("SELECT name, seq FROM sqlite_sequence")))
+    command.upgrade(alembic_config(connection), revision)
+    for table, last in last_ids:
+        continue_ids(connection, table, last)
+
+
+def continue_ids(connection: sa.Connection, table: str, last: int) -> None:
+    """Make the table's next id follow `last`."""
+    statements = [
+        "DELETE FROM sqlite_sequence WHERE name = :table",
+        "INSERT INTO sqlite_sequence (name, seq) VALUES (:table, :last)",
+    ]
+    if connection.dialect.name == "postgresql":
+        statements = ["SELECT setval(pg_get_serial_sequence(quote_ident(:table), 'id'), :last)"]
+    for statement in statements if last else ():
+        connection.execute(sa.text(statement), {"table": table, "last": last})
 
 
 def is_current(storage: Storage) -> bool:

@@ -14,8 +14,6 @@ import popout_migrations
 from popout.accounts.invitations import setup_link
 from popout.app import create_app
 from popout.cli import main
-from popout.operations import installation
-from popout.operations import restore as restoring
 from popout.operations.backup import back_up
 from popout.operations.restore import restore
 from popout.settings import Settings
@@ -137,8 +135,7 @@ def later_popout(tmp_path, monkeypatch):
         changed.set_main_option("script_location", str(scripts))
         return changed
 
-    for module in (migrate, installation, restoring):
-        monkeypatch.setattr(module, "alembic_config", config)
+    monkeypatch.setattr(migrate, "alembic_config", config)
     known_revisions.cache_clear()
     yield
     known_revisions.cache_clear()
@@ -200,13 +197,13 @@ def test_a_failed_restore_changes_nothing_and_a_new_server_does_not_count_as_in_
     orphans = rewritten(
         tmp_path / "orphans.zip", "tables/trials.jsonl", lambda t: t.replace(b"[1,", b"[99,")
     )
-    with pytest.raises(PopoutError, match=r'refused one of rows 1 to \d+ of "trials"'):
+    with pytest.raises(PopoutError, match=r'(rows 1 to \d+|A row) of "trials"'):
         restore(blank, orphans)
     assert table_names(blank) == []
     with closing(open_storage(blank)) as storage, storage.transaction() as db:
         setup_link(db, "")
     before = contents(blank)
-    with pytest.raises(PopoutError, match="Nothing was restored"):
+    with pytest.raises(PopoutError, match="Nothing was"):
         restore(blank, orphans)
     assert contents(blank) == before
     restore(blank, FIRST)

@@ -5,14 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
+from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
 
 from popout.errors import UnavailableError
 from popout.settings import Settings
+from popout.storage.base import NEVER_REUSE_IDS
 from popout.storage.database import Storage
-from popout.storage.migrate import known_revisions, open_storage, stored_revision
+from popout.storage.migrate import (
+    changing_schema,
+    known_revisions,
+    open_storage,
+    stored_revision,
+    upgrade,
+)
 from popout.storage.tables import METADATA, is_ours
+from popout.storage.tables.studies import Member, Study
 from tests.backend.databases import free_port
+from tests.backend.fixtures import on_sqlite
 
 
 @pytest.fixture
@@ -94,3 +104,44 @@ def test_an_unreachable_database_is_named_without_its_password():
     with pytest.raises(UnavailableError, match=r"lab:\*\*\*@127") as refusal:
         open_storage(Settings(database_url=url))
     assert "hunter2" not in str(refusal.value)
+
+
+@on_sqlite
+def test_a_table_that_is_rebuilt_keeps_the_rows_that_refer_to_it_and_its_last_id(
+    storage, admin, monkeypatch
+):
+    with storage.transaction() as db:
+        db.add_all(Study(name=name, paradigm="search", settings={}) for name in ("Kept", "Gone"))
+        db.flush()
+        db.add(Member(study_id=1, account_id=admin.id, role="owner"))
+        db.execute(sa.delete(Study).filter_by(id=2))
+
+    def rebuild(config, _):
+        op = Operations(MigrationContext.configure(config.attributes["connection"]))
+        with op.batch_alter_table("studies", table_kwargs=NEVER_REUSE_IDS) as studies:
+            studies.alter_column("name", nullable=True)
+
+    monkeypatch.setattr("alembic.command.upgrade", rebuild)
+    with changing_schema(storage) as connection:
+        upgrade(connection)
+    with storage.transaction() as db:
+        assert db.scalars(sa.select(Member.study_id)).all() == [1]
+        db.add(new := Study(name="New", paradigm="search", settings={}))
+        db.execute(sa.delete(Study).filter_by(id=1))
+        assert (new.id, db.scalars(sa.select(Member)).all()) == (3, [])
+
+
+@on_sqlite
+def test_the_migrations_keep_ids_from_being_used_again(db):
+    found = db.scalars(sa.text("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"))
+    wanted = {t.name for t in METADATA.sorted_tables if t.kwargs.get("sqlite_autoincrement")}
+    assert set(found) == wanted
+
+
+@on_sqlite
+def test_a_migration_may_not_leave_a_row_that_refers_to_nothing(storage, admin):
+    refused = pytest.raises(UnavailableError, match='"credentials" refers to one that "accounts"')
+    with refused, changing_schema(storage) as connection:
+        connection.exec_driver_sql("DELETE FROM accounts")
+    with storage.session() as db:
+        assert db.scalar(sa.text("SELECT count(*) FROM accounts")) == 1
