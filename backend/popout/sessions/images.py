@@ -7,7 +7,7 @@ from functools import partial
 from cachetools import LRUCache, cached
 
 from popout.errors import NotFoundError
-from popout.sessions.seats import Seat
+from popout.sessions.assignments import Assignment
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage
 from popout_stimuli.images import encode_png
@@ -29,24 +29,24 @@ class BlockImages:
         self._file = cached(self._files, key=_key, condition=self._lock)(self._encode)
         self._threads = ThreadPoolExecutor(THREADS, "block-images")
 
-    def bundle(self, seat: Seat, block: int) -> bytes:
-        if block >= seat.plan.blocks:
+    def bundle(self, assignment: Assignment, block: int) -> bytes:
+        if block >= assignment.plan.blocks:
             raise NotFoundError(f"This session has no block {block}.")
-        images = seat.plan.images(block)
+        images = assignment.plan.images(block)
         with self._lock:
-            ready = [self._files.get(_key(seat, image)) for image in images]
+            ready = [self._files.get(_key(assignment, image)) for image in images]
         # Only new pictures queue for the threads, so a block that is ready waits for nobody's.
         new = [image for image, file in zip(images, ready, strict=True) if file is None]
-        made = self._threads.map(partial(self._file, seat), new)
+        made = self._threads.map(partial(self._file, assignment), new)
         return b"".join(file or next(made) for file in ready)
 
     def close(self) -> None:
         self._threads.shutdown()
 
-    def _encode(self, seat: Seat, image: int) -> bytes:
-        png = encode_png(seat.design.picture(self.stimuli(seat.stimulus_set_id), image))
+    def _encode(self, assignment: Assignment, image: int) -> bytes:
+        png = encode_png(assignment.design.picture(self.stimuli(assignment.stimulus_set_id), image))
         return len(png).to_bytes(4, "little") + png
 
 
-def _key(seat: Seat, image: int) -> tuple[str, int]:
-    return seat.design_digest, image
+def _key(assignment: Assignment, image: int) -> tuple[str, int]:
+    return assignment.design_digest, image

@@ -9,7 +9,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from popout.paradigms.records import MAX_COUNT, Timing, TrialRecord
-from popout.sessions.seats import Seat
+from popout.sessions.assignments import Assignment
 from popout_stimuli.errors import FieldError, InputError
 
 MAX_RECORD_BYTES = 16_384
@@ -30,22 +30,22 @@ class Refused(NamedTuple):
     row: dict[str, Any]  # of `RefusedUpload`
 
 
-def judge(seat: Seat, sent: object) -> Scored | Refused:
+def judge(assignment: Assignment, sent: object) -> Scored | Refused:
     """A trial, or the reason why this is not one. Nothing that was sent can make it raise."""
     try:
         record = _RECORD.validate_python(sent)
         if not (record["spoiled"] or (record["timing"] and record["size"])):
             raise InputError("only a spoiled trial may lack its timing and size")
-        return score(seat, record)
+        return score(assignment, record)
     except ValidationError as error:
-        return refuse(seat.session_id, sent, str(FieldError.from_details(error.errors())))
+        return refuse(assignment.session_id, sent, str(FieldError.from_details(error.errors())))
     except (InputError, orjson.JSONEncodeError) as error:
-        return refuse(seat.session_id, sent, str(error))
+        return refuse(assignment.session_id, sent, str(error))
 
 
-def score(seat: Seat, record: TrialRecord) -> Scored:
-    design, attempt, rt_ms = seat.design, record["attempt"], record["rt_ms"]
-    if record["slot"] >= len(seat.plan):
+def score(assignment: Assignment, record: TrialRecord) -> Scored:
+    design, attempt, rt_ms = assignment.design, record["attempt"], record["rt_ms"]
+    if record["slot"] >= len(assignment.plan):
         raise InputError(f"the plan has no slot {record['slot']}")
     if not 1 <= attempt <= design.max_attempts:
         raise InputError(f"attempt {attempt} is not between 1 and {design.max_attempts}")
@@ -53,7 +53,7 @@ def score(seat: Seat, record: TrialRecord) -> Scored:
         raise InputError("a response and its time must come together")
     if rt_ms and rt_ms > design.longest_rt_ms + LATE_MS and not record["spoiled"]:
         raise InputError(f"a response after {rt_ms:.0f} ms is past the time limit")
-    slot = seat.plan[record["slot"]]
+    slot = assignment.plan[record["slot"]]
     verdict = design.score(slot, record)
     details = orjson.dumps(
         {"shown": record["shown"], "timing": record["timing"], "size": record["size"]}
@@ -63,7 +63,7 @@ def score(seat: Seat, record: TrialRecord) -> Scored:
     if details.count(b"[") + details.count(b"{") > MAX_NESTING and _is_deep(record["shown"]):
         raise InputError(f"the record is nested past the limit of {MAX_NESTING} levels")
     row = {
-        "session_id": seat.session_id,
+        "session_id": assignment.session_id,
         "run": record["run"],
         "seq": record["seq"],
         "slot": record["slot"],

@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 
 from popout.paradigms.interface import Responder
+from popout.sessions.assignments import Assignment, assignment_of
 from popout.sessions.running import close
 from popout.sessions.saving import Upload, store_uploads
 from popout.sessions.scoring import Scored, score
-from popout.sessions.seats import Seat, seat_of
 from popout.sessions.starting import create_session
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage, lock
@@ -34,26 +34,28 @@ def simulate_participants(
             lock(db, study := db.get_one(Study, study_id))
             session = create_session(db, study, Kind.SIMULATED)
             session.runs = 1
-            seat = seat_of(db, session)
+            assignment = assignment_of(db, session)
         # No lock is held meanwhile, so real participants' trials are not kept waiting.
-        trials = list(_attempts(seat, make_person(np.random.default_rng([seed, session.number]))))
+        trials = list(
+            _attempts(assignment, make_person(np.random.default_rng([seed, session.number])))
+        )
         with storage.transaction() as db:
-            store_uploads(db.connection(), [Upload(seat, trials)])
-            close(db, seat, {1: len(trials)})
+            store_uploads(db.connection(), [Upload(assignment, trials)])
+            close(db, assignment, {1: len(trials)})
         ids.append(session.id)
     return ids
 
 
-def _attempts(seat: Seat, respond: Responder) -> Iterator[Scored]:
+def _attempts(assignment: Assignment, respond: Responder) -> Iterator[Scored]:
     """Nothing was drawn, so they have no timing. Repeats go to the end of their block."""
     sequence = count()
-    for block in range(seat.plan.blocks):
-        waiting = deque((slot, 1) for slot in seat.plan.in_block(block))
+    for block in range(assignment.plan.blocks):
+        waiting = deque((slot, 1) for slot in assignment.plan.in_block(block))
         while waiting:
             slot, attempt = waiting.popleft()
-            response, rt_ms = respond(seat.plan[slot], attempt)
+            response, rt_ms = respond(assignment.plan[slot], attempt)
             trial = score(
-                seat,
+                assignment,
                 {
                     "run": 1, "seq": next(sequence), "slot": slot, "attempt": attempt,
                     "response": response, "rt_ms": rt_ms,

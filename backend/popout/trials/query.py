@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session, defer
 
 from popout.paradigms.registry import get_paradigm
 from popout.sessions.queries import TRIAL_COUNT, of_kind
-from popout.sessions.tally import Tally
+from popout.sessions.totals import SessionTotals
 from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
@@ -43,7 +43,7 @@ def study_trials(db: Session, study: Study, participants: Participants = "real")
     left_out: Counter[str] = Counter()
     for session in sessions:
         if reason := reason_left_out(session):
-            left_out[reason] += Tally(**session.tally).trials
+            left_out[reason] += SessionTotals(**session.tally).trials
     tables = []
     if kept := [session for session in sessions if not reason_left_out(session)]:
         stored = pa.concat_tables(read_trials(db, chunk, _ANALYSED) for chunk in chunked(kept))

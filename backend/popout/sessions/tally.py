@@ -1,3 +1,0 @@
-from popout.sessions.totals import SessionTotals as Tally
-
-__all__ = ["Tally"]
