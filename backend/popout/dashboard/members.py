@@ -11,7 +11,7 @@ from popout.accounts.roles import role_in
 from popout.storage.tables.studies import Study
 from popout.studies import members
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy
-from popout.studies.schemas import MemberIn
+from popout.studies.members import MemberIn
 from popout.web.dependencies import Database, Id
 from popout.web.forms import Form, Posted, refused
 from popout.web.paging import PageRequest, Paging
