@@ -111,13 +111,14 @@ def crop(
 ) -> Image.Image:
     """The part of a decoded image inside the box, in RGB, with background where the box leaves it.
 
-    Given `within_px`, a larger part is shrunk to that, with no copy of it at its full size.
+    Given `within_px`, a larger part is shrunk to that; a huge one is never copied at full size.
     """
     x, y = image.width // 2, image.height // 2
     part = box[0] + x, box[1] + y, box[2] + x, box[3] + y
     width, height = box[2] - box[0], box[3] - box[1]
-    factor = math.ceil(max(width, height) / max(_COPIED_PX, 2 * within_px)) if within_px else 1
-    size = math.ceil(width / factor), math.ceil(height / factor)
+    side = max(width, height)
+    kept = min(within_px, side) if within_px and side > _COPIED_PX else side
+    size = max(round(width * kept / side), 1), max(round(height * kept / side), 1)
     cropped = images.resized(image, part, size, background)
     if within_px:
         cropped.thumbnail((within_px, within_px), Image.Resampling.BILINEAR)
