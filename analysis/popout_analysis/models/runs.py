@@ -10,14 +10,14 @@ from popout_stimuli.errors import PopoutError
 
 def attempt(steps: Steps, key: str, compute: Callable[[], StepValue]) -> StepValue:
     """The step's value or, if its model or images are at fault, `{"error": message}`."""
+    return steps.run(key, partial(_value_or_error, compute))
 
-    def guarded() -> StepValue:
-        try:
-            return compute()
-        except PopoutError as error:
-            return {"error": str(error)}
 
-    return steps.run(key, guarded)
+def _value_or_error(compute: Callable[[], StepValue]) -> StepValue:
+    try:
+        return compute()
+    except PopoutError as error:
+        return {"error": str(error)}
 
 
 def run_each(
@@ -26,11 +26,13 @@ def run_each(
     steps: Steps,
     progress: tuple[float, float],
     overlapping: Sequence[str] = (),
+    kind: str = "model",
 ) -> Iterator[tuple[str, StepValue]]:
     """Each name with its `attempt`, in order, as the progress goes from one fraction to the other.
 
     The networks named in `overlapping` take turns on a GPU that has room for several. It outruns
     the decoding, so the later ones use time that it would spend waiting for the first's pictures.
+    `kind` sets these steps apart from others that an analysis runs for the same names.
     """
     started: dict[str, Future[StepValue]] = {}
 
@@ -41,11 +43,15 @@ def run_each(
                 started[other] = started.get(other) or threads.submit(compute, other)
         return started.pop(name).result() if name in started else compute(name)
 
-    first, last = progress
+    def reported(run: Callable[[str], StepValue], name: str) -> StepValue:
+        first, last = progress
+        steps.progress(first + (last - first) * names.index(name) / len(names), f"Running {name}")
+        return _value_or_error(partial(run, name))
+
+    steps.share({f"{kind} {name}": partial(reported, compute, name) for name in names})
     with ThreadPoolExecutor(len(overlapping) or 1) as threads:
-        for done, name in enumerate(names):
-            steps.progress(first + (last - first) * done / len(names), f"Running {name}")
-            yield name, attempt(steps, f"model {name}", partial(value_of, name))
+        for name in names:
+            yield name, steps.run(f"{kind} {name}", partial(reported, value_of, name))
 
 
 def _networks_at_once() -> int:

@@ -22,7 +22,7 @@ from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_analysis import registry
 from popout_analysis.models.interface import ModelError
-from popout_analysis.models.lookup import check_remote_name
+from popout_analysis.models.remote_names import check_remote_name
 from popout_stimuli.errors import FieldError, InputError
 from popout_stimuli.options import Options
 
