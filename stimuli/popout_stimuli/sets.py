@@ -169,9 +169,14 @@ class StimulusSet:
         background = self.background if images.shows_background(image) else (0, 0, 0)
         return np.asarray(images.square(image, size_px, background))
 
-    def cropped(self, name: str) -> Image.Image:
-        """The item inside the set's common bounding box, which keeps relative sizes."""
-        return ground.crop(self.picture(name), self.bounding_box, self.background)
+    def cropped(self, name: str, within_px: int | None = None) -> Image.Image:
+        """The item inside the set's common bounding box, which keeps relative sizes.
+
+        Given `within_px`, it is shrunk to fit that, and a huge image costs bounded memory.
+        """
+        box, background = self.bounding_box, self.background
+        with self._files[name].decoded(name) as image:
+            return ground.crop(image, box, background, within_px)
 
     def preview(self, name: str) -> Image.Image:
         """As `cropped`, but without decoding a large set for the sake of a few thumbnails.
@@ -226,7 +231,7 @@ class StimulusSet:
     def _box_of(self, names: Iterable[str]) -> ground.Box:
         background = self.background
         return ground.enclosing(
-            self.map(lambda name: ground.object_box(self.picture(name), background), names)
+            self.map(lambda name: self._files[name].object_box(name, background), names)
         )
 
     def save(self, folder: Path) -> None:
