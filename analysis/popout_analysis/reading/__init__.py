@@ -2,12 +2,15 @@
 
 from popout_analysis.reading.blocks import TrialBlocks
 from popout_analysis.reading.format import Column, TrialFormat
+from popout_analysis.reading.numbers import CellError, parse_numbers
 from popout_analysis.reading.options import ReadOptions
 from popout_analysis.reading.sources import Sources, combine, read_blocks, read_trials, reconciled
 from popout_analysis.reading.table import TrialTable
-from popout_stimuli.tables import NamedBytes, read_items, read_table, read_text
+from popout_stimuli.tables import SUFFIXES, NamedBytes, read_items, read_table, read_text
 
 __all__ = [
+    "SUFFIXES",
+    "CellError",
     "Column",
     "NamedBytes",
     "ReadOptions",
@@ -16,6 +19,7 @@ __all__ = [
     "TrialFormat",
     "TrialTable",
     "combine",
+    "parse_numbers",
     "read_blocks",
     "read_items",
     "read_table",

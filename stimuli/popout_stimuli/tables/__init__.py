@@ -14,6 +14,8 @@ from popout_stimuli.tables.sources import (
 )
 from popout_stimuli.tables.writing import csv_bytes
 
+read_csv = read_table
+
 __all__ = [
     "MAX_BYTES",
     "MAX_ROWS",
@@ -27,6 +29,7 @@ __all__ = [
     "csv_bytes",
     "load",
     "open_table",
+    "read_csv",
     "read_items",
     "read_table",
     "read_text",
