@@ -1,22 +1,17 @@
 """Erasing trials, with the results that hold them: a withdrawal, a study or an import."""
 
-from datetime import datetime
-
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, defer, load_only
+from sqlalchemy.orm import Session, load_only
 
 from popout.accounts import audit
-from popout.analyses import service as analyses
+from popout.analyses import erasing
 from popout.errors import ConflictError
-from popout.jobs import service as jobs
 from popout.storage.base import now
-from popout.storage.database import commit_and_make_way, lock
+from popout.storage.database import commit_and_make_way, leave_no_trace, lock
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.imports import Import, ImportState
-from popout.storage.tables.jobs import UNFINISHED, FileRole, Job, JobStatus
 from popout.storage.tables.recruiting import Recruit
 from popout.storage.tables.sessions import (
-    Kind,
     SessionRecord,
     SessionRun,
     SessionStatus,
@@ -30,7 +25,7 @@ from popout.trials.query import chunked
 
 
 def withdraw(db: Session, session_id: int, by: Account | None = None) -> StudySession:
-    """Erase their trials, answers and IDs, and the study's results, which may hold their rows.
+    """Erase their trials, answers and IDs, and the results that hold their rows.
 
     What stays is the record of consent, and the status that makes late uploads be discarded.
     """
@@ -39,9 +34,8 @@ def withdraw(db: Session, session_id: int, by: Account | None = None) -> StudySe
     lock(db, session)
     if session.status == SessionStatus.WITHDRAWN:
         return session
-    if session.kind != Kind.PREVIEW and session.tally.get("trials"):
-        since = session.started_at if session.kind == Kind.REAL else None
-        erase_results(db, session.study_id, since)
+    erasing.erase_results_of_session(db, session)
+    leave_no_trace(db)
     for table in (Trial, RefusedUpload, SessionRun):
         db.execute(sa.delete(table).filter_by(session_id=session.id))
     db.execute(sa.update(SessionRecord).filter_by(session_id=session.id).values(answers={}))
@@ -60,14 +54,15 @@ def delete_study(db: Session, account: Account, study: Study) -> None:
     if study.status is not Status.ARCHIVED:
         raise ConflictError("Only an archived study can be deleted. Archive it first.")
     audit.record(db, account, "study.delete", study.id, name=study.name)
-    erase_results(db, study.id)  # other studies' analyses may hold its trials
+    erasing.erase_results_of_study(db, study.id)  # other studies' analyses may hold its trials
     # A few sessions at a time, so that other studies' trials are not kept waiting.
     sessions = sa.select(StudySession).filter_by(study_id=study.id)
     for chunk in chunked(db.scalars(sessions.options(load_only(StudySession.tally))).all()):
         these = sa.delete(StudySession).where(StudySession.id.in_([one.id for one in chunk]))
         db.execute(these.execution_options(synchronize_session=False))
         commit_and_make_way(db)
-    erase_results(db, study.id)  # and any that was made meanwhile, from the trials then left
+    erasing.erase_results_of_study(db, study.id)  # any made meanwhile, from the trials then left
+    leave_no_trace(db)
     db.delete(study)
 
 
@@ -78,7 +73,7 @@ def delete_import(db: Session, account: Account, study: Study, batch: Import) ->
     if batch.state == ImportState.STORED:
         imports.check_not_archived(study)
         _check_not_relied_on(db, batch)
-        erase_results(db, study.id, since=batch.created_at)
+        erasing.erase_results_of_import(db, batch)
         audit.record(
             db, account, "import.delete", study.id, import_id=batch.id, trials=batch.trials
         )
@@ -96,34 +91,3 @@ def _check_not_relied_on(db: Session, batch: Import) -> None:
                 "and would be incomplete without this one. Delete it first, then this one, and "
                 "import its files again."
             )
-
-
-def erase_results(db: Session, study_id: int, since: datetime | None = None) -> None:
-    """Erase every result that may hold trials stored from `since` on; by default, any trials.
-
-    An analysis under way starts again, and so cannot store what it has already read. Call this in
-    the transaction that deletes the trials.
-    """
-    lock(db, db.get_one(Study, study_id))
-    holding = sa.select(Job).where(
-        Job.kind == analyses.KIND, Job.status.in_([*UNFINISHED, JobStatus.DONE])
-    )
-    for job in db.scalars(holding.options(defer(Job.outcome)).order_by(Job.id)).all():
-        if study_id not in analyses.study_ids(job):
-            continue
-        lock(db, job)
-        if job.status in UNFINISHED:
-            jobs.requeue(job, "Starting again, since trials were erased.")
-            jobs.delete_files(db, job, [FileRole.STEP])
-        elif job.status is JobStatus.DONE and _may_hold(job, since):
-            job.outcome, job.status = None, JobStatus.ERASED
-            job.message = (
-                "Erased, because it held trials that were withdrawn or deleted. Run it again."
-            )
-            jobs.delete_files(db, job, [FileRole.OUTPUT])
-
-
-def _may_hold(job: Job, since: datetime | None) -> bool:
-    if since is None or job.finished_at is None:
-        return True
-    return job.finished_at >= since and job.request["participants"] != "simulated"
