@@ -18,11 +18,10 @@ import httpx
 import numpy as np
 import pandas as pd
 import psutil
-import sqlalchemy as sa
 
 from benchmarks.pages.servers import empty_installation, served
 from popout.storage.database import Storage
-from popout.storage.tables.jobs import Job
+from popout.storage.tables.jobs import Job, JobStatus
 from popout.storage.tables.studies import Study
 
 crowds: Any = import_module("tests.backend.crowd")
@@ -55,15 +54,16 @@ def analyse(
 def takeover_s(storage: Storage, server_pid: int, job_id: int) -> float:
     """From `kill -9` of the worker to the job's running on the one that replaces it."""
 
-    def claim() -> str | None:
+    def is_running(crashes: int) -> bool:
         with storage.session() as db:
-            return db.scalar(sa.select(Job.claim).where(Job.id == job_id))
+            job = db.get_one(Job, job_id)
+        return job.status is JobStatus.RUNNING and job.crashes == crashes
 
-    first = processes.eventually(claim)
+    processes.eventually(lambda: is_running(0))
     (worker,) = psutil.Process(server_pid).children()
     worker.kill()
     began = time.monotonic()
-    processes.eventually(lambda: claim() not in (first, None))
+    processes.eventually(lambda: is_running(1))
     return time.monotonic() - began
 
 

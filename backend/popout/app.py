@@ -4,24 +4,33 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import PurePosixPath
 
 from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from popout.accounts.access import is_signed_in
+from popout.accounts.access import identify
 from popout.api import health
 from popout.api.routers import ROUTERS as ROUTES
 from popout.dashboard.routers import ROUTERS as PAGES
 from popout.settings import Settings, load_settings
 from popout.storage.migrate import open_storage
-from popout.web.dependencies import MAX_FILES
+from popout.web.dependencies import FORM_LIMITS
 from popout.web.errors import ERROR_RESPONSES, handle_errors
 from popout.web.middleware import API_PREFIX, Guard
 from popout.web.templates import environment
+from popout.web.turns import Turns
 
 DATABASE_TURNS = 12
 """Requests in the database at once: fewer than the pool's connections, and than the threads."""
+
+MEDIA_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+"""Of static files. Windows' registry may say otherwise, and browsers would then refuse them."""
 
 _DESCRIPTION = """\
 Everything the dashboard does. Send an API token as `Authorization: Bearer TOKEN`. Lists come in
@@ -38,12 +47,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,
-        form_limits={"max_files": MAX_FILES},
+        form_limits=FORM_LIMITS,
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings = settings or load_settings()
-    app.add_middleware(Guard, is_signed_in=is_signed_in)
+    app.state.identify = identify
+    app.add_middleware(Guard)
     handle_errors(app)
     for router in ROUTES:
         app.include_router(router, prefix=API_PREFIX, responses=ERROR_RESPONSES)
@@ -65,6 +75,11 @@ def warm_up(app: FastAPI) -> None:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.storage = open_storage(app.state.settings)
     app.state.database_turns = asyncio.Semaphore(DATABASE_TURNS)
+    # Accounts and passwords together leave some of those turns to participants.
+    app.state.account_turns = Turns(total=8, each=4)
+    app.state.password_turns = Turns(total=2, each=1)
+    app.state.export_turns = Turns(total=6, each=2)
+    app.state.readiness_turn = asyncio.Lock()
     try:
         yield
     finally:
@@ -75,6 +90,8 @@ class _StaticFiles(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         """Browsers may keep a copy, but check it, so that an upgrade never mixes two versions."""
         response = await super().get_response(path, scope)
+        if media_type := MEDIA_TYPES.get(PurePosixPath(path).suffix):
+            response.headers["content-type"] = media_type
         response.headers["cache-control"] = "no-cache"
         # A page that is isolated, for finer timers, loads only workers that are isolated too.
         response.headers["cross-origin-embedder-policy"] = "require-corp"

@@ -2,21 +2,19 @@ import asyncio
 import logging
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
-import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+import popout_frontend
 from popout.accounts import audit
-from popout.app import create_app
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.studies import Member, Role
 from popout.web.dependencies import Database
 from tests.backend.fixtures import on_sqlite
 from tests.backend.samples import BROWSER, message
-
-MB = 2**20
 
 
 def test_health_and_readiness_need_no_sign_in(anonymous, storage):
@@ -93,7 +91,7 @@ def test_every_error_has_one_shape(app, client):
         (client.get("/api/v1/account", headers={"Authorization": "Bearer x"}), "not_signed_in"),
         (client.post("/api/v1/tokens", content="{", headers=as_json), "invalid"),
         (client.post("/api/v1/tokens", content='{"\\ud800": 1}', headers=as_json), "invalid"),
-        (client.post("/api/v1/tokens", content="[" * 100_000, headers=as_json), "bad_request"),
+        (client.post("/api/v1/tokens", content="[" * 1900, headers=as_json), "bad_request"),
         (client.get("/api/huge"), "invalid"),
         (client.get("/api/query"), "server_error"),
         (client.get("/api/broken"), "server_error"),
@@ -118,20 +116,32 @@ def test_a_browser_gets_pages_under_a_strict_policy(client):
 
 
 @on_sqlite
-@pytest.mark.parametrize("declares_length", [True, False])
-def test_only_an_account_may_send_a_large_body(settings, admin_and_headers, declares_length):
-    def send(path, size, kind, headers):
-        start = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a.png"\r\n\r\n'
-        body = start + b" " * size + b"\r\n--b--\r\n"
-        content = body if declares_length else iter([body])
-        return client.post(path, content=content, headers={"Content-Type": kind, **headers})
+def test_static_files_have_their_types_whatever_the_system_says(anonymous, monkeypatch):
+    monkeypatch.setattr("starlette.responses.guess_type", lambda _: ("text/plain", None))
+    static = Path(popout_frontend.__file__).with_name("static")
+    served = {
+        (
+            file.suffix,
+            anonymous.get(f"/static/{file.relative_to(static).as_posix()}")
+            .headers["content-type"]
+            .partition(";")[0],
+        )
+        for file in static.rglob("*.*")
+        if file.suffix != ".ts"
+    }
+    assert served == {(".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml")}
 
-    token, form = admin_and_headers[1], "multipart/form-data; boundary=b"
-    with TestClient(create_app(settings.model_copy(update={"max_upload_mb": 6}))) as client:
-        assert "4 MB" in message(send("/api/v1/stimulus-sets", 5 * MB, form, {}), 413)
-        assert "name" in message(send("/api/v1/stimulus-sets", 5 * MB, form, token), 422)
-        assert "6 MB" in message(send("/api/v1/stimulus-sets", 7 * MB, form, token), 413)
-        assert "32 MB" in message(send("/api/v1/studies", 33 * MB, "application/json", token), 413)
+
+def test_a_database_that_cannot_be_written_to_is_not_ready(anonymous, app):
+    storage = app.state.storage
+    full = "PRAGMA max_page_count = 1" if storage.is_sqlite else "SET TRANSACTION READ ONLY"
+
+    def fill(connection):
+        connection.connection.cursor().execute(full)
+
+    sa.event.listen(storage.engine, "begin", fill)
+    assert "unavailable or full" in message(anonymous.get("/readyz"), 503)
+    assert anonymous.get("/healthz").status_code == 200
 
 
 @on_sqlite

@@ -111,8 +111,10 @@ def test_no_trial_is_lost_or_doubled_on_sqlite(storage, study, port, start_serve
         usual = process.rlimit(psutil.RLIMIT_FSIZE)
         process.rlimit(psutil.RLIMIT_FSIZE, (1000, usual[1]))
         eventually(lambda: crowd.failures.count(503) > 8)
+        assert crowd.http.get("/readyz").status_code == 503
         process.rlimit(psutil.RLIMIT_FSIZE, usual)
         crowd.goes_on()
+        assert crowd.http.get("/readyz").status_code == 200
 
         flaky = Participant(crowd.http, study)
         cut_short, unanswered = flaky.record(0, rt_ms=301.0), flaky.record(1, rt_ms=302.0)

@@ -62,8 +62,7 @@ def test_each_limit_is_named_in_a_refusal_and_the_server_goes_on(capped):
         return message(response, 413)
 
     # Far more is promised than is sent, so the answer must come before the end.
-    for headers, limit in [({}, "32 MB"), ({"Authorization": ""}, "4 MB")]:
-        assert limit in answer_to_endless_body(capped, headers)
+    assert "32 MB" in answer_to_endless_body(capped)
 
     assert "9000 pixels a side" in too_large(upload(capped, {"vast.png": png_of_side(60_000)}))
     assert "128 MB a file" in too_large(
@@ -99,15 +98,15 @@ def test_each_limit_is_named_in_a_refusal_and_the_server_goes_on(capped):
     assert len(capped.get("/api/v1/stimulus-sets").json()["items"]) == 2
 
 
-def answer_to_endless_body(client, headers):
+def answer_to_endless_body(client):
     connection = http.client.HTTPConnection(client.base_url.host, client.base_url.port, timeout=120)
     with closing(connection):
         headers = {
             "Authorization": client.headers["Authorization"],
             "Content-Type": "application/json",
             "Content-Length": str(100_000 * MB),
-        } | headers
-        connection.request("POST", "/api/v1/studies", b" " * (4 * MB + 1), headers)
+        }
+        connection.request("POST", "/api/v1/studies", b" " * 1000, headers)
         with connection.getresponse() as response:
             assert response.status == 413
             return response.read().decode()

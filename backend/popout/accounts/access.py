@@ -26,9 +26,11 @@ def find_credential(request: Request, db: Session) -> Credential | None:
     return credentials.find(db, CredentialKind.SIGN_IN, cookie) if cookie else None
 
 
-def is_signed_in(request: Request) -> bool:
+def identify(request: Request) -> int | None:
+    """The id of the account that a request stands for, if any."""
     with request.app.state.storage.session() as db:
-        return find_credential(request, db) is not None
+        credential = find_credential(request, db)
+        return credential.account_id if credential else None
 
 
 def require_same_origin(request: Request) -> None:

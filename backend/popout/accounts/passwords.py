@@ -1,7 +1,6 @@
 """Argon2id passwords, and the throttle on guessing them."""
 
 import secrets
-import threading
 import unicodedata
 from datetime import timedelta
 from functools import cache
@@ -24,12 +23,10 @@ MAX_FAILURES_ACCOUNT = 100
 MAX_FAILURES_ADDRESS = 1000
 
 _hasher = PasswordHasher()
-_at_once = threading.Semaphore(2)  # each hash takes 64 MB
 
 
 def hash_password(password: str) -> str:
-    with _at_once:
-        return _hasher.hash(_encoded(password))
+    return _hasher.hash(_encoded(password))
 
 
 def check_password(db: Session, email: str, password: str, address: str) -> Account | None:
@@ -38,8 +35,7 @@ def check_password(db: Session, email: str, password: str, address: str) -> Acco
     account = db.scalar(sa.select(Account).where(Account.email == email, Account.is_active))
     try:
         stored = (account and account.password_hash) or _hash_of_nothing()
-        with _at_once:
-            _hasher.verify(stored, _encoded(password))
+        _hasher.verify(stored, _encoded(password))
     except VerificationError:
         return None
     forget_attempts(db, email, PasswordAttempt.address_key == digest(address))

@@ -15,7 +15,7 @@ from popout.accounts.schemas import (
     TokenOut,
 )
 from popout.storage.tables.accounts import Account, Credential, Invitation
-from popout.web.dependencies import BaseUrl, ClientAddress, Database, Id
+from popout.web.dependencies import BaseUrl, Database, Id, PasswordTurn
 from popout.web.paging import Page, Paging
 from popout.web.schemas import RowId, SearchText
 
@@ -30,7 +30,7 @@ def get_own_account(account: CurrentAccount) -> AccountOut:
 
 @router.post("/account/password", status_code=204)
 def change_password(
-    account: CurrentAccount, change: PasswordChange, address: ClientAddress, db: Database
+    address: PasswordTurn, account: CurrentAccount, change: PasswordChange, db: Database
 ) -> None:
     """Ends the account's sign-ins. Its API tokens keep working."""
     service.change_password(db, account, change, address)

@@ -1,12 +1,11 @@
-import threading
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.concurrency import contextmanager_in_threadpool
 from sqlalchemy.orm import Session
 
 from popout.accounts.access import CurrentAccount
-from popout.errors import UnavailableError
 from popout.studies.access import ReadableStudy
 from popout.trials.exports import service
 from popout.trials.exports.frames import documented, download
@@ -14,23 +13,19 @@ from popout.trials.exports.options import DatasetLayout, ExportOptions, TableFor
 from popout.trials.participants import Participants
 from popout.web.dependencies import AppStorage, Database
 
-# A download keeps a connection for as long as its reader takes; participants need the rest.
-MAX_DOWNLOADS = 6
-_downloads = threading.BoundedSemaphore(MAX_DOWNLOADS)
 
-
-def _snapshot(storage: AppStorage) -> Iterator[Session]:
-    if not _downloads.acquire(blocking=False):
-        raise UnavailableError(f"{MAX_DOWNLOADS} exports are under way. Try again in a moment.")
-    try:
-        with storage.snapshot() as db:
-            yield db
-    finally:
-        _downloads.release()
+async def _snapshot(
+    request: Request, account: CurrentAccount, storage: AppStorage
+) -> AsyncIterator[Session]:
+    async with (
+        request.app.state.export_turns.take(account.id),
+        contextmanager_in_threadpool(storage.snapshot()) as db,
+    ):
+        yield db
 
 
 Snapshot = Annotated[Session, Depends(_snapshot)]
-"""Open until the response has been sent. List it after the study, so that strangers get none."""
+"""Open until the response has been made. List it after the study, so that strangers get none."""
 Chosen = Annotated[ExportOptions, Depends()]
 
 router = APIRouter(prefix="/studies/{study_id}", tags=["Exports"])

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from popout.errors import UnavailableError
-from popout.storage.migrate import is_current
+from popout.storage.readiness import require_ready
 from popout.web.dependencies import AppStorage
 
 router = APIRouter(tags=["Health"])
@@ -23,8 +23,8 @@ async def check_health() -> Health:
 
 
 @router.get("/readyz")
-def check_readiness(storage: AppStorage) -> Health:
-    """The database answers too, and is at the revision that this process expects."""
-    if not is_current(storage):
-        raise UnavailableError("The database is not at the revision that this process expects.")
+async def check_readiness(request: Request, storage: AppStorage) -> Health:
+    """The database is at the revision that this process expects, and has room for a write."""
+    async with request.app.state.readiness_turn:
+        await run_in_threadpool(require_ready, storage)
     return Health()

@@ -10,7 +10,7 @@ from popout.accounts.access import Administrator, CurrentAccount
 from popout.accounts.schemas import AccountChange, InvitationIn, PasswordChange, TokenIn
 from popout.dashboard.sign_in import signed_in
 from popout.storage.tables.accounts import Account, Credential, Invitation
-from popout.web.dependencies import BaseUrl, ClientAddress, Database, Id
+from popout.web.dependencies import BaseUrl, Database, Id, PasswordTurn
 from popout.web.forms import Form, Posted, refused
 from popout.web.paging import Paging
 from popout.web.schemas import SearchText, validated
@@ -38,7 +38,7 @@ def account_page(account: CurrentAccount, request: Request, db: Database) -> Res
 
 @router.post("/account/password")
 def submit_password(
-    posted: Posted, account: CurrentAccount, address: ClientAddress, request: Request, db: Database
+    posted: Posted, address: PasswordTurn, account: CurrentAccount, request: Request, db: Database
 ) -> Response:
     try:
         service.change_password(db, account, PASSWORD.check(PASSWORD.read(posted)), address)

@@ -10,7 +10,7 @@ from popout.accounts import credentials, invitations, service
 from popout.accounts.access import SIGN_IN_COOKIE, find_credential, require_same_origin
 from popout.accounts.schemas import Joining, PasswordReset, SignIn
 from popout.storage.tables.accounts import Account, CredentialKind
-from popout.web.dependencies import ClientAddress, Database, base_url
+from popout.web.dependencies import Database, PasswordTurn, base_url
 from popout.web.forms import Form, Posted, refused
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import PopoutError
@@ -41,7 +41,7 @@ def sign_in_page(request: Request, db: Database) -> Response:
 
 
 @router.post("/sign-in")
-def sign_in(posted: Posted, request: Request, address: ClientAddress, db: Database) -> Response:
+def sign_in(posted: Posted, request: Request, address: PasswordTurn, db: Database) -> Response:
     require_same_origin(request)
     values = SIGN_IN.read(posted)
     try:
@@ -70,7 +70,7 @@ def joining_page(secret: str, request: Request, db: Database) -> Response:
 
 
 @router.post("/join/{secret}")
-def join(posted: Posted, secret: str, request: Request, db: Database) -> Response:
+def join(posted: Posted, _: PasswordTurn, secret: str, request: Request, db: Database) -> Response:
     require_same_origin(request)
     purpose = "join" if invitations.find(db, secret).email else "setup"
     values = JOINING.read(posted)
@@ -88,7 +88,9 @@ def reset_page(secret: str, request: Request, db: Database) -> Response:
 
 
 @router.post("/reset/{secret}")
-def reset_password(posted: Posted, secret: str, request: Request, db: Database) -> Response:
+def reset_password(
+    posted: Posted, _: PasswordTurn, secret: str, request: Request, db: Database
+) -> Response:
     require_same_origin(request)
     try:
         account = service.reset_password(db, secret, RESET.check(RESET.read(posted)).new_password)

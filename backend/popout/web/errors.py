@@ -124,7 +124,7 @@ async def _handle(request: Request, error: Exception) -> Response:
             return error_response(
                 request, 422, "A value is out of range, or holds a NUL character."
             )
-        case sa.exc.OperationalError() | sa.exc.TimeoutError():
+        case sa.exc.OperationalError() | sa.exc.InternalError() | sa.exc.TimeoutError():
             log.error("The database is unavailable: %s", getattr(error, "orig", error))
             return error_response(request, 503, "The database is unavailable or full. Try again.")
     raise error  # on to the last resort, after which the server logs it

@@ -15,7 +15,7 @@ from fastapi import Depends, Request, Response
 from sqlalchemy.orm import Session
 from starlette.datastructures import FormData, UploadFile
 
-from popout.web.dependencies import MAX_FILES
+from popout.web.dependencies import FORM_LIMITS
 from popout.web.errors import status_of
 from popout.web.schemas import adapter, validated
 from popout.web.templates import render
@@ -208,7 +208,8 @@ def refused(
 
 
 async def _posted(request: Request) -> AsyncIterator[FormData]:
-    async with request.form(max_files=MAX_FILES, max_fields=2000) as posted:
+    has_files = request.headers.get("content-type", "").startswith("multipart/")
+    async with request.form(**FORM_LIMITS if has_files else {"max_fields": 2000}) as posted:
         yield posted
 
 

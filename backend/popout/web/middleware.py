@@ -5,19 +5,15 @@ It is plain ASGI, in one layer, because it also surrounds every trial that is sa
 
 import logging
 import time
-from collections.abc import Callable
 
-from fastapi import Request
-from fastapi.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from popout.web.bodies import LimitedBody
+from popout.web.read_ahead import ReadAhead, ReaderLostError
 
 log = logging.getLogger("popout.requests")
 
 API_PREFIX = "/api/v1"
-MB = 2**20
-ANONYMOUS_LIMIT = 4 * MB
-IN_MEMORY_LIMIT = 32 * MB
 
 _HEADERS = (
     (
@@ -33,50 +29,36 @@ _HEADERS = (
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, is_signed_in: Callable[[Request], bool]) -> None:
-        self.app, self._is_signed_in = app, is_signed_in
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
         started = time.perf_counter()
-        received, limit = 0, ANONYMOUS_LIMIT
-
-        async def receive_within_limit() -> Message:
-            nonlocal received, limit
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > limit:
-                limit = await _raised_limit(Request(scope), received, self._is_signed_in)
-            return message
+        stream: ReadAhead | None = None
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal stream
             if message["type"] == "http.response.start":
                 headers = message.get("headers", ())
                 own = {name for name, _ in headers}
                 message["headers"] = [*headers, *(h for h in _HEADERS if h[0] not in own)]
                 _log(scope, message["status"], started)
-            await send(message)
+            elif stream is None and message.get("more_body"):
+                stream = ReadAhead(send)
+            await (stream.add if stream else send)(message)
 
-        await self.app(scope, receive_within_limit, send_with_headers)
-
-
-async def _raised_limit(
-    request: Request, received: int, is_signed_in: Callable[[Request], bool]
-) -> int:
-    """Only an account may send more than a little. Uploads go to disk, so they may be largest."""
-    is_upload = request.headers.get("content-type", "").startswith("multipart/form-data")
-    limit, whose = ANONYMOUS_LIMIT, "a request that is not signed in"
-    if await run_in_threadpool(is_signed_in, request):
-        limit, whose = IN_MEMORY_LIMIT, "a request that is not a file upload"
-        if is_upload:
-            limit = request.app.state.settings.max_upload_mb * MB
-            whose = "an upload (POPOUT_MAX_UPLOAD_MB)"
-    if max(received, int(request.headers.get("content-length", 0))) > limit:
-        # FastAPI lets no other exception out of its reading of the body.
-        raise HTTPException(413, f"This is over the limit of {limit // MB} MB for {whose}.")
-    return limit
+        try:
+            await self.app(scope, LimitedBody(scope, receive), send_with_headers)
+            if stream:
+                await stream.finish()
+        except ReaderLostError:
+            log.info("A download was not read to its end")
+        finally:
+            if stream:
+                stream.close()
 
 
 def _log(scope: Scope, status: int, started: float) -> None:

@@ -15,13 +15,12 @@ from fastapi.testclient import TestClient
 
 from popout.accounts.passwords import check_password, hash_password
 from popout.app import create_app
-from popout.jobs.claims import Claim
 from popout.operations.backup import back_up
 from popout.sessions.simulation import simulate_participants
 from popout.settings import Settings
 from popout.storage.migrate import known_revisions, open_storage
 from popout.storage.tables.accounts import Account
-from popout.storage.tables.jobs import Queue
+from popout.storage.tables.jobs import Job, JobStatus, Queue
 from popout.storage.tables.studies import Study
 from popout.worker.execution import execute
 from popout.worker.heartbeat import Heartbeat
@@ -76,7 +75,9 @@ def _fill_study(client, storage):
     post("/studies/1/imports", files={"files": ("simulated.csv", trials)}, data={"commit": "true"})
     wanted = {"name": "search", "participants": "simulated", "options": {"splits": 2}}
     execute(storage, post("/studies/1/analyses", json=wanted)["id"])
-    Claim.take(storage, post("/studies/1/analyses", json=wanted)["id"])
+    running = post("/studies/1/analyses", json=wanted)["id"]
+    with storage.transaction() as db:
+        db.get_one(Job, running).status = JobStatus.RUNNING
     post("/studies/1/links", json={})
     post("/invitations", json={"email": "simulated.colleague@example.org"})
 

@@ -13,7 +13,6 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from popout.api import exports as api
 from popout.cli import main
 from popout.sessions.simulation import simulate_participants
 from popout.storage.tables.accounts import AuditEntry
@@ -198,7 +197,7 @@ def test_simulated_trials_stay_out_and_a_study_refuses_its_own_export(client, co
 @on_sqlite
 def test_refused_exports_give_their_turn_back(client):
     study = new_study(client)
-    for _ in range(api.MAX_DOWNLOADS + 1):
+    for _ in range(7):
         assert client.get(f"{study}/exports/tidy").status_code == 409
     upload(client, study, TRIALS)
     assert client.get(f"{study}/exports/tidy").status_code == 200
