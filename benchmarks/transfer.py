@@ -26,6 +26,7 @@ from benchmarks import inputs
 from benchmarks.measuring import Cost, Size, add_sizes, command_cost, measured, print_row
 from benchmarks.pages import studies
 from benchmarks.pages.servers import served
+from popout import read_trials
 from popout.accounts.service import command_line_account
 from popout.settings import Settings
 from popout.storage.migrate import open_storage
@@ -35,8 +36,6 @@ from popout.studies.service import create_study
 from popout.trials.exports.options import Layout, TableFormat
 from popout.trials.exports.service import offers
 from popout.trials.query import count_trials
-from popout_analysis.reading import read_blocks
-from popout_stimuli.tables.spool import Spool
 
 LAYOUTS = (*get_args(TableFormat), "tidy", "bids", "psych-ds", "model-vs-human")
 _SIMULATE = {"search": inputs.search_trials, "recognition": inputs.recognition_trials}
@@ -109,8 +108,9 @@ def imported(size: Size, ways: Sequence[str], layouts: Sequence[Layout], folder:
     for paradigm, simulate in _SIMULATE.items():
         file = folder / "trials.csv"
         simulate(size).to_csv(file, index=False, float_format="%.4f")
-        given = read_blocks(file, paradigm, Spool())
-        print(f"\n{given.rows:,} {paradigm} trials in {file.stat().st_size / 1e6:,.0f} MB of CSV")
+        given = read_trials(file, paradigm)
+        rows = len(given.frame)
+        print(f"\n{rows:,} {paradigm} trials in {file.stat().st_size / 1e6:,.0f} MB of CSV")
         for name in ways:
             settings = Settings(data_dir=folder / f"{paradigm}-{name}", database_url=None)
             with closing(open_storage(settings)) as storage, storage.transaction() as db:
@@ -118,9 +118,9 @@ def imported(size: Size, ways: Sequence[str], layouts: Sequence[Layout], folder:
                 study = create_study(db, command_line_account(db), wanted)
             with interface(name, settings.data_dir) as way:
                 for label in ("import", "import again"):
-                    report(label, way, way.send(study.id, file), given.rows)
-                kept = export_all(way, study, layouts, folder, given.rows)
-            if read_blocks(kept, paradigm, Spool()).digest != given.digest:
+                    report(label, way, way.send(study.id, file), rows)
+                kept = export_all(way, study, layouts, folder, rows)
+            if read_trials(kept, paradigm).digest != given.digest:
                 sys.exit("The export differs from the file that was imported.")
 
 

@@ -19,9 +19,9 @@ from popout.storage.tables.sessions import (
 )
 from popout.storage.tables.studies import Status, Study
 from popout.storage.tables.trials import RefusedUpload, Trial
+from popout.trials.collected import chunked
 from popout.trials.imports import preview, stored
 from popout.trials.imports import service as imports
-from popout.trials.query import chunked
 
 
 def withdraw(db: Session, session_id: int, by: Account | None = None) -> StudySession:

@@ -129,7 +129,7 @@ class Lab:
     def trials(self, study):
         """The stored rows in the order of running, with their details unpacked."""
         rows = self._rows(Trial, study, Trial.session_id, Trial.run, Trial.seq)
-        return [row | json.loads(row["details"]) for row in rows]
+        return [row | json.loads(row["details"]) | json.loads(row["facts"]) for row in rows]
 
     def wait_for_trials(self, study, count):
         deadline = time.monotonic() + 60

@@ -44,7 +44,7 @@ def test_search_with_mistakes_and_a_time_out_reaches_the_database_and_the_analys
     trials = lab.trials(study)
     assert [t["phase"] for t in trials[:5]] == ["baseline"] * 2 + ["practice"] * 2 + ["main"]
     assert [(t["expected"], t["response"]) for t in trials] == [(a.side, r) for a, r in done]
-    assert [(t["item"], t["foil"], 15) for t in trials[2:]] == [
+    assert [(t["target"], t["distractor"], 15) for t in trials[2:]] == [
         (array.target, array.distractor, array.copies) for array, _ in done[2:]
     ]
     assert [at for at, trial in enumerate(trials) if not trial["correct"]] == [2, 4, 5, 7]
@@ -53,14 +53,14 @@ def test_search_with_mistakes_and_a_time_out_reaches_the_database_and_the_analys
     repeat = next(trial for trial in trials[5:] if trial["slot"] == trials[4]["slot"])
     assert repeat["shown"]["positions_deg"] != trials[4]["shown"]["positions_deg"]
     usable = [trial for trial in trials[4:] if trial["correct"] and not trial["spoiled"]]
-    assert list(Counter((t["item"], t["foil"]) for t in usable).values()) == [1] * 6
+    assert list(Counter((t["target"], t["distractor"]) for t in usable).values()) == [1] * 6
 
     summary, table = analyse(lab, study)
     assert (summary["participants"], summary["pairs"], summary["trials"]) == (1, 3, 6)
     pairs = table("pairs")
     for pair in pairs:
         items = {pair["item_a"], pair["item_b"]}
-        times = [t["rt_ms"] for t in usable if {t["item"], t["foil"]} == items]
+        times = [t["rt_ms"] for t in usable if {t["target"], t["distractor"]} == items]
         assert pair["dissimilarity"] == pytest.approx(1000 / np.mean(times), rel=1e-5)
     # A busy machine can spoil any trial, which is then neither an error nor a time-out.
     sound = {at for at, trial in enumerate(trials) if not trial["spoiled"]}

@@ -132,15 +132,17 @@ def test_no_trial_is_lost_doubled_or_shown_again(browser, tmp_path):
     assert [session["status"] for session in sessions] == ["complete"] * 5
     for one, session in zip(searchers, sessions, strict=False):
         own = [trial for trial in searched if trial["session_id"] == session["id"]]
-        assert [(t["item"], t["foil"], t["response"]) for t in own if t["response"]] == one.answers
+        assert [
+            (t["target"], t["distractor"], t["response"]) for t in own if t["response"]
+        ] == one.answers
         assert [t["spoiled"] for t in own if not t["response"]] == ["interrupted"] * one.suffered[
             "reload"
         ]
         # Each of the 462 searches ends with its one sound, right answer.
-        last = {(trial["item"], trial["foil"]): trial for trial in own}
+        last = {(trial["target"], trial["distractor"]): trial for trial in own}
         settled = [trial for trial in own if trial["correct"] and not trial["spoiled"]]
         assert len(settled) == 462
-        assert all(last[trial["item"], trial["foil"]] is trial for trial in settled)
+        assert all(last[trial["target"], trial["distractor"]] is trial for trial in settled)
     assert [trial["response"] for trial in recognised if trial["response"]] == viewer.answers
     assert [trial["slot"] for trial in recognised] == list(range(200))
     assert len(set(viewer.glimpsed)) == len(viewer.glimpsed) > 50

@@ -21,7 +21,7 @@ def test_search_runs_and_resumes_in_firefox(lab, person):
     person.begin(lab.link(study))
     seen += person.finish()
     answered = [trial for trial in lab.trials(study) if trial["response"]]
-    assert [(t["item"], t["foil"], t["response"], t["correct"]) for t in answered] == [
+    assert [(t["target"], t["distractor"], t["response"], t["correct"]) for t in answered] == [
         (array.target, array.distractor, array.side, True) for array in seen
     ]
     assert lab.sessions(study)[0]["status"] == "complete"

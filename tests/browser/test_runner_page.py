@@ -1,7 +1,6 @@
 """The screens around the trials, and the page itself."""
 
 import gzip
-import json
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +11,7 @@ import sqlalchemy as sa
 from popout.sessions.links import make_links
 from popout.storage.tables.recruiting import Purpose
 from popout.storage.tables.sessions import SessionRecord
+from popout.studies.texts import default_texts
 from tests.browser.chromium import LAB_HOST
 from tests.browser.conftest import require
 from tests.browser.lab import CATEGORIES, category_of, squares
@@ -77,7 +77,7 @@ def test_a_study_s_own_words_are_shown_as_text_and_its_answers_are_stored(lab, p
 
 
 def test_every_word_on_the_way_can_be_translated(lab, page, person):
-    names = json.loads((FRONTEND / "templates/participant/texts.json").read_bytes())
+    names = default_texts()
     texts = dict.fromkeys([*names, *(f"category.{name}" for name in CATEGORIES)], "文")
     recruiting = {"texts": texts, "consent": {"text": "文"}}
     page.goto(lab.link(lab.study("recognition", squares(4), recruiting=recruiting)))

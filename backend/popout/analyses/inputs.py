@@ -1,10 +1,12 @@
 """The dataset of one study, or of several taken together."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import pandas as pd
+from sqlalchemy.orm import Session
 
 from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.store import load_set
@@ -14,7 +16,8 @@ from popout.trials.participants import Participants
 from popout.trials.query import fingerprint, study_trials
 from popout_analysis import datasets
 from popout_analysis.analysis import Dataset
-from popout_analysis.reading.table import TrialTable, constant, join
+from popout_analysis.reading import TrialFormat, TrialTable, reconciled
+from popout_analysis.reading.table import constant, join, renamed
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import ImageFile, StimulusSet
 
@@ -24,20 +27,49 @@ def load(
 ) -> tuple[Dataset, list[str]]:
     """The dataset, and each study's fingerprint at the very moment that its trials were read."""
     with storage.snapshot() as db:
-        studies = [study for study_id in study_ids if (study := db.get(Study, study_id))]
-        if len(studies) < len(study_ids):
-            raise InputError("One of this analysis's studies has been deleted.")
-        tables = [study_trials(db, study, participants) for study in studies]
+        tables = read(db, study_ids, participants)
         fingerprints = [fingerprint(db, study_id, participants) for study_id in study_ids]
-    parts = []
+    return dataset(storage, study_ids, participants, tables), fingerprints
+
+
+def read(db: Session, study_ids: Sequence[int], participants: Participants) -> list[TrialTable]:
+    """Each study's trials."""
+    return [study_trials(db, study, participants) for study in _studies(db, study_ids)]
+
+
+def dataset(
+    storage: Storage,
+    study_ids: Sequence[int],
+    participants: Participants,
+    tables: Sequence[TrialTable],
+    *,
+    same_items: bool = False,
+) -> Dataset:
+    """The trials that `read` gave, with their images.
+
+    `same_items` says that a name means one stimulus in every study, where no image can show it.
+    """
+    with storage.session() as db:
+        studies = _studies(db, study_ids)
+    trial_format, parts = get_paradigm(studies[0].paradigm).format, []
     for study, table in zip(studies, tables, strict=True):
         images = load_set(storage, study.stimulus_set_id) if study.stimulus_set_id else None
-        # Networks can answer a recognition study's images before anyone has taken part.
-        answerable = study.paradigm == "recognition" and images is not None and len(studies) == 1
+        answerable = trial_format.models_answer_alone and images is not None and len(studies) == 1
         if table.frame.empty and not answerable:
             raise InputError(_nothing_in(study, table, participants))
-        parts.append(datasets.assemble(table, images))
-    return parts[0] if len(parts) == 1 else _combined(studies, parts), fingerprints
+        parts.append(datasets.assemble(table, images, trial_format=trial_format))
+    if len(parts) == 1:
+        return parts[0]
+    names = [study.name for study in studies]
+    labels = [s.name if names.count(s.name) == 1 else f"{s.name} ({s.id})" for s in studies]
+    return _pooled(dict(zip(labels, parts, strict=True)), trial_format, same_items=same_items)
+
+
+def _studies(db: Session, study_ids: Sequence[int]) -> list[Study]:
+    studies = [study for study_id in study_ids if (study := db.get(Study, study_id))]
+    if len(studies) < len(study_ids):
+        raise InputError("One of this analysis's studies has been deleted.")
+    return studies
 
 
 def _nothing_in(study: Study, table: TrialTable, participants: Participants) -> str:
@@ -46,56 +78,79 @@ def _nothing_in(study: Study, table: TrialTable, participants: Participants) -> 
     return f'"{study.name}" has no trials{whose} to analyse.{reasons}'
 
 
-def _combined(studies: Sequence[Study], parts: Sequence[Dataset]) -> Dataset:
-    """Each study is an experiment with its own people. Items are shared where their images are."""
-    names = [study.name for study in studies]
+def _pooled(
+    parts: Mapping[str, Dataset], trial_format: TrialFormat, *, same_items: bool
+) -> Dataset:
+    """Each study, by its label, is an experiment. Items are shared where their images are."""
+    spellings, warnings = _spellings(parts, trial_format, same_items=same_items)
     files: dict[str, ImageFile] = {}
-    digests: dict[str, str] = {}
-    tables, items, sets = [], [], []
-    for study, part in zip(studies, parts, strict=True):
-        label = study.name if names.count(study.name) == 1 else f"{study.name} ({study.id})"
-        spelling = {name: name for name in datasets.item_names(part.trials)}
+    tables, items = [], []
+    for label, part in parts.items():
+        spelling = spellings[label]
         if stimuli := part.stimuli:
-            sets.append(stimuli)
-            for name in stimuli.names:
-                if digests.setdefault(name, stimuli.digest(name)) != stimuli.digest(name):
-                    spelling[name] = f"{label}/{name}"
-                files[spelling[name]] = partial(stimuli.read, name)
+            files |= {spelling[name]: partial(stimuli.read, name) for name in stimuli.names}
         if part.items is not None:
             items.append(part.items.assign(item=part.items["item"].map(spelling)))
-        frame = _labelled(part.trials, study, label, spelling.__getitem__)
+        frame = _labelled(part.trials, trial_format, label, spelling)
         tables.append(TrialTable(frame=frame, left_out=part.left_out, warnings=part.warnings))
-    whole = join(tables)
-    whole = replace(whole, warnings=whole.warnings + _differences(len(studies), sets))
-    images = None
-    if len(sets) == len(studies):
+    whole, images = join(tables), None
+    sets = [part.stimuli for part in parts.values() if part.stimuli]
+    if len(sets) == len(parts):
         images = StimulusSet.from_files(files, background=sets[0].background)
-    item_table = pd.concat(items).drop_duplicates("item").fillna("") if items else None
-    errors = tuple(error for part in parts for error in part.errors)
-    return datasets.assemble(whole, images, item_table, errors=errors)
+        if len({stimuli.background for stimuli in sets}) > 1:
+            warnings.append(
+                "The studies' backgrounds differ. Models see every image on the first study's."
+            )
+    elif same_items:
+        alike = reconciled([whole.frame], trial_format)
+        whole, warnings = replace(whole, frame=alike.frame), [*warnings, *alike.warnings]
+    item_table = None
+    if items:
+        # A row for every item, or one study's `Pilot/7.png` would find another's `7.png`.
+        every = pd.DataFrame({"item": trial_format.item_names(whole.frame)})
+        item_table = pd.concat([*items, every]).drop_duplicates("item").fillna("")
+    errors = tuple(error for part in parts.values() for error in part.errors)
+    whole = replace(whole, warnings=(*whole.warnings, *warnings))
+    return datasets.assemble(whole, images, item_table, errors=errors, trial_format=trial_format)
+
+
+def _spellings(
+    parts: Mapping[str, Dataset], trial_format: TrialFormat, *, same_items: bool
+) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """Each study's names for its items in the pool, and a warning if no image could settle them."""
+    shown = {label: trial_format.item_names(part.trials) for label, part in parts.items()}
+    uses = Counter(name for names in shown.values() for name in names)
+    by_image: dict[str, dict[str, str]] = {}
+    spellings, unseen = {}, set()
+    for label, part in parts.items():
+        spellings[label] = spelling = {name: name for name in shown[label]}
+        for name in (name for name in shown[label] if uses[name] > 1):
+            if part.stimuli:
+                known = by_image.setdefault(name, {})
+                own = f"{label}/{name}" if known else name
+                spelling[name] = known.setdefault(part.stimuli.digest(name), own)
+            elif not same_items:
+                spelling[name] = f"{label}/{name}"
+                unseen.add(name)
+    warning = (
+        f'Several studies have items of one name, such as "{min(unseen, default="")}", and no '
+        "images to show that they are the same, so they are kept apart. If they are the same, "
+        "run this again with Same items (`same_items`)."
+    )
+    return spellings, [warning] if unseen else []
 
 
 def _labelled(
-    trials: pd.DataFrame, study: Study, label: str, spell: Callable[[str], str]
+    trials: pd.DataFrame, trial_format: TrialFormat, label: str, spelling: Mapping[str, str]
 ) -> pd.DataFrame:
-    def within(name: str) -> str:
-        return f"{label}/{name}"
-
-    renamings = dict.fromkeys(datasets.ITEM_COLUMNS, spell)
-    renamings |= dict.fromkeys(
-        [get_paradigm(study.paradigm).participant_column, "experiment"], within
-    )
-    renamed = {
-        column: trials[column].astype("category").cat.rename_categories(rename)
-        for column, rename in renamings.items()
-        if column in trials
-    }
-    return trials.assign(experiment=constant(label, len(trials))).assign(**renamed)
-
-
-def _differences(studies: int, sets: Sequence[StimulusSet]) -> tuple[str, ...]:
-    if 0 < len(sets) < studies:
-        return ("Not every study has usable images, so items are matched by their names alone.",)
-    if len({stimuli.background for stimuli in sets}) > 1:
-        return ("The studies' backgrounds differ. Models see every image on the first study's.",)
-    return ()
+    columns = {"experiment": constant(label, len(trials))}
+    for column in trials.columns.intersection(
+        [*trial_format.items, trial_format.person, "experiment"]
+    ):
+        text = pd.Categorical(trials[column])
+        if column in trial_format.items:
+            columns[column] = renamed(text, (spelling.get(name, name) for name in text.categories))
+        else:
+            within = (f"{label}/{name}" if name else label for name in text.categories)
+            columns[column] = renamed(text, within)
+    return trials.assign(**columns)

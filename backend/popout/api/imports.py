@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from popout import erasure
 from popout.accounts.access import CurrentAccount
+from popout.paradigms.registry import get_paradigm
 from popout.storage.database import Storage
 from popout.storage.tables.imports import Import
 from popout.studies.access import EditableStudy, ReadableStudy
@@ -65,7 +66,9 @@ def upload_import(
     study: EditableStudy,
     account: CurrentAccount,
     db: Database,
-    files: Annotated[list[UploadFile], File(description="Files of trials, or zips of them.")],
+    files: Annotated[
+        list[UploadFile], File(description="Files of trials and their images, or zips.")
+    ],
     options: Annotated[str, _OPTIONS] = "{}",
     commit: Annotated[bool, Form(description="Store at once, without a preview.")] = False,
 ) -> ImportOut:
@@ -73,7 +76,8 @@ def upload_import(
 
     One bad row refuses the whole upload. Trials that the study already has are not added again.
     """
-    batch = service.stage(db, study, read_upload(files, study.paradigm, _read_options(options)))
+    trials = read_upload(files, get_paradigm(study.paradigm).format, _read_options(options))
+    batch = service.stage(db, study, trials)
     return ImportOut.model_validate(service.commit(db, account, study, batch) if commit else batch)
 
 

@@ -11,8 +11,7 @@ from popout.cli.accounts import DataDir, transaction
 from popout.cli.options import with_options
 from popout.importing import importing
 from popout.trials.exports.options import ExportOptions, Layout
-from popout_analysis.reading import ReadOptions, read_blocks
-from popout_stimuli.tables.spool import Spool
+from popout_analysis.reading import ReadOptions
 
 if TYPE_CHECKING:
     from popout.trials.imports.schemas import ImportOut
@@ -53,18 +52,21 @@ def import_trials(
     with importing():
         from popout.accounts.service import command_line_account
         from popout.erasure import delete_import
+        from popout.paradigms.registry import get_paradigm
         from popout.settings import load_settings
         from popout.storage.tables.imports import ImportState
         from popout.storage.tables.studies import Role
         from popout.studies.access import authorise
         from popout.trials.imports import service as imports
         from popout.trials.imports.schemas import ImportOut
+        from popout.trials.imports.uploads import read_paths
 
     with transaction(load_settings(data_dir=data_dir)) as db:
         account = command_line_account(db)
         db.commit()  # the account may be new, and SQLite's write lock must not wait on the files
         found, _ = authorise(db, study, account, Role.EDITOR)
-        batch = imports.stage(db, found, read_blocks(trials, found.paradigm, Spool(), reading))
+        table = read_paths(trials, get_paradigm(found.paradigm).format, reading)
+        batch = imports.stage(db, found, table)
         typer.echo(_described(ImportOut.model_validate(batch)))
         if preview:
             delete_import(db, account, found, batch)
@@ -125,6 +127,8 @@ def _described(batch: "ImportOut") -> str:
         pd.DataFrame(shown.first_rows, columns=shown.columns).to_string(index=False),
         f"{batch.trials:,} trials, {shown.participants:,} participants, "
         f"{shown.items:,} items.{median}",
+        *([f"Models: {', '.join(shown.models)}."] if shown.models else []),
+        *([f"Images, for the study's stimulus set: {shown.images:,}."] if shown.images else []),
         *([f"Marked as simulated: {shown.simulated:,}."] if shown.simulated else []),
         *(f"Left out, {reason}: {count:,}." for reason, count in shown.left_out.items()),
         *(f"Warning: {warning}" for warning in shown.warnings),

@@ -9,7 +9,7 @@ from popout.trials.exports import service
 from popout.trials.exports.frames import download
 from popout.trials.exports.options import Layout
 from popout.trials.imports.stored import imported_count, imported_simulated
-from popout.trials.query import count_trials
+from popout.trials.query import count_trials, holds_simulated
 from popout.web.dependencies import Database
 from popout.web.templates import render
 
@@ -25,7 +25,7 @@ def export_page(request: Request, study: ReadableStudy, db: Database) -> Respons
         study=study,
         offers=service.offers,
         has_real=imported_count(db, study.id) > simulated or count_trials(db, study, "real") > 0,
-        has_simulated=simulated > 0 or count_trials(db, study, "simulated") > 0,
+        has_simulated=holds_simulated(db, study, "all"),
     )
 
 

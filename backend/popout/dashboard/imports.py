@@ -1,6 +1,7 @@
 """The dashboard's import tab."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -8,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from popout import erasure
 from popout.accounts.access import CurrentAccount
 from popout.api.imports import EditableImport
+from popout.paradigms.registry import get_paradigm
 from popout.storage.tables.imports import ImportState
 from popout.storage.tables.studies import Study
 from popout.studies.access import EditableStudy
@@ -23,18 +25,21 @@ from popout_stimuli.errors import PopoutError
 
 router = APIRouter(prefix="/studies/{study_id}/import")
 
-_FORMS = {
-    "search": Form(ReadOptions, omit=["model_observers"]),
-    "recognition": Form(ReadOptions, omit=["similarity"]),
-}
-_ANY_FORM = Form(ReadOptions)
+
+@cache
+def _form(paradigm: str) -> Form[ReadOptions]:
+    return Form(ReadOptions, omit=get_paradigm(paradigm).unused_read_options)
 
 
 def _context(
     db: Database, study: Study, paging: Paging, values: Mapping[str, Any]
 ) -> dict[str, Any]:
-    fields = _FORMS.get(study.paradigm, _ANY_FORM).fields(values)
-    return {"study": study, "page": service.listing(db, study, paging), "option_fields": fields}
+    return {
+        "study": study,
+        "help": get_paradigm(study.paradigm).format.help,
+        "page": service.listing(db, study, paging),
+        "option_fields": _form(study.paradigm).fields(values),
+    }
 
 
 @router.get("")
@@ -46,9 +51,10 @@ def import_page(request: Request, study: EditableStudy, paging: Paging, db: Data
 def post_import(
     request: Request, posted: Posted, study: EditableStudy, paging: Paging, db: Database
 ) -> Response:
-    values = _ANY_FORM.read(posted)
+    form, trial_format = _form(study.paradigm), get_paradigm(study.paradigm).format
+    values = form.read(posted)
     try:
-        trials = read_upload(uploaded(posted, "files"), study.paradigm, _ANY_FORM.check(values))
+        trials = read_upload(uploaded(posted, "files"), trial_format, form.check(values))
         batch = service.stage(db, study, trials)
     except PopoutError as error:
         context = _context(db, study, paging, values)

@@ -1,6 +1,7 @@
 """A study's settings, in two forms: the experiment, and its name and stimuli."""
 
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -10,7 +11,6 @@ from popout.accounts.access import CurrentAccount
 from popout.dashboard.stimulus_sets import set_choices
 from popout.dashboard.studies import design_context
 from popout.paradigms.registry import get_paradigm
-from popout.paradigms.search.pairs import read_pairs
 from popout.paradigms.settings import ParadigmSettings
 from popout.stimulus_sets.uploads import named_bytes
 from popout.storage.tables.accounts import Account
@@ -60,10 +60,15 @@ def submit_experiment_settings(
     posted: Posted, study: EditableStudy, account: CurrentAccount, request: Request, db: Database
 ) -> Response:
     form = _form(study.paradigm)
-    values = merged(settings_of(study), form.read(posted))
+    typed = form.read(posted)
+    values = merged(settings_of(study), typed)
     try:
-        if (files := uploaded(posted, "pairs.listed")) and posted.get("pairs.choose") == "list":
-            values.setdefault("pairs", {})["listed"] = read_pairs(named_bytes(files[0]))
+        for path, read in get_paradigm(study.paradigm).setting_files.items():
+            *groups, name = path.split(".")
+            # The form gives a value for a file's field only where its `only_if` hides it.
+            hidden = name in reduce(getitem, groups, typed)
+            if (files := uploaded(posted, path)) and not hidden:
+                reduce(getitem, groups, values)[name] = read(named_bytes(files[0]))
         change_study(db, account, study, StudyChange(settings=form.check(values).model_dump()))
     except PopoutError as error:
         return refused(request, db, error, _PAGE, **_experiment(db, study, values))

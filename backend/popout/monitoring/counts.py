@@ -42,10 +42,10 @@ def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Count
 
     imported: dict[int, set[str]] = defaultdict(set)
     stored = Import.study_id.in_(study_ids) & (Import.state == ImportState.STORED)
-    for study_id, people, trials in db.execute(
-        sa.select(Import.study_id, Import.people, Import.trials).where(stored)
+    for study_id, people, trials, preview in db.execute(
+        sa.select(Import.study_id, Import.people, Import.trials, Import.preview).where(stored)
     ):
-        imported[study_id].update(people)
+        imported[study_id].update(set(people).difference(preview.get("models", ())))
         counts[study_id]["imported_participants"] = len(imported[study_id])
         counts[study_id]["imported_trials"] += trials
     return {study_id: Counts(**found) for study_id, found in counts.items()}

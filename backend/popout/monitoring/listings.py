@@ -1,5 +1,6 @@
 """Trials page by page, and the table of participants."""
 
+import orjson
 import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -8,6 +9,7 @@ from popout.monitoring.overview import sessions_query
 from popout.monitoring.schemas import SessionOut, TrialOut
 from popout.monitoring.sessions import describer
 from popout.paradigms.records import Phase
+from popout.paradigms.registry import get_paradigm
 from popout.sessions.queries import TRIAL_COUNT, of_kind
 from popout.storage.tables.recruiting import Recruit
 from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
@@ -56,8 +58,20 @@ def trial_page(
             cursor = str(end.session_id * _SESSION + end.run * _RUN + end.seq)
             break
         searched += count
-    items = [TrialOut.model_validate(row) for row in rows[: paging.limit]]
-    return Page[TrialOut](items=items, next_cursor=cursor)
+    return Page[TrialOut](items=_described(db, rows[: paging.limit]), next_cursor=cursor)
+
+
+def _described(db: Session, trials: list[Trial]) -> list[TrialOut]:
+    if not trials:
+        return []
+    study = db.get_one(Study, db.get_one(StudySession, trials[0].session_id).study_id)
+    item_columns, described = get_paradigm(study.paradigm).format.items, []
+    for trial in trials:
+        facts = orjson.loads(trial.facts)
+        item, foil, *_ = [*map(facts.get, item_columns), None]
+        shown = {"facts": facts, "item": item or "", "foil": foil}
+        described.append(TrialOut.model_validate(vars(trial) | shown))
+    return described
 
 
 def participant_table(

@@ -80,13 +80,16 @@ class TrialOut(Out):
     attempt: int = Field(examples=[1])
     block: int
     phase: str = Field(examples=["main"])
+    facts: dict[str, str] = Field(examples=[{"target": "Q.png", "distractor": "O.png"}])
+    """The trial's items, factors and choices, under their names in the exports."""
     item: str = Field(examples=["Q.png"])
-    """The target, or the image."""
+    """The first item among the facts."""
     foil: str | None = Field(examples=["O.png"])
-    """The distractor."""
-    expected: str = Field(examples=["left"])
+    """The second, if there is one."""
+    expected: str | None = Field(examples=["left"])
+    """Null, like `correct`, where no answer is right or wrong."""
     response: str | None = Field(examples=["left"])
-    correct: bool
+    correct: bool | None
     rt_ms: float | None = Field(examples=[812.4])
     spoiled: str = Field(examples=[""])
     """The reasons, separated by spaces."""

@@ -1,8 +1,10 @@
 """What a paradigm gives the server. Storage, upload and monitoring know nothing more of it."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -11,9 +13,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
+from popout.paradigms.exports import ToolExport
 from popout.paradigms.plans import Slot, SlotTable
 from popout.paradigms.records import TrialRecord
 from popout.paradigms.settings import ParadigmSettings
+from popout_analysis.analysis import Analysis
+from popout_analysis.reading import NamedBytes, TrialFormat
 from popout_analysis.search.reliability import Reliability
 from popout_stimuli.sets import StimulusSet
 
@@ -50,12 +55,14 @@ class Catalogue:
 
 
 class Verdict(NamedTuple):
-    """What the plan says was shown, and whether the trial adds to its unit's coverage."""
+    """What the plan says of one attempt."""
 
-    item: str
-    foil: str | None
-    expected: str
+    facts: dict[str, str]
+    """What was shown, by the names in `Design.facts`, and spelled as a file would have it."""
+    expected: str | None
+    """The right response, if there is one."""
     usable: bool
+    """Whether the trial adds to its unit's coverage."""
 
 
 class Design(ABC):
@@ -70,11 +77,12 @@ class Design(ABC):
     names: tuple[str, ...]
     units: NDArray[np.int64]  # a row of indices into `names` for each unit
     unit_name: str
+    facts: Mapping[str, str]  # what each fact of a trial means: its items, factors and choices
     screens: tuple[str, ...]  # the runner's names for the phases of a trial
     trials: int  # in the longest session, without repeats
     minutes: float
     notes: list[str]  # where the set gives less than the settings ask for
-    chance: float
+    chance: float | None  # None where no answer is right or wrong
     extent_deg: float
     longest_rt_ms: float
     shares = 1
@@ -95,9 +103,19 @@ class Design(ABC):
     def runner_settings(self, stimuli: StimulusSet) -> dict[str, Any]:
         """What the paradigm's runner module needs besides the trials."""
 
-    @abstractmethod
-    def describe(self, slot: Slot, image: int, other: int | None) -> dict[str, Any]:
-        """A trial as the browser gets it, given its images' places in the block's download."""
+    def describe(self, slot: Slot, places: dict[str, int | None]) -> dict[str, Any]:
+        """A trial as the browser gets it, given each image's place in the block's download."""
+        return {**places, **slot.numbers}
+
+    def describe_block(self, plan: SlotTable, block: int) -> list[dict[str, Any]]:
+        """A block's trials as the browser gets them."""
+        place = {image: index for index, image in enumerate(plan.images(block))}
+        trials = []
+        for number in plan.in_block(block):
+            slot = plan[number]
+            places = {name: place.get(image) for name, image in slot.images.items()}
+            trials.append({"slot": number, **self.describe(slot, places)})
+        return trials
 
     @abstractmethod
     def picture(self, stimuli: StimulusSet, image: int) -> Image.Image:
@@ -107,10 +125,13 @@ class Design(ABC):
     def score(self, slot: Slot, record: TrialRecord) -> Verdict:
         """Judge an attempt, or raise `InputError` if it cannot be one at this slot."""
 
-    @abstractmethod
     def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
-        """The analyses' columns, from stored `participant, item, foil, expected, response,
-        correct, rt_s, practice, spoiled, simulated`. Text columns are categorical."""
+        """The trial format's columns, from the stored ones. Text columns are categorical.
+
+        Those are the person, the facts, `response`, `correct` (unless `chance` is None), `rt_s`,
+        `practice`, `spoiled` and `simulated`.
+        """
+        return stored
 
     @abstractmethod
     def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
@@ -125,13 +146,36 @@ class Preset:
 
 @dataclass(frozen=True, kw_only=True)
 class Paradigm:
-    """An experiment. Its runner module has the same name."""
+    """An experiment. Its runner module has the name of its trial format."""
 
-    name: str
+    format: TrialFormat
     title: str
     description: str
     settings_model: type[ParadigmSettings]
     presets: Mapping[str, Preset]
     design: Callable[[Any, Catalogue, int], Design]
-    participant_column: str  # of the analysis frame
-    reliability: Callable[[pd.DataFrame], Reliability] | None = None  # of an analysis frame
+    texts: Mapping[str, str]
+    """The runner module's wording, such as `NAME.main.title`, which a study may replace."""
+    analyses: tuple[Analysis[Any], ...] = ()
+    """Any that `popout_analysis.registry` does not list."""
+    item_facts: tuple[str, ...] = ()
+    """Columns of the item table that a trial takes from its first item, where it has none."""
+    suggested_by: tuple[str, ...] = ()
+    """A set whose item table has all these columns was probably made for this paradigm."""
+    setting_files: Mapping[str, Callable[[NamedBytes], Any]] = field(default_factory=dict)
+    """The reader of each setting that the dashboard takes as a file, by its dotted path."""
+    unused_read_options: tuple[str, ...] = ()
+    """Fields of `ReadOptions` that mean nothing for its files."""
+    exports: Mapping[str, ToolExport] = field(default_factory=dict)
+    reliability: Callable[[pd.DataFrame], Reliability] | None = None
+    """Of an analysis frame, for monitoring."""
+
+    @property
+    def name(self) -> str:
+        return self.format.name
+
+
+def read_texts(package: str) -> dict[str, str]:
+    """The wording in a paradigm's `texts.json`."""
+    texts: dict[str, str] = json.loads((files(package) / "texts.json").read_bytes())
+    return texts

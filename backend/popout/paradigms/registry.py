@@ -3,9 +3,20 @@
 from popout.paradigms.interface import Paradigm
 from popout.paradigms.recognition.paradigm import RECOGNITION
 from popout.paradigms.search.paradigm import SEARCH
+from popout_analysis import registry
 from popout_stimuli.errors import InputError
 
-PARADIGMS: dict[str, Paradigm] = {paradigm.name: paradigm for paradigm in (SEARCH, RECOGNITION)}
+PARADIGMS: dict[str, Paradigm] = {}
+
+
+def register(paradigm: Paradigm) -> None:
+    """Offer a paradigm to studies, with the reading of its files and its analyses."""
+    PARADIGMS[paradigm.name] = paradigm
+    registry.register(paradigm.format, *paradigm.analyses)
+
+
+register(SEARCH)
+register(RECOGNITION)
 
 
 def get_paradigm(name: str) -> Paradigm:

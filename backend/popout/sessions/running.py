@@ -54,13 +54,9 @@ def begin_run(
 def describe_plan(assignment: Assignment, stimuli: StimulusSet) -> Plan:
     design, plan, blocks = assignment.design, assignment.plan, []
     for block in range(plan.blocks):
-        place = {image: index for index, image in enumerate(plan.images(block))}
-        slots = {number: plan[number] for number in plan.in_block(block)}
-        trials = [
-            {"slot": number, **design.describe(slot, place[slot.image], place.get(slot.other))}
-            for number, slot in slots.items()
-        ]
-        blocks.append(PlanBlock(phase=slots[min(slots)].phase, images=len(place), trials=trials))
+        phase, images = plan[plan.in_block(block).start].phase, len(plan.images(block))
+        trials = design.describe_block(plan, block)
+        blocks.append(PlanBlock(phase=phase, images=images, trials=trials))
     return Plan(
         # Reproducible, yet no way back to the seed that drew the plan's answers.
         seed=int.from_bytes(hashlib.sha256(plan.rows.tobytes()).digest()[:4]),

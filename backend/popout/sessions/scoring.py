@@ -55,6 +55,8 @@ def score(assignment: Assignment, record: TrialRecord) -> Scored:
         raise InputError(f"a response after {rt_ms:.0f} ms is past the time limit")
     slot = assignment.plan[record["slot"]]
     verdict = design.score(slot, record)
+    assert verdict.facts.keys() <= design.facts.keys()  # or exports would have no column for one
+    # `shown` comes first, so that exports can read the rest without parsing it.
     details = orjson.dumps(
         {"shown": record["shown"], "timing": record["timing"], "size": record["size"]}
     )
@@ -70,18 +72,19 @@ def score(assignment: Assignment, record: TrialRecord) -> Scored:
         "attempt": attempt,
         "block": slot.block,
         "phase": slot.phase,
-        "item": verdict.item,
-        "foil": verdict.foil,
+        "facts": orjson.dumps(verdict.facts).decode(),
         "expected": verdict.expected,
         "response": record["response"],
-        "correct": record["response"] == verdict.expected,
+        "correct": None if verdict.expected is None else record["response"] == verdict.expected,
         "rt_ms": rt_ms,
         "spoiled": " ".join(record["spoiled"]),
         "too_fast": rt_ms is not None and rt_ms < design.settings.min_rt_ms,
         "details": details.decode(),
     }
     usable = slot.phase == "main" and verdict.usable and not record["spoiled"]
-    settles = usable or slot.phase != "main" or attempt == design.max_attempts
+    # As in the runner, only a wrong or spoiled trial of the main phase comes back.
+    failed = record["spoiled"] or (row["correct"] is False and not usable)
+    settles = not failed or slot.phase != "main" or attempt == design.max_attempts
     return Scored(row, settles, usable, record["timing"])
 
 

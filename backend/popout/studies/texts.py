@@ -5,9 +5,17 @@ from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
 
+from popout.paradigms.registry import PARADIGMS
+
+
+def default_texts() -> dict[str, str]:
+    """The page's wording, and every paradigm's."""
+    own = {name: text for one in PARADIGMS.values() for name, text in one.texts.items()}
+    return _page_texts() | own
+
 
 @cache
-def default_texts() -> dict[str, str]:
+def _page_texts() -> dict[str, str]:
     source = files("popout_frontend") / "templates/participant/texts.json"
     texts: dict[str, str] = json.loads(source.read_bytes())
     return texts

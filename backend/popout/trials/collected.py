@@ -1,127 +1,89 @@
-"""Everything stored about a study's collected trials, as flat tables. No recruiter's ID is here."""
+"""The trials that a study collected, as the tables that analyses read."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.json
+import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from popout.storage.tables.sessions import StudySession
+from popout.paradigms.registry import get_paradigm
+from popout.storage.tables.sessions import Kind, StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
 from popout.studies.designs import design_of
-from popout.trials import query
-from popout.trials.participants import Participants
 
-COLUMNS = {
-    "excluded": "Whether the participant was excluded, or screened out in practice.",
-    "phase": "practice, baseline or main. Only main trials are analysed.",
-    "block": "The block, from 0.",
-    "run": "The page load, from 1.",
-    "seq": "The trial's place in its run, from 0.",
-    "slot": "The planned trial of which this is an attempt, from 0.",
-    "attempt": "1, or more for a repeat.",
-    "expected": "The right response.",
-    "answer": "The response given, if any.",
-    "spoiled_by": "Why the browser marked the trial as spoiled.",
-    "overlap": "Whether another page load had already delivered this attempt.",
-    "too_fast": "Whether the response came implausibly soon.",
-    "refresh_hz": "The screen's measured refresh rate.",
-    "dropped_frames": "Frames that the screen missed during the trial.",
-    "pixels_per_degree": "From the calibration in force.",
-    "scale": "The size at which stimuli were drawn, as a fraction of their nominal degrees.",
-    "details": "JSON: what was drawn where, the timing of each phase, and the calibration.",
-}
-_AS_STORED = ("phase", "block", "run", "seq", "slot", "attempt", "expected")
-_STORED = [column.name for column in Trial.__table__.c if column.name != "received_at"]
-_PHASE = pa.struct({"name": pa.string(), "duration_ms": pa.float64()})
-_DETAILS = pyarrow.json.ParseOptions(
-    explicit_schema=pa.schema(
-        {
-            "timing": pa.struct(
-                {
-                    "refresh_hz": pa.float64(),
-                    "dropped_frames": pa.int64(),
-                    "phases": pa.list_(_PHASE),
-                }
-            ),
-            "size": pa.struct({"px_per_deg": pa.float64(), "scale": pa.float64()}),
-        }
-    ),
-    unexpected_field_behavior="ignore",
-)
+CHUNK_TRIALS = 20_000
+ANALYSED = ("session_id", "phase", "facts", "response", "correct", "rt_ms", "spoiled", "overlap")
+_ARROW = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.string()}
 
 
-def describe_columns(db: Session, study: Study) -> dict[str, str]:
-    """The meaning of each column that `iter_trials` adds to the analysis frame's."""
-    screens = design_of(db, study).screens
-    return COLUMNS | {f"{name}_ms": f"How long the {name} was on screen." for name in screens}
+def chunked(sessions: Sequence[StudySession]) -> Iterator[list[StudySession]]:
+    """Whole sessions, in groups whose rows fit in memory as Python objects."""
+    chunk, size = [], 0
+    for session in sessions:
+        chunk.append(session)
+        size += max(session.tally.get("trials", 0), 20)
+        if size >= CHUNK_TRIALS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
-def iter_trials(
-    db: Session, study: Study, participants: Participants = "real"
-) -> Iterator[pd.DataFrame]:
-    """Chunks of whole sessions with the same columns; none if nothing was collected.
-
-    Analysed from a file, they give what `study_trials` gives on the server.
-    """
-    with ThreadPoolExecutor(1) as parser:
-        previous = []
-        for sessions in query.chunked(query.sessions_of(db, study, participants)):
-            stored = query.read_trials(db, sessions, _STORED)
-            # Parsing takes as long as reading, and leaves Python free to read the next chunk.
-            previous.append((sessions, stored, parser.submit(_parsed, stored["details"])))
-            if len(previous) > 1:
-                yield _flat(db, study, *previous.pop(0))
-        if previous:
-            yield _flat(db, study, *previous.pop())
+def read_rows(db: Session, sessions: Sequence[StudySession], names: Sequence[str]) -> pa.Table:
+    """Columns of the sessions' trials, in the order they were run."""
+    columns = [Trial.__table__.c[name] for name in names]
+    query = sa.select(*columns).where(Trial.session_id.in_([session.id for session in sessions]))
+    with db.connection().execute(query.order_by(Trial.session_id, Trial.run, Trial.seq)) as result:
+        rows = result.cursor.fetchall()  # the driver's own tuples, at half the cost of `Row`s
+    wanted = pa.schema({column.name: _ARROW[column.type.python_type] for column in columns})
+    flag = pa.int8() if db.get_bind().dialect.name == "sqlite" else pa.bool_()
+    given = pa.struct({f.name: flag if f.type == pa.bool_() else f.type for f in wanted})
+    return pa.table(pa.array(rows, given).flatten(), names=list(names)).cast(wanted)
 
 
-def _parsed(details: pa.ChunkedArray) -> pa.Table:
-    whole = pa.LargeListArray.from_arrays([0, len(details)], details.combine_chunks())
-    lines = pc.binary_join(whole, "\n")[0].as_buffer()
-    alone = pyarrow.json.ReadOptions(use_threads=False, block_size=lines.size)
-    return pyarrow.json.read_json(pa.BufferReader(lines), alone, _DETAILS).flatten()
-
-
-def _flat(
-    db: Session,
-    study: Study,
-    sessions: Sequence[StudySession],
-    stored: pa.Table,
-    parsing: "Future[pa.Table]",
+def analysis_frame(
+    db: Session, study: Study, sessions: Sequence[StudySession], rows: pd.DataFrame
 ) -> pd.DataFrame:
-    rows = stored.drop_columns("details").to_pandas(strings_to_categorical=True)
-    parsed = parsing.result()
-    excluded = [session.id for session in sessions if query.reason_left_out(session)]
-    return query.analysis_frame(db, study, sessions, rows).assign(
-        excluded=rows["session_id"].isin(excluded),
-        **{name: rows[name] for name in _AS_STORED},
-        answer=rows["response"],
-        spoiled_by=rows["spoiled"],
-        overlap=rows["overlap"],
-        too_fast=rows["too_fast"],
-        **_durations(parsed["timing.phases"].combine_chunks(), design_of(db, study).screens),
-        refresh_hz=parsed["timing.refresh_hz"].to_pandas(),
-        dropped_frames=parsed["timing.dropped_frames"].to_pandas().astype("Int64"),
-        pixels_per_degree=parsed["size.px_per_deg"].to_pandas(),
-        scale=parsed["size.scale"].to_pandas(),
-        details=stored["details"].to_pandas(),
+    """The paradigm's columns for stored rows, whose text is categorical."""
+    design, person = design_of(db, study), get_paradigm(study.paradigm).format.person
+    place = pd.Index([session.id for session in sessions]).get_indexer(pd.Index(rows["session_id"]))
+    stored = pd.DataFrame(
+        {
+            person: pd.Categorical([session.participant for session in sessions])[place],
+            **_facts(rows["facts"], list(design.facts)),
+            "response": _filled(rows["response"]),
+            "correct": rows["correct"].astype("boolean" if rows["correct"].hasnans else "bool"),
+            "rt_s": rows["rt_ms"] / 1000,
+            "practice": rows["phase"] != "main",
+            "spoiled": (rows["spoiled"] != "") | rows["overlap"],
+            "simulated": np.array([one.kind == Kind.SIMULATED for one in sessions], bool)[place],
+        }
     )
+    if design.chance is None:
+        del stored["correct"]
+    return _tidied(design.analysis_frame(stored))
 
 
-def _durations(phases: pa.ListArray, screens: Sequence[str]) -> dict[str, "pd.Series[float]"]:
-    trial = pc.list_parent_indices(phases).to_numpy()
-    name, durations = phases.flatten().flatten()
-    duration_ms = durations.to_numpy(zero_copy_only=False)
-    columns = {}
-    for screen in screens:
-        values = np.full(len(phases), np.nan)
-        own = np.asarray(pc.equal(name, screen).fill_null(False))
-        values[trial[own]] = duration_ms[own]
-        columns[f"{screen}_ms"] = pd.Series(values)
-    return columns
+def _facts(stored: "pd.Series[Any]", names: Sequence[str]) -> dict[str, pd.Categorical]:
+    """A column for each fact. Many trials have the same facts, and those are parsed once."""
+    distinct = orjson.loads(f"[{','.join(stored.cat.categories.tolist())}]")
+    codes = stored.cat.codes.to_numpy()
+    return {name: pd.Categorical([one.get(name, "") for one in distinct])[codes] for name in names}
+
+
+def _filled(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return column.cat.set_categories(column.cat.categories.union([""])).fillna("")
+
+
+def _tidied(frame: pd.DataFrame) -> pd.DataFrame:
+    """With categories as a file of the same trials would give them: those used, as text."""
+    frame = frame.reset_index(drop=True)
+    for name in frame.select_dtypes("category"):
+        used = frame[name].cat.remove_unused_categories()
+        frame[name] = pd.Categorical.from_codes(used.cat.codes, used.cat.categories.astype("str"))
+    return frame

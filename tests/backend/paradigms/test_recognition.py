@@ -14,8 +14,8 @@ VIEWS = [("yaw", "0"), *product(["yaw", "pitch", "roll"], map(str, range(45, 360
 
 def shown(design, items, seed):
     plan = design.plan(0, np.random.default_rng(seed))
-    slots = pd.DataFrame([plan[n] for n in range(len(plan))])
-    return slots.join(items, on="image")
+    slots = pd.DataFrame([plan[n]._asdict() | plan[n].images for n in range(len(plan))])
+    return slots.join(items, on="item")
 
 
 def spread(counts):
@@ -47,12 +47,12 @@ def test_angles_and_objects_are_balanced(paper):
 
 
 def test_no_image_comes_twice_and_no_practice_object_returns(paper):
-    assert paper[0]["image"].is_unique
+    assert paper[0]["item"].is_unique
     assert (paper[0].groupby("object")["phase"].nunique() == 1).all()
 
 
 def test_everyone_sees_the_same_test_images_in_their_own_order(paper):
-    first, second = (plan.query("phase == 'main'")["image"].tolist() for plan in paper)
+    first, second = (plan.query("phase == 'main'")["item"].tolist() for plan in paper)
     assert first != second
     assert sorted(first) == sorted(second)
 

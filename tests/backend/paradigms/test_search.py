@@ -28,12 +28,12 @@ def named(design):
 
 
 def test_each_item_of_each_pair_is_the_target_in_half_its_trials():
-    shown = Counter((slot.image, slot.other) for slot in slots(design(trials_per_pair=4)))
+    shown = Counter(tuple(slot.images.values()) for slot in slots(design(trials_per_pair=4)))
     assert shown == {(a, b): 2 for a in range(9) for b in range(9) if a != b}
 
 
 def test_the_target_is_equally_often_in_each_cell():
-    cells = Counter(slot.extra[0] for slot in slots(design(trials_per_pair=4)))
+    cells = Counter(slot.numbers["cells"][0] for slot in slots(design(trials_per_pair=4)))
     assert cells == dict.fromkeys(range(16), 9)
 
 
@@ -44,7 +44,7 @@ def test_sides_are_balanced_in_a_session_too_short_to_use_every_cell():
 
 
 def test_a_repeat_moves_the_target():
-    cells = np.array([slot.extra for slot in slots(design(max_attempts=4))])
+    cells = np.array([slot.numbers["cells"] for slot in slots(design(max_attempts=4))])
     assert cells.shape == (72, 4)
     assert np.diff(cells).all()
 

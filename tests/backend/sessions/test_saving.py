@@ -29,8 +29,8 @@ def test_the_server_scores_what_its_plan_showed_and_keeps_every_attempt(anonymou
     assert [(row.correct, row.too_fast, row.overlap) for row in rows] == [
         (False, False, False), (False, False, False), (True, True, False),
     ]  # fmt: skip
-    assert rows[0].item.endswith(f"/{person.seen(0, 'target')}.png")
-    assert rows[0].foil.endswith(f"/{person.seen(0, 'distractor')}.png")
+    assert json.loads(rows[0].facts)["target"].endswith(f"/{person.seen(0, 'target')}.png")
+    assert json.loads(rows[0].facts)["distractor"].endswith(f"/{person.seen(0, 'distractor')}.png")
     shown = where | {"target_cell": person.slots[0]["cells"][0]}
     assert json.loads(rows[0].details) == {"shown": shown, "timing": TIMING, "size": SIZE}
 

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from popout import read_trials
 from popout.sessions.simulation import simulate_participants
 from popout.storage.tables.studies import Study
-from popout.trials import collected
+from popout.trials.exports import attempts
 from popout.trials.query import fingerprint, study_trials
 from popout_analysis.analysis import Dataset, Steps
-from popout_analysis.reading import read_trials
 from popout_analysis.recognition.analysis import ANALYSIS as RECOGNITION
 from popout_analysis.search.measurement import measure
 from popout_stimuli.tables import csv_bytes
@@ -47,8 +47,8 @@ def test_analyses_get_real_participants_only_with_a_count_of_what_is_left_out(mi
 
 
 def test_an_export_has_the_timing_and_reads_back_to_the_server_s_numbers(mixed, db, tmp_path):
-    flat = pd.concat(collected.iter_trials(db, mixed, "all"))
-    assert set(collected.describe_columns(db, mixed)) < set(flat)
+    flat = pd.concat(attempts.iter_trials(db, mixed, "all"))
+    assert set(attempts.describe_columns(db, mixed)) < set(flat)
     first = flat.iloc[0]
     assert first[["array_ms", "refresh_hz", "spoiled_by"]].tolist() == [800.1, 60, "lost_focus"]
     (path := tmp_path / "trials.csv").write_bytes(csv_bytes(flat))

@@ -1,17 +1,25 @@
 """Masked recognition: its plans, its scoring and its presets."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from PIL import Image
 
-from popout.paradigms.interface import Catalogue, Design, Paradigm, Preset, Responder, Verdict
-from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE, Slot, SlotTable, block_of
-from popout.paradigms.recognition import simulation
+from popout.paradigms.exports import ToolExport
+from popout.paradigms.interface import (
+    Catalogue,
+    Design,
+    Paradigm,
+    Preset,
+    Responder,
+    Verdict,
+    read_texts,
+)
+from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE, Slot, SlotTable
+from popout.paradigms.recognition import model_vs_human, simulation
 from popout.paradigms.recognition.selection import (
     Indices,
     label_items,
@@ -22,6 +30,7 @@ from popout.paradigms.recognition.settings import RecognitionSettings
 from popout.paradigms.records import Phase, TrialRecord
 from popout.paradigms.settings import DisplaySettings
 from popout_analysis.reading.table import constant
+from popout_analysis.recognition.format import FORMAT
 from popout_stimuli import images
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.masks import noise_mask
@@ -35,25 +44,26 @@ MIN_CONDITION_TRIALS = 40
 
 
 class RecognitionDesign(Design):
-    """A slot's image is the stimulus, and its other is the mask."""
+    """A slot has the images `item` and `mask`."""
 
     settings: RecognitionSettings
     unit_name = "image"
+    facts = {name: FORMAT.meanings[name] for name in ("item", "category")}  # noqa: RUF012
     screens = ("fixation", "image", "mask")
 
     def __init__(self, settings: RecognitionSettings, catalogue: Catalogue, seed: int) -> None:
+        asked = (settings.practice_blocks + settings.test_blocks) * settings.block_trials
+        if asked > MAX_SESSION_TRIALS:
+            raise LimitError(f"That is {asked:,} trials; the limit is {MAX_SESSION_TRIALS:,}.")
         rng = np.random.default_rng(seed)
         self.settings, self.names = settings, catalogue.names
-        self._catalogue, self._seed = catalogue, seed
+        self._angles, self._seed = catalogue.column("angle"), seed
         self._items, self.categories = label_items(catalogue, settings.categories)
         self._category = dict(zip(self._items.index, self._items["category"], strict=True))
         practice_share = settings.practice_blocks / (
             settings.practice_blocks + settings.test_blocks
         )
         practice, test = split_objects(self._items, practice_share, rng)
-        asked = (settings.practice_blocks + settings.test_blocks) * settings.block_trials
-        if asked > MAX_SESSION_TRIALS:
-            raise LimitError(f"That is {asked:,} trials; the limit is {MAX_SESSION_TRIALS:,}.")
         self._practice = pick_balanced(
             practice, settings.practice_blocks * settings.block_trials, rng
         )
@@ -99,7 +109,7 @@ class RecognitionDesign(Design):
 
     def _blocks(
         self, phase: Phase, picked: list[Indices], rng: np.random.Generator
-    ) -> list[NDArray[np.int64]]:
+    ) -> list[SlotTable]:
         """Deal the images out like cards, sorted by category and view, so blocks are balanced."""
         if not picked:
             return []
@@ -112,15 +122,18 @@ class RecognitionDesign(Design):
             masks = len(self.names) + rng.choice(MASKS, MASKS_PER_BLOCK, replace=False)
             mask = rng.choice(masks, len(image)) if self.settings.mask_ms else NONE
             unit = np.searchsorted(self.units[:, 0], image) if phase == "main" else NONE
-            blocks.append(block_of(phase, unit, image, mask))
+            blocks.append(SlotTable.block(phase, unit, {"item": image, "mask": mask}))
         return blocks
 
     def runner_settings(self, stimuli: StimulusSet) -> dict[str, Any]:
         return self.settings.model_dump() | {"categories": self.categories, "background": GREY}
 
-    def describe(self, slot: Slot, image: int, other: int | None) -> dict[str, Any]:
-        answer = {"answer": self._category[slot.image]} if slot.phase == "practice" else {}
-        return {"image": image, "mask": other, **answer}
+    def describe(self, slot: Slot, places: dict[str, int | None]) -> dict[str, Any]:
+        # Pages that were loaded before an upgrade know the item as `image`.
+        trial: dict[str, Any] = {"image": places["item"], "mask": places["mask"]}
+        if slot.phase == "practice":
+            trial["answer"] = self._category[slot.images["item"]]
+        return trial
 
     def picture(self, stimuli: StimulusSet, image: int) -> Image.Image:
         if image >= len(self.names):
@@ -132,27 +145,18 @@ class RecognitionDesign(Design):
         response = record["response"]
         if response is not None and response not in self.categories:
             raise InputError(f'the response "{response}" is not one of the categories')
-        if slot.other != NONE:
-            record["shown"]["mask"] = slot.other - len(self.names)
-        return Verdict(self.names[slot.image], None, self._category[slot.image], True)
+        item, mask = slot.images["item"], slot.images["mask"]
+        if mask != NONE:
+            record["shown"]["mask"] = mask - len(self.names)
+        category = self._category[item]
+        return Verdict({"item": self.names[item], "category": category}, category, True)
 
     def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
-        frame = stored.rename(columns={"participant": "observer", "expected": "category"})
-        place = self._facts.index.get_indexer(stored["item"].cat.categories)
-        rows = place[stored["item"].cat.codes]
-        frame = frame.drop(columns=["foil", "correct"])
-        frame["kind"], frame["condition"] = constant("human", len(frame)), constant("", len(frame))
-        return frame.assign(**{name: self._facts[name].array[rows] for name in self._facts.columns})
-
-    @cached_property
-    def _facts(self) -> pd.DataFrame:
-        """The item table's columns that analyses read, by item."""
-        names = ("condition", "object", "axis", "angle")
-        columns = {name: column for name in names if (column := self._catalogue.column(name))}
-        return pd.DataFrame(columns, index=list(self.names), dtype="category")
+        kind, condition = constant("human", len(stored)), constant("", len(stored))
+        return stored.drop(columns="correct").assign(kind=kind, condition=condition)
 
     def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
-        angles = self._catalogue.column("angle") or [""] * len(self.names)
+        angles = self._angles or [""] * len(self.names)
         ease = simulation.ease_of_items(angles, np.random.default_rng([self._seed, 1]))
         return partial(
             simulation.observer, ease, self._category, self._shown_ms, self.settings.response_ms
@@ -160,7 +164,7 @@ class RecognitionDesign(Design):
 
 
 RECOGNITION = Paradigm(
-    name="recognition",
+    format=FORMAT,
     title="Masked recognition",
     description="Name the category of a briefly shown object, such as one rotated in depth.",
     settings_model=RecognitionSettings,
@@ -179,5 +183,9 @@ RECOGNITION = Paradigm(
         ),
     },
     design=RecognitionDesign,
-    participant_column="observer",
+    texts=read_texts("popout.paradigms.recognition"),
+    item_facts=("condition", "object", "axis", "angle"),
+    suggested_by=("category", "angle"),
+    unused_read_options=("similarity",),
+    exports={"model-vs-human": ToolExport("model-vs-human.zip", model_vs_human.files)},
 )

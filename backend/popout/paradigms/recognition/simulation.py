@@ -30,11 +30,11 @@ def observer(
     categories = sorted(set(category_of.values()))
 
     def respond(slot: Slot, attempt: int) -> tuple[str | None, float | None]:
-        accuracy = 1 / (1 + np.exp(-ease[slot.image] - skill))
+        accuracy = 1 / (1 + np.exp(-ease[slot.images["item"]] - skill))
         choice_ms = float(slowness * (1050 - 400 * accuracy) * rng.lognormal(0, 0.22))
         if choice_ms > response_ms:
             return None, None
-        right = category_of[slot.image]
+        right = category_of[slot.images["item"]]
         wrong = [name for name in categories if name != right]
         response = right if rng.random() < accuracy else wrong[rng.integers(len(wrong))]
         return response, round(shown_ms + choice_ms, 1)

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from popout.paradigms.interface import Catalogue
 from popout.paradigms.search.settings import MAX_PAIRS, PairSettings
+from popout_analysis.reading import NamedBytes, read_table
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.names import NameIndex
-from popout_stimuli.tables import NamedBytes, column_key, read_table
+from popout_stimuli.tables import column_key
 
 Pairs = NDArray[np.int64]
 
@@ -64,13 +65,26 @@ def choose_pairs(
     return pairs[~alike], notes
 
 
-def share_out(count: int, settings: PairSettings, rng: np.random.Generator) -> list[Pairs]:
-    """The pair numbers of each share. Anchors are in all of them, and any other pair in one."""
-    if settings.per_participant is None or settings.per_participant >= count:
-        return [np.arange(count)]
-    anchors, rest = np.split(rng.permutation(count), [settings.anchors])
-    shares = -(-len(rest) // (settings.per_participant - settings.anchors))
-    return [np.concatenate([anchors, own]) for own in np.array_split(rest, shares)]
+class Shares:
+    """The pair numbers of each share. Anchors are in all of them, and any other pair in one.
+
+    A share is put together when it is asked for, since there may be a million of them.
+    """
+
+    def __init__(self, count: int, settings: PairSettings, rng: np.random.Generator) -> None:
+        self._anchors, self._rest, self._count = np.arange(0), np.arange(count), 1
+        if settings.per_participant is not None and settings.per_participant < count:
+            self._anchors, self._rest = np.split(rng.permutation(count), [settings.anchors])
+            self._count = -(-len(self._rest) // (settings.per_participant - settings.anchors))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, share: int) -> NDArray[np.int64]:
+        """Where the pairs do not divide evenly, the first shares have one more."""
+        size, longer = divmod(len(self._rest), self._count)
+        start, stop = (one * size + min(one, longer) for one in (share, share + 1))
+        return np.concatenate([self._anchors, self._rest[start:stop]])
 
 
 def _within(groups: list[NDArray[np.int64]]) -> Pairs:

@@ -9,13 +9,23 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
-from popout.paradigms.interface import Catalogue, Design, Paradigm, Preset, Responder, Verdict
-from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE, Slot, SlotTable, block_of
+from popout.paradigms.exports import ToolExport
+from popout.paradigms.interface import (
+    Catalogue,
+    Design,
+    Paradigm,
+    Preset,
+    Responder,
+    Verdict,
+    read_texts,
+)
+from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE, Slot, SlotTable
 from popout.paradigms.records import Phase, TrialRecord
-from popout.paradigms.search import simulation
-from popout.paradigms.search.pairs import choose_pairs, share_out
+from popout.paradigms.search import rsatoolbox, simulation
+from popout.paradigms.search.pairs import Shares, choose_pairs, read_pairs
 from popout.paradigms.search.settings import PairSettings, SearchSettings
 from popout.paradigms.settings import DisplaySettings
+from popout_analysis.search.format import FORMAT
 from popout_analysis.search.measurement import reliability_so_far
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.images import colour_hex
@@ -28,19 +38,22 @@ TYPICAL_REPEATS = 1.05
 
 
 class SearchDesign(Design):
-    """A slot's image is the target, its other the distractor, and its extra the target's cell at
-    each attempt, counted along rows."""
+    """A slot has the images `target` and `distractor`, and `cells`: where the target is at each
+    attempt, counted along rows."""
 
     settings: SearchSettings
     unit_name = "pair"
+    facts = {name: FORMAT.meanings[name] for name in FORMAT.items}  # noqa: RUF012
     screens = ("fixation", "array")
     chance = 0.5
 
     def __init__(self, settings: SearchSettings, catalogue: Catalogue, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        self.settings, self.names = settings, catalogue.names
         self.units, self.notes = choose_pairs(settings.pairs, catalogue, rng)
-        self._shares = share_out(len(self.units), settings.pairs, rng)
+        # A list of pairs takes ten times the memory of `units`, which now holds the same.
+        pairs = settings.pairs.model_copy(update={"listed": []})
+        self.settings, self.names = settings.model_copy(update={"pairs": pairs}), catalogue.names
+        self._shares = Shares(len(self.units), settings.pairs, rng)
         self.shares, self.quota = len(self._shares), settings.pairs.quota
         self.trials_per_unit, self.max_attempts = settings.trials_per_pair, settings.max_attempts
         self.extent_deg, self.longest_rt_ms = settings.array_deg, settings.timeout_ms
@@ -62,23 +75,23 @@ class SearchDesign(Design):
         order = rng.permutation(len(own) * settings.trials_per_pair)
         unit, direction = own[order // settings.trials_per_pair], order % 2
         target, distractor = self.units[unit, direction], self.units[unit, 1 - direction]
-        main = self._rows("main", unit, target, distractor, rng)
+        main = self._block("main", unit, target, distractor, rng)
         return SlotTable.of(
             [
-                self._rows("baseline", NONE, disc, NONE, rng),
-                self._rows("practice", NONE, practice[:, 0], practice[:, 1], rng),
-                *np.array_split(main, -(-len(main) // settings.block_trials)),
+                self._block("baseline", NONE, disc, NONE, rng),
+                self._block("practice", NONE, practice[:, 0], practice[:, 1], rng),
+                *main.split(settings.block_trials),
             ]
         )
 
-    def _rows(
+    def _block(
         self,
         phase: Phase,
         unit: ArrayLike,
         target: NDArray[Any],
         distractor: ArrayLike,
         rng: np.random.Generator,
-    ) -> NDArray[np.int64]:
+    ) -> SlotTable:
         """First attempts use every cell, and both sides, equally; a repeat moves the target."""
         columns, count = self.settings.columns, len(target)
         grid = np.arange(self.settings.rows * columns).reshape(-1, columns)
@@ -86,14 +99,12 @@ class SearchDesign(Design):
         first = rng.permutation(np.resize(rng.permutation(sides).T, count))
         moves = rng.integers(1, grid.size, (self.max_attempts - 1, count))
         cells = np.vstack([first, moves]).cumsum(axis=0) % grid.size
-        return block_of(phase, unit, target, distractor, *cells)
+        images = {"target": target, "distractor": distractor}
+        return SlotTable.block(phase, unit, images, {"cells": list(cells)})
 
     def runner_settings(self, stimuli: StimulusSet) -> dict[str, Any]:
         settings = self.settings.model_dump(exclude={"pairs"})
         return settings | {"background": colour_hex(stimuli.background)}
-
-    def describe(self, slot: Slot, image: int, other: int | None) -> dict[str, Any]:
-        return {"target": image, "distractor": other, "cells": slot.extra}
 
     def picture(self, stimuli: StimulusSet, image: int) -> Image.Image:
         if image < len(self.names):
@@ -107,24 +118,22 @@ class SearchDesign(Design):
 
     def side(self, slot: Slot, attempt: int) -> str:
         columns = self.settings.columns
-        return SIDES[slot.extra[attempt - 1] % columns >= columns // 2]
+        return SIDES[slot.numbers["cells"][attempt - 1] % columns >= columns // 2]
 
     def score(self, slot: Slot, record: TrialRecord) -> Verdict:
-        response, cell = record["response"], slot.extra[record["attempt"] - 1]
+        response, cell = record["response"], slot.numbers["cells"][record["attempt"] - 1]
         if response is not None and response not in SIDES:
             raise InputError(f'the response "{response}" is neither left nor right')
         if record["shown"].setdefault("target_cell", cell) != cell:
             raise InputError(f"the target was not drawn in cell {cell}, where the plan has it")
         expected = self.side(slot, record["attempt"])
         if slot.phase == "baseline":
-            return Verdict("", None, expected, False)  # the disc is no item of the set
-        return Verdict(
-            self.names[slot.image], self.names[slot.other], expected, response == expected
-        )
+            return Verdict({}, expected, False)  # the disc is no item of the set
+        facts = {name: self.names[image] for name, image in slot.images.items()}
+        return Verdict(facts, expected, response == expected)
 
     def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
-        frame = stored.rename(columns={"item": "target", "foil": "distractor"})
-        return frame.drop(columns=["expected", "response"])
+        return stored.drop(columns="response")
 
     def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
         likeness = simulation.Likeness(stimuli, self.units)
@@ -132,7 +141,7 @@ class SearchDesign(Design):
 
 
 SEARCH = Paradigm(
-    name="search",
+    format=FORMAT,
     title="Oddball search",
     description="Find the one item that differs. Search time measures how unlike two items look.",
     settings_model=SearchSettings,
@@ -148,6 +157,9 @@ SEARCH = Paradigm(
         ),
     },
     design=SearchDesign,
-    participant_column="participant",
+    texts=read_texts("popout.paradigms.search"),
+    setting_files={"pairs.listed": read_pairs},
+    unused_read_options=("model_observers",),
+    exports={"rsatoolbox": ToolExport("rdms.h5", rsatoolbox.rdms)},
     reliability=reliability_so_far,
 )

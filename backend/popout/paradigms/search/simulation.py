@@ -44,8 +44,9 @@ def searcher(
 
     def respond(slot: Slot, attempt: int) -> tuple[str | None, float | None]:
         search_ms = 0.0
-        if slot.other != NONE:
-            search_ms = 900 / (0.15 + likeness.distance(slot.image, slot.other) ** 1.5)
+        target, distractor = slot.images["target"], slot.images["distractor"]
+        if distractor != NONE:
+            search_ms = 900 / (0.15 + likeness.distance(target, distractor) ** 1.5)
         rt_ms = slowness * (MOTOR_MS + search_ms) * rng.lognormal(0, 0.28)
         if rt_ms > timeout_ms:
             return None, None

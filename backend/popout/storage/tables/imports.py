@@ -44,6 +44,6 @@ class ImportChunk(Base):
         ForeignKey("imports.id", ondelete="CASCADE"), primary_key=True
     )
     kind: Mapped[str] = mapped_column(primary_key=True)
-    """`trials`, or `images` for those that came in the file and await the commit."""
+    """`trials`; or `images` and their table of `items`, which came along and await the commit."""
     number: Mapped[int] = mapped_column(primary_key=True)
     content: Mapped[bytes]

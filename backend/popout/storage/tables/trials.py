@@ -16,12 +16,12 @@ class Trial(Base):
     attempt: Mapped[int]
     block: Mapped[int]
     phase: Mapped[str]
-    item: Mapped[str]
-    foil: Mapped[str | None]
-    """The item shown beside it, such as the distractor."""
-    expected: Mapped[str]
+    facts: Mapped[str]
+    """JSON: the trial's items, factors and choices, each as text under its paradigm's name."""
+    expected: Mapped[str | None]
     response: Mapped[str | None]
-    correct: Mapped[bool]
+    correct: Mapped[bool | None]
+    """Null, like `expected`, where no answer is right or wrong."""
     rt_ms: Mapped[float | None]
     spoiled: Mapped[str]
     """The reasons, separated by spaces; empty for a sound trial."""

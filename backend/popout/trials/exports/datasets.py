@@ -1,19 +1,21 @@
 """Trials as documented datasets: tidy, Psych-DS and BIDS. Each is the files of a zip archive."""
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib import metadata
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import orjson
 import pandas as pd
 
+from popout.paradigms.exports import Files
 from popout.trials.exports.frames import encode
-from popout.trials.exports.people import person_files
 from popout.trials.exports.source import TrialSource
 from popout_stimuli.tables import csv_bytes
-
-Files = Iterator[tuple[str, bytes | Iterable[bytes]]]
+from popout_stimuli.tables.writing import csv_runs
 
 _UNITS = {"s": "s", "ms": "ms", "px": "pixel", "deg": "degree", "hz": "Hz"}
 
@@ -75,14 +77,26 @@ def bids(source: TrialSource) -> Files:
     # BIDS allows only letters and digits in a label, so people are numbered, and keep their names
     # in a column.
     people = []
-    chunks = ((chunk[source.person_column], chunk) for chunk in source.chunks_by_person())
-    for number, (name, table) in enumerate(person_files(chunks, "\t", "n/a"), 1):
+    header = csv_bytes(source.blank, separator="\t")
+    for number, (name, runs) in enumerate(itertools.groupby(_runs(source), itemgetter(0)), 1):
         label = f"sub-{number:03}"
-        people.append((label, name))
+        people.append((label, name[0]))
+        table = itertools.chain([header], map(itemgetter(1), runs))
         yield f"{label}/beh/{label}_task-{task}_beh.tsv", table
     listing = pd.DataFrame(people, columns=["participant_id", "name"])
     yield "participants.tsv", csv_bytes(listing, separator="\t", missing="n/a")
     yield "participants.json", _json({"name": {"Description": "The name that the trials carry."}})
+    if source.has_models:  # which are no participants
+        yield "derivatives/models/trials.csv", encode(source.model_chunks(), "csv")
+
+
+def _runs(source: TrialSource) -> Iterator[tuple[tuple[str, ...], bytes]]:
+    """Rows of one person at a time. A chunk is written whole and then cut, which is quicker."""
+    for chunk in source.chunks_by_person():
+        who = chunk[source.person_columns].astype("str").fillna("")
+        starts = np.flatnonzero(who.ne(who.shift()).any(axis="columns")).tolist()
+        names = who.iloc[starts].itertuples(index=False, name=None)
+        yield from zip(names, csv_runs(chunk, starts, "\t", "n/a"), strict=True)
 
 
 def _readme(source: TrialSource) -> bytes:

@@ -1,75 +1,52 @@
 """Telling trials that were sent again from a person's further session."""
 
-from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popout_analysis.reading import TrialBlocks, blocks
-from popout_analysis.reading.table import kept_rows, places_in, row_hashes
-from popout_stimuli.tables.spool import Spool
-
-# What a trial is known by. A condition may be filled in from other files, so it is no part of that.
-_IDENTITY = (
-    *("participant", "target", "distractor", "correct", "dissimilarity"),
-    *("observer", "item", "response", "rt_s"),
-)
-_NO_MARKS = pd.DataFrame(np.empty(0, [("hash", np.uint64), ("person", np.intp), ("row", np.int64)]))
+from popout_analysis.reading import TrialFormat
+from popout_analysis.reading.table import renamed, row_hashes
 
 
-def not_sent_before(
-    new: TrialBlocks, earlier: Iterable[pd.DataFrame], earlier_rows: int, people: list[str]
-) -> TrialBlocks:
-    """`new` without the rows that repeat `earlier`. `people` are those whom both may have.
+def sent_before(
+    new: pd.DataFrame, earlier: pd.DataFrame, trial_format: TrialFormat
+) -> NDArray[np.bool_]:
+    """The rows of `new` that repeat `earlier`. Both have the same columns and spellings.
 
     Two sessions can share a trial by chance. So a person's trials are repeats only where one set
     holds the whole of the other: the same file again, a part of it, or the file after it grew.
     """
-    names, person = pd.Index(people), new.person_column
-    # Equal trials have equal hashes, so they meet on one pile.
-    spool, count = Spool(), np.uint64(max(new.rows, earlier_rows) // blocks.PILE_ROWS + 1)
+    # Trials that differ in a fact are different trials, but either file may lack that fact.
+    texts = new.select_dtypes("category").columns.difference(list(trial_format.identity))
+    facts = [name for name in texts if (new[name] != "").any() and (earlier[name] != "").any()]
+    known_by = [name for name in trial_format.identity if name in new]
     ours, theirs = (
-        spool.deal((one, one["hash"].to_numpy() % count) for one in _marks(frames, person, names))
-        for frames in (new, earlier)
+        _numbered(row_hashes(one[known_by].assign(**{name: _plain(one[name]) for name in facts})))
+        for one in (new, earlier)
     )
-    matched = np.zeros(new.rows, dtype=bool)
-    now, before, both = np.zeros((3, len(names)), dtype=np.int64)
-    for pile in ours.keys() | theirs.keys():
-        own, other = (
-            pd.concat([_NO_MARKS, *(take() for take in side.get(pile, ()))])
-            for side in (ours, theirs)
-        )
-        same = own[_numbered(own).isin(_numbered(other)).to_numpy()]
-        matched[same["row"]] = True
-        for total, marks in ((now, own), (before, other), (both, same)):
-            total += np.bincount(marks["person"], minlength=len(names))
-    whole = (both > 0) & ((both == now) | (both == before))
-    if not whole.any():
-        return new
-    kept = (
-        kept_rows(block, ~(matched[rows] & whole[places_in(names, block[person])]))
-        for block, rows in _with_rows(new)
-    )
-    return TrialBlocks.of(kept, new.spool, new)
+    matched = ours.isin(theirs).to_numpy()
+    who, whose = new[trial_format.person], earlier[trial_format.person]
+    counts = {"now": who, "both": who[matched], "before": whose}
+    trials = pd.DataFrame({name: people.value_counts() for name, people in counts.items()})
+    whole = trials.index[(trials["both"] == trials["now"]) | (trials["both"] == trials["before"])]
+    return np.asarray(matched & who.isin(whole).to_numpy())
 
 
-def _with_rows(frames: Iterable[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, NDArray[np.int64]]]:
-    start = 0
-    for frame in frames:
-        yield frame, np.arange(start, start := start + len(frame))
+def _plain(fact: "pd.Series[str]") -> pd.Categorical:
+    """As it is after any spreadsheet has saved it: 0,50 as 0.5, and TRUE as true."""
+
+    def plain(value: str) -> str:
+        with suppress(ValueError):
+            return f"{float(value.replace(',', '.')):.9g}"
+        return value.casefold()
+
+    text = pd.Categorical(fact)
+    return renamed(text, map(plain, text.categories))
 
 
-def _marks(frames: Iterable[pd.DataFrame], person: str, names: pd.Index) -> Iterator[pd.DataFrame]:
-    """The hash, person and place of each row that is one of these people's."""
-    for frame, rows in _with_rows(frames):
-        who = places_in(names, frame[person])
-        if (theirs := who >= 0).any():
-            identity = frame.loc[theirs, [name for name in _IDENTITY if name in frame]]
-            marks = {"hash": row_hashes(identity), "person": who[theirs], "row": rows[theirs]}
-            yield pd.DataFrame(marks)
-
-
-def _numbered(marks: pd.DataFrame) -> "pd.Series[int]":
+def _numbered(hashes: NDArray[np.uint64]) -> "pd.Series[int]":
     """Each hash, plus how many equal ones came before it."""
-    return marks["hash"] + marks.groupby("hash", sort=False).cumcount().astype(np.uint64)
+    series = pd.Series(hashes)
+    return series + series.groupby(hashes, sort=False).cumcount().astype(np.uint64)

@@ -1,27 +1,28 @@
 """Fitting a table of trials to a study, and describing it before anything counts."""
 
 import dataclasses
-import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.store import item_table
 from popout.storage.tables.imports import Import
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.trials.imports import stored
-from popout.trials.imports.overlap import not_sent_before
+from popout.trials.imports.overlap import sent_before
 from popout.trials.imports.schemas import Preview
-from popout_analysis.reading import TrialBlocks, combine
-from popout_analysis.reading.table import ITEM_COLUMNS
+from popout.trials.items import StudyItems
+from popout.trials.query import count_trials, study_trials
+from popout_analysis.reading import TrialTable, reconciled
+from popout_analysis.reading.table import kept_rows
 from popout_stimuli.errors import InputError
 from popout_stimuli.names import NameIndex
 from popout_stimuli.tables import as_text
-from popout_stimuli.tables.spool import Spool
 
 SAMPLE_ROWS = 8
 REPEATS = "already imported"
@@ -36,30 +37,36 @@ def sharing_people(db: Session, study_id: int, people: list[str]) -> list[int]:
 
 
 def without_repeats(
-    db: Session, trials: TrialBlocks, people: list[str], earlier_ids: list[int]
-) -> TrialBlocks:
-    """The trials of these people, without those that the earlier imports already hold."""
-    new, returning = trials, set[str]()
-    earlier = sa.select(Import.id, Import.trials, Import.people).where(Import.id.in_(earlier_ids))
-    for import_id, rows, own in db.execute(earlier.order_by(Import.id)).all():
-        shared = sorted(set(own).intersection(people))
-        new = not_sent_before(new, stored.read_chunks(db, import_id), rows, shared)
-        returning.update(shared)
-    if repeats := trials.rows - new.rows:
-        new = dataclasses.replace(new, left_out={**new.left_out, REPEATS: repeats})
-    if returning and (again := sorted(returning.intersection(new.names(new.person_column)))):
-        return new.warned(
+    db: Session, study: Study, trials: TrialTable, earlier_ids: list[int]
+) -> TrialTable:
+    """The trials without those that the earlier imports already hold."""
+    trial_format = get_paradigm(study.paradigm).format
+    person, new, returning = trial_format.person, trials.frame, set[str]()
+    for import_id in earlier_ids:
+        earlier = list(stored.read_chunks(db, import_id))
+        returning.update(name for chunk in earlier for name in chunk[person].unique())
+        both, count = reconciled([new, *earlier], trial_format).frame, len(new)
+        repeats = sent_before(both.iloc[:count], both.iloc[count:], trial_format)
+        new = kept_rows(new, ~repeats).reset_index(drop=True)
+    left_out, warnings = dict(trials.left_out), list(trials.warnings)
+    if len(new) < len(trials.frame):
+        left_out[REPEATS] = len(trials.frame) - len(new)
+    if again := sorted(returning.intersection(new[person].unique())):
+        warnings.append(
             f"The study already has other trials of {', '.join(again[:5])}"
             f"{' and others' if len(again) > 5 else ''}. These will be added to them. If they are "
             "other people, rename them; if this file corrects an import, delete that one first."
         )
-    return new
+    return dataclasses.replace(trials, frame=new, left_out=left_out, warnings=tuple(warnings))
 
 
-def check_fit(db: Session, study: Study, frames: Iterable[pd.DataFrame]) -> None:
+def check_fit(db: Session, study: Study, new: pd.DataFrame) -> None:
     """Refuse trials that contradict the study's, such as an item in a second category."""
-    if study.paradigm == "recognition" and stored.stored_ids(db, study.id):
-        combine(itertools.chain(stored.study_chunks(db, study.id), frames), Spool())
+    held = study_trials(db, study, "all").frame
+    if len(held) and len(new):
+        if count_trials(db, study, "all"):
+            new = StudyItems(db, study).respelled(new)
+        reconciled([held, new], get_paradigm(study.paradigm).format)
 
 
 def check_names(db: Session, study: Study, people: list[str]) -> None:
@@ -72,17 +79,20 @@ def check_names(db: Session, study: Study, people: list[str]) -> None:
         )
 
 
-def describe(db: Session, study: Study, trials: TrialBlocks) -> Preview:
-    people, items = trials.names(trials.person_column), trials.names(*ITEM_COLUMNS)
-    sample = [as_text(column) for _, column in next(iter(trials)).head(SAMPLE_ROWS).items()]
+def describe(db: Session, study: Study, trials: TrialTable) -> Preview:
+    frame, trial_format = trials.frame, get_paradigm(study.paradigm).format
+    people, items = trial_format.people(frame), trial_format.item_names(frame)
+    sample = [as_text(column) for _, column in frame.head(SAMPLE_ROWS).items()]
+    times = frame["rt_s"].dropna() if "rt_s" in frame else pd.Series()
     return Preview(
         participants=len(people),
+        models=sorted(set(frame[trial_format.person].unique()) - set(people)),
         items=len(items),
         images=len(trials.stimuli) if trials.stimuli and not study.stimulus_set else 0,
-        simulated=sum(int(block["simulated"].sum()) for block in trials if "simulated" in block),
-        median_rt_s=trials.median_rt_s(),
-        ready_made="dissimilarity" in trials.kinds,
-        columns=list(trials.kinds),
+        simulated=int(frame["simulated"].sum()) if "simulated" in frame else 0,
+        median_rt_s=times.median() if len(times) else None,
+        ready_made=stored.is_ready_made(frame),
+        columns=list(frame.columns),
         first_rows=[list(row) for row in zip(*sample, strict=True)],
         left_out=dict(trials.left_out),
         warnings=[*trials.warnings, *_cautions(db, study, trials, people, items)],
@@ -90,22 +100,23 @@ def describe(db: Session, study: Study, trials: TrialBlocks) -> Preview:
 
 
 def _cautions(
-    db: Session, study: Study, trials: TrialBlocks, people: list[str], items: list[str]
+    db: Session, study: Study, trials: TrialTable, people: list[str], items: list[str]
 ) -> Iterator[str]:
     if any(map(_RECRUITER_ID.fullmatch, people)):
         yield (
             "Participants' names look like a recruiter's IDs. Analysts and exports show imported "
             "names as they are, so replace them first, or take names from another column."
         )
-    if study.stimulus_set is None:
+    if study.stimulus_set:
+        index = NameIndex(item_table(db, study.stimulus_set)["item"], "the study's stimulus set")
+    elif trials.stimuli:
+        index = NameIndex(trials.stimuli.names, "the upload's images")
+    else:
         return
-    if trials.stimuli:
-        yield "The study has a stimulus set, which models will see in place of this file's images."
-    names = item_table(db, study.stimulus_set)["item"]
-    index = NameIndex(names, "the study's stimulus set")
     for item in items:
         try:
             index.require(item)
         except InputError as error:
-            yield f"{trials.where[item]}: {error} Models cannot be run without every image."
+            place = trials.where.get(item, trials.files[0])
+            yield f"{place}: {error} Models cannot be run without every image."
             return

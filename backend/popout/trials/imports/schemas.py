@@ -10,6 +10,8 @@ class Preview(Out):
     """What the reader made of the files."""
 
     participants: int = Field(examples=[16])
+    models: list[str] = Field(default=[], examples=[[]])
+    """Observers in the files that are networks, and so no participants."""
     items: int = Field(examples=[62])
     images: int = Field(examples=[0])
     """Images that came in the file, and will become the study's stimulus set."""

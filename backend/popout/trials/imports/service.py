@@ -6,12 +6,12 @@ Committing is then one update, so an import is all or nothing however it is inte
 
 from datetime import timedelta
 
-import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.accounts import audit
 from popout.errors import ConflictError, NotFoundError
+from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.store import save_set
 from popout.storage.base import now
 from popout.storage.database import lock
@@ -19,30 +19,34 @@ from popout.storage.tables.accounts import Account
 from popout.storage.tables.imports import Import, ImportState
 from popout.storage.tables.studies import Status, Study
 from popout.studies.designs import is_frozen
-from popout.trials.imports import preview, stored
+from popout.trials.imports import images, preview, stored
 from popout.trials.imports.schemas import ImportOut
 from popout.web.paging import Page, PageRequest
-from popout_analysis.reading import TrialBlocks
-from popout_stimuli.sets import StimulusSet
+from popout_analysis.reading import TrialTable
+from popout_analysis.reading.table import stack
 
 PREVIEW_LIFE = timedelta(hours=6)
 
 
-def stage(db: Session, study: Study, trials: TrialBlocks) -> Import:
+def stage(db: Session, study: Study, trials: TrialTable) -> Import:
     """Write the trials that are new to the study, and return their preview. Commits as it goes."""
     sweep(db)
-    _check_study(db, study, ready_made="dissimilarity" in trials.kinds)
-    people = trials.names(trials.person_column)
+    trial_format = get_paradigm(study.paradigm).format
+    _check_study(db, study, ready_made=stored.is_ready_made(trials.frame))
+    people = sorted(trials.frame[trial_format.person].unique())
     preview.check_names(db, study, people)
+    if trials.stimuli and study.stimulus_set:
+        shown = trial_format.item_names(trials.frame)
+        images.check_same(db, study.stimulus_set, trials.stimuli, shown)
     compared_with = preview.sharing_people(db, study.id, people)
-    new = preview.without_repeats(db, trials, people, compared_with)
-    preview.check_fit(db, study, new)
+    new = preview.without_repeats(db, study, trials, compared_with)
+    preview.check_fit(db, study, new.frame)
     description = preview.describe(db, study, new)
     batch = Import(
         study_id=study.id,
         state=ImportState.WRITING,
         files=list(trials.files),
-        trials=new.rows,
+        trials=len(new.frame),
         digest=trials.digest,
         people=people,
         compared_with=compared_with,
@@ -50,10 +54,9 @@ def stage(db: Session, study: Study, trials: TrialBlocks) -> Import:
     )
     db.add(batch)
     db.commit()
-    stored.write_chunks(db, batch.id, new)
-    if description.images and trials.stimuli:
-        files = [(name, trials.stimuli.read(name)) for name in trials.stimuli.names]
-        stored.write_chunks(db, batch.id, [pd.DataFrame(files, columns=["item", "file"])], "images")
+    stored.write_chunks(db, batch.id, new.frame)
+    if description.images and trials.stimuli and batch.trials:
+        images.keep(db, batch.id, trials.stimuli)
     batch.state = ImportState.PREVIEW if batch.trials else ImportState.DUPLICATE
     db.commit()
     return batch
@@ -63,23 +66,31 @@ def commit(db: Session, account: Account, study: Study, batch: Import) -> Import
     """Make a previewed import count. Doing so twice is the same as once."""
     if batch.state != ImportState.PREVIEW:
         return batch
-    preview.check_fit(db, study, stored.read_chunks(db, batch.id))
-    images = _images(db, batch) if study.stimulus_set_id is None else None
-    if images:
+    if not (chunks := list(stored.read_chunks(db, batch.id))):
+        return _as_duplicate(db, study, batch)  # it has just been discarded
+    trials = stack(chunks)
+    preview.check_fit(db, study, trials)
+    sent, set_id, own_set = images.kept(db, batch.id), study.stimulus_set_id, None
+    if sent and study.stimulus_set:  # which it has gained since the preview
+        shown = get_paradigm(study.paradigm).format.item_names(trials)
+        images.check_same(db, study.stimulus_set, sent, shown)
+    elif sent:
         source = f"Imported from {batch.files[0]}"
-        own_set = save_set(db, images, name=study.name, owner_id=account.id, source=source)
+        own_set = save_set(db, sent, name=study.name, owner_id=account.id, source=source)
     lock(db, study)
     lock(db, batch)
     if batch.state != ImportState.PREVIEW or not _still_new(db, study, batch):
         db.rollback()
         return _as_duplicate(db, study, batch)
     _check_study(db, study, ready_made=batch.preview["ready_made"])
-    if images and study.stimulus_set_id is None:
+    if sent and study.stimulus_set_id != set_id:
+        raise ConflictError("The study's stimulus set has just changed. Confirm the import again.")
+    if own_set:
         study.stimulus_set = own_set
     batch.state = ImportState.STORED
     audit.record(db, account, "trials.import", study.id, import_id=batch.id, trials=batch.trials)
     db.commit()
-    stored.erase_chunks(db, batch.id, "images")
+    stored.erase_chunks(db, batch.id, "images", "items")
     return batch
 
 
@@ -129,12 +140,6 @@ def _as_duplicate(db: Session, study: Study, batch: Import) -> Import:
         )
     batch.state, batch.trials = ImportState.DUPLICATE, 0
     return batch
-
-
-def _images(db: Session, batch: Import) -> StimulusSet | None:
-    chunks = stored.read_chunks(db, batch.id, "images")
-    files = {item: file for chunk in chunks for item, file in chunk.itertuples(index=False)}
-    return StimulusSet.from_files(files) if files else None
 
 
 def check_not_archived(study: Study) -> None:

@@ -1,21 +1,23 @@
 """Between frames of imported trials and their chunks in the database."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.paradigms.registry import get_paradigm
 from popout.storage.database import commit_and_make_way
 from popout.storage.tables.imports import Import, ImportChunk, ImportState
+from popout.storage.tables.studies import Study
 from popout.trials.participants import Participants
-from popout_analysis.reading import TrialBlocks, combine
+from popout_analysis.reading import reconciled
 from popout_analysis.reading.table import kept_rows
-from popout_stimuli.tables.spool import Spool
 
-_CHUNK_ROWS = {"trials": 50_000, "images": 50}
+_CHUNK_ROWS = {"trials": 50_000, "images": 50, "items": 50_000}
+_CHUNK_BYTES = 4 * 2**20
 
 
 def stored_in(study_id: int) -> sa.ColumnElement[bool]:
@@ -43,32 +45,24 @@ def imported_simulated(db: Session, study_id: int) -> int:
     return sum(preview.get("simulated", 0) for preview in previews)
 
 
+def is_ready_made(trials: pd.DataFrame) -> bool:
+    """Whether the rows are values that were worked out elsewhere, and not trials."""
+    return "dissimilarity" in trials
+
+
 def imported_frame(
-    db: Session, study_id: int, participants: Participants = "all"
+    db: Session, study: Study, participants: Participants = "all"
 ) -> pd.DataFrame | None:
     """The study's imported trials, as `read_trials` would give all their files together."""
-    trials = imported_blocks(db, study_id, participants, Spool(in_memory=True))
-    return trials.whole().frame if trials else None
-
-
-def imported_blocks(
-    db: Session, study_id: int, participants: Participants, spool: Spool
-) -> TrialBlocks | None:
-    """The same, left in blocks in a spool."""
-
-    def wanted(block: pd.DataFrame) -> pd.DataFrame:
-        simulated = np.asarray(block.get("simulated", np.zeros(len(block), dtype=bool)))
-        return kept_rows(block, simulated == (participants == "simulated"))
-
-    trials = combine(study_chunks(db, study_id), spool)
-    if participants != "all":
-        trials = trials.changed(wanted)
-    return trials if trials.rows else None
-
-
-def study_chunks(db: Session, study_id: int) -> Iterator[pd.DataFrame]:
-    """The rows of the imports that count, as they were stored."""
-    return (frame for one in stored_ids(db, study_id) for frame in read_chunks(db, one))
+    chunks = [chunk for one in stored_ids(db, study.id) for chunk in read_chunks(db, one)]
+    if not chunks:
+        return None
+    trials = reconciled(chunks, get_paradigm(study.paradigm).format).frame
+    simulated = np.asarray(trials.get("simulated", np.zeros(len(trials), dtype=bool)))
+    wanted = simulated == (participants == "simulated")
+    if participants != "all" and not wanted.all():
+        trials = kept_rows(trials, wanted).reset_index(drop=True)
+    return trials if len(trials) else None
 
 
 def read_chunks(db: Session, import_id: int, kind: str = "trials") -> Iterator[pd.DataFrame]:
@@ -82,13 +76,14 @@ def read_chunks(db: Session, import_id: int, kind: str = "trials") -> Iterator[p
             yield pd.read_parquet(io.BytesIO(content))
 
 
-def write_chunks(
-    db: Session, import_id: int, frames: Iterable[pd.DataFrame], kind: str = "trials"
-) -> None:
-    """Commit frames a little at a time, so that no participant's trial waits for them."""
+def write_chunks(db: Session, import_id: int, frame: pd.DataFrame, kind: str = "trials") -> None:
+    """Commit a frame a little at a time, so that no participant's trial waits for it."""
     size = _CHUNK_ROWS[kind]
-    chunks = (one.iloc[at : at + size] for one in frames for at in range(0, len(one), size))
-    for number, chunk in enumerate(chunks):
+    if kind == "images":  # which may be of any size
+        size = max(1, min(size, _CHUNK_BYTES // int(frame["file"].map(len).max())))
+    for number, start in enumerate(range(0, len(frame), size)):
+        rows = frame.iloc[start : start + size]
+        chunk = kept_rows(rows, np.ones(len(rows), dtype=bool))  # without the others' categories
         content = chunk.to_parquet(index=False, compression="zstd")
         row = {"import_id": import_id, "kind": kind, "number": number, "content": content}
         db.execute(sa.insert(ImportChunk), row)

@@ -1,38 +1,50 @@
-"""From uploaded files, and zip archives of folders, to checked trials."""
+"""From uploaded files, zip archives and folders to checked trials, with any images among them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import partial
-from typing import IO
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 
 from starlette.datastructures import UploadFile
 
-from popout.stimulus_sets.uploads import UploadedFile, uploaded_files
-from popout_analysis.reading import ReadOptions, TrialBlocks, read_blocks
-from popout_stimuli.errors import InputError
-from popout_stimuli.sets import is_image_name
-from popout_stimuli.tables import MAX_BYTES, NamedFile
+from popout.stimulus_sets.uploads import MAX_FILE_BYTES, uploaded_files
+from popout.trials.imports.images import with_images
+from popout_analysis.reading import NamedBytes, ReadOptions, TrialFormat, TrialTable, read_trials
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.sets import ITEM_TABLE, is_image_name
+from popout_stimuli.tables import MAX_BYTES
 from popout_stimuli.tables.sources import check_bytes
-from popout_stimuli.tables.spool import Scratch, Spool
 
 
-def read_upload(uploads: Sequence[UploadFile], paradigm: str, options: ReadOptions) -> TrialBlocks:
+def read_upload(
+    uploads: Sequence[UploadFile], trial_format: TrialFormat, options: ReadOptions
+) -> TrialTable:
     """The trials in an upload. Several files, or an archive, are read as a folder would be."""
-    files = [
-        NamedFile(file.name, file.size, partial(_unpacked, file))
-        for file in uploaded_files(uploads, MAX_BYTES)
-        if not is_image_name(file.name)
-    ]
-    if not files:
+    files = uploaded_files(uploads, MAX_BYTES)
+    others = [file for file in files if not is_image_name(file.name)]
+    if not others:
         raise InputError("Choose at least one file of trials.")
     check_bytes("The upload", sum(file.size for file in files))
-    return read_blocks(files, paradigm, Spool(), options, as_folder=len(files) > 1)
+    pictures = [file for file in files if is_image_name(file.name)]
+    if large := [file.name for file in pictures if file.size > MAX_FILE_BYTES]:
+        raise LimitError(f"{large[0]} is over the limit of {MAX_FILE_BYTES // 2**20} MB an image.")
+    tables = [NamedBytes(file.name, file.read()) for file in others]
+    table = read_trials(tables, trial_format, options, as_folder=len(tables) > 1)
+    items = [one for one in tables if PurePosixPath(one.name).name.lower() == ITEM_TABLE]
+    return with_images(table, trial_format, {file.name: file.read for file in pictures}, items)
 
 
-@contextmanager
-def _unpacked(file: UploadedFile) -> Iterator[IO[bytes]]:
-    """A nameless copy, since going back in a zip means unpacking it again from the start."""
-    with closing(Scratch()) as copy:
-        for piece in file.pieces():
-            copy.append(piece)
-        yield copy.file
+def read_paths(
+    paths: Sequence[Path], trial_format: TrialFormat, options: ReadOptions
+) -> TrialTable:
+    """The trials in files and folders, as an upload of the same would give them."""
+    table = read_trials(paths, trial_format, options)
+    folders = [path for path in paths if path.is_dir()]
+    files = {
+        path.relative_to(folder if len(folders) == 1 else folder.parent).as_posix(): path
+        for folder in folders
+        for path in sorted(folder.rglob("*"))
+    }
+    pictures = {name: path for name, path in files.items() if is_image_name(name)}
+    items = [
+        NamedBytes(n, p.read_bytes()) for n, p in files.items() if p.name.lower() == ITEM_TABLE
+    ]
+    return with_images(table, trial_format, pictures, items)

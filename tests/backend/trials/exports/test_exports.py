@@ -13,19 +13,18 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
+from popout import read_trials
 from popout.cli import main
 from popout.sessions.simulation import simulate_participants
 from popout.storage.tables.accounts import AuditEntry
 from popout.storage.tables.recruiting import Recruit
 from popout.storage.tables.studies import Study
-from popout.trials.exports import frames
+from popout.trials.exports import frames, source
 from popout.trials.query import study_trials
 from popout.worker.execution import execute
-from popout_analysis.reading import read_trials
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import NamedBytes
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
-from tests.analysis.reading.blocks import small_blocks
 from tests.backend.fixtures import on_sqlite
 from tests.backend.trials.imports.studies import HEADER, TRIALS, new_study, number, upload
 
@@ -79,8 +78,8 @@ def test_every_export_reads_back_as_the_trials_that_the_server_analyses(
     for suffix in ("csv", "jsonl", "parquet"):
         response = client.get(f"{study}/exports/trials", params={"format": suffix, **EVERYONE})
         sources.append(NamedBytes(f"trials.{suffix}", response.content))
-    for source in sources:
-        table = read_trials(source, paradigm)
+    for one in sources:
+        table = read_trials(one, paradigm)
         counted = [frame[~frame["practice"]] for frame in (table.frame, analysed)]
         assert rows(counted[0]) == rows(counted[1])
         assert table.left_out["excluded participant"] > 0
@@ -225,19 +224,20 @@ def test_a_table_is_sent_before_its_later_chunks_are_made(table_format):
 
 
 @on_sqlite
-def test_a_persons_file_has_their_trials_from_every_block(client, tmp_path):
+def test_a_persons_file_has_their_trials_from_every_chunk(client, tmp_path, monkeypatch):
     study = new_study(client, "recognition")
     rows = "".join(f"{who},{n}.png,dog,dog\n" for n, who in enumerate("bababbcb"))
-    with small_blocks():
+    with monkeypatch.context() as patch:
+        patch.setattr(source, "_CHUNK_ROWS", 2)
         upload(client, study, "observer,item,category,response\n" + rows)
         bids, toolbox = (
             unzipped(client, study, n, tmp_path / n) for n in ("bids", "model-vs-human")
         )
     people = [pd.read_csv(file, sep="\t") for file in sorted(bids.rglob("*_beh.tsv"))]
     assert ["".join(one["item"].str[0]) for one in people] == ["02457", "13", "6"]
-    first = pd.read_csv(toolbox / "simulated/simulated_subject-01_session_1.csv")
+    first = pd.read_csv(toolbox / "popout/popout_subject-01_session_1.csv")
     assert list(first["trial"]) == [1, 2, 3, 4, 5]
-    assert first["imagename"].iloc[-1] == "0005_sim_s01_NaN_dog_00_7.png"
+    assert first["imagename"].iloc[-1] == "0005_pop_s01_NaN_dog_00_7.png"
 
 
 def test_json_lines_keep_each_type_and_every_digit():

@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 from bs4 import BeautifulSoup
 
+from popout import read_trials
 from popout.cli import main
 from popout.storage import database
 from popout.storage.base import now
@@ -14,10 +15,7 @@ from popout.storage.tables.accounts import AuditEntry
 from popout.storage.tables.imports import Import, ImportChunk
 from popout.storage.tables.studies import Study
 from popout.trials.imports import service, stored
-from popout_analysis.reading import read_blocks
 from popout_stimuli.tables import NamedBytes
-from popout_stimuli.tables.spool import Spool
-from tests.analysis.reading.blocks import small_blocks
 from tests.backend.fixtures import on_sqlite
 from tests.backend.trials.imports.studies import HEADER, TRIALS, new_study, number, upload
 
@@ -31,7 +29,7 @@ def study(client):
 def times(storage, study):
     def counted():
         with storage.session() as db:
-            frame = stored.imported_frame(db, number(study))
+            frame = stored.imported_frame(db, db.get(Study, number(study)))
         return [] if frame is None else sorted(frame["rt_s"])
 
     return counted
@@ -129,7 +127,7 @@ def test_an_interrupted_import_held_no_lock_counts_for_nothing_and_is_swept(
         if len(pauses) == 2:
             raise KeyboardInterrupt
 
-    table = read_blocks(NamedBytes("t.csv", TRIALS.encode()), "search", Spool())
+    table = read_trials(NamedBytes("t.csv", TRIALS.encode()), "search")
     with monkeypatch.context() as patch:
         patch.setitem(stored._CHUNK_ROWS, "trials", 1)
         patch.setattr(database, "time", SimpleNamespace(sleep=write_and_then_die))
@@ -211,19 +209,12 @@ def test_the_command_previews_and_imports(study, settings, times, tmp_path, caps
 
 
 @on_sqlite
-def test_a_bad_row_in_the_last_block_stores_nothing(client, study, db):
-    with small_blocks():
-        response = upload(client, study, TRIALS + "s,a,b,1\n" * 9 + "s,a,b,-1\n")
-    assert 'row 14: rt_s "-1" is negative' in response.json()["error"]["message"]
-    assert (count(db, Import), count(db, ImportChunk)) == (0, 0)
-
-
-@on_sqlite
-def test_repeats_are_found_across_blocks_and_in_any_order(client, study, times):
+def test_repeats_are_found_across_chunks_and_in_any_order(client, study, times, monkeypatch):
     def rows(*trials):
         return HEADER + "".join(f"{who},a,b,{rt_s}\n" for who, rt_s in trials)
 
-    with small_blocks():
+    with monkeypatch.context() as patch:
+        patch.setitem(stored._CHUNK_ROWS, "trials", 2)
         upload(client, study, rows("p1", "q2", "p1", "q3", "p4", "r5"))
         # p's file has grown, q has had a second session, and r is the same.
         batch = upload(client, study, rows("q2", "p4", "p1", "r5", "p1", "s6", "p1", "q7")).json()
@@ -235,7 +226,10 @@ def test_repeats_are_found_across_blocks_and_in_any_order(client, study, times):
 def test_an_item_that_two_imports_spell_differently_is_one_item(client, study, db):
     upload(client, study, TRIALS)
     upload(client, study, HEADER + "other,a,b,1\n")
-    assert set(stored.imported_frame(db, number(study))["target"]) == {"a.png", "b.png"}
+    assert set(stored.imported_frame(db, db.get(Study, number(study)))["target"]) == {
+        "a.png",
+        "b.png",
+    }
 
 
 @on_sqlite

@@ -3,20 +3,22 @@
 import io
 
 import numpy as np
-import pandas as pd
 
+from popout.paradigms.exports import ToolOptions
+from popout_analysis.analysis import Dataset
 from popout_analysis.search.measurement import measure
-from popout_analysis.search.options import MeasureOptions, Outliers
+from popout_analysis.search.options import MeasureOptions
 from popout_stimuli.errors import InputError, LimitError
 
 # rsatoolbox holds every possible pair, measured or not, in 8 bytes.
 MAX_VALUES = 50_000_000
 
 
-def rdms(trials: pd.DataFrame, outliers: Outliers, *, each_participant: bool) -> bytes:
+def rdms(dataset: Dataset, options: ToolOptions) -> bytes:
     """The group's matrix, or one for each participant, with NaN where a pair was not measured."""
     import h5py  # type: ignore[import-untyped]  # only this export needs it
 
+    trials, outliers, each_participant = dataset.trials, options.outliers, options.each_participant
     measured = measure(trials, MeasureOptions(outliers=outliers))
     cells, count = measured.trials, len(measured.items)
     if not len(measured.pairs):

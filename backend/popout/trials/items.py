@@ -1,0 +1,80 @@
+"""Trials' items, and what the study's stimulus set knows of them."""
+
+from collections import Counter
+from contextlib import suppress
+from functools import cached_property
+
+import pandas as pd
+from sqlalchemy.orm import Session
+
+from popout.paradigms.registry import get_paradigm
+from popout.stimulus_sets.store import item_table
+from popout.storage.tables.stimulus_sets import StoredSet
+from popout.storage.tables.studies import Study
+from popout_analysis.reading.table import renamed
+from popout_stimuli.errors import InputError
+from popout_stimuli.names import NameIndex
+
+
+class StudyItems:
+    """A study's item table, which is read only if it is needed."""
+
+    def __init__(self, db: Session, study: Study) -> None:
+        self._db, set_id = db, study.stimulus_set_id
+        self._stored = db.get(StoredSet, set_id) if set_id else None
+        self._paradigm = get_paradigm(study.paradigm)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return item_table(self._db, self._stored) if self._stored else pd.DataFrame({"item": []})
+
+    def respelled(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """With items named as the set names them, and so as collected trials do.
+
+        Two names that find one image stay two, for the analysis to point out.
+        """
+        found = self._find(self._paradigm.format.item_names(trials))
+        uses = Counter(found.values())
+        spelling = {name: own for name, own in found.items() if uses[own] == 1}
+        texts = {c: pd.Categorical(trials[c]) for c in self._paradigm.format.items if c in trials}
+        return trials.assign(
+            **{c: renamed(t, (spelling.get(n, n) for n in t.categories)) for c, t in texts.items()}
+        )
+
+    def with_facts(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """With the paradigm's `item_facts` filled in, so that the trials can stand alone."""
+        if self._facts.empty or trials.empty:
+            return trials
+        item = pd.Categorical(trials[self._paradigm.format.items[0]])
+        found = self._find(item.categories.tolist())
+        listed = self._facts.reindex([found.get(name) for name in item.categories]).fillna("")
+        columns = {}
+        for name in listed.columns:
+            values = renamed(item, listed[name])
+            if name in trials and (own := trials[name] != "").any():
+                either = trials[name].astype("str").where(own, values.astype("str"))
+                values = pd.Categorical(either)
+            columns[name] = values
+        return trials.assign(**columns)
+
+    @cached_property
+    def _facts(self) -> pd.DataFrame:
+        listed = self._stored.columns if self._stored else []
+        names = [name for name in self._paradigm.item_facts if name in listed]
+        if not names:
+            return pd.DataFrame()
+        facts = self.table.set_index("item")[names].map(str.strip)
+        return facts.loc[:, (facts != "").any()]
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.table["item"], "the study's stimulus set")
+
+    def _find(self, names: list[str]) -> dict[str, str]:
+        """The set's name for each of these that means one of its items, and only one."""
+        found = {}
+        for name in names:
+            with suppress(InputError):
+                if own := self._index.find(name):
+                    found[name] = own
+        return found
