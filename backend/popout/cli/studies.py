@@ -60,7 +60,7 @@ def create(
 
 
 def _stimuli(wanted: "SettingsFile", beside: Path, folder: Path | None) -> "StimulusSet | None":
-    from popout_stimuli import tables
+    from popout_analysis.reading import read_items
     from popout_stimuli.images import parse_colour
     from popout_stimuli.sets import StimulusSet
 
@@ -68,6 +68,6 @@ def _stimuli(wanted: "SettingsFile", beside: Path, folder: Path | None) -> "Stim
         return None
     return StimulusSet.from_folder(
         folder or beside / Path(wanted.images or "").expanduser(),
-        items=tables.read_items(beside / Path(wanted.items).expanduser()) if wanted.items else None,
+        items=read_items(beside / Path(wanted.items).expanduser()) if wanted.items else None,
         background=parse_colour(wanted.background) if wanted.background else None,
     )
