@@ -20,7 +20,7 @@ from popout_analysis.models.interface import ModelError
 
 _log = logging.getLogger(__name__)
 
-# Count up when the tables change, or a change to the loader or the engine changes the features.
+# Count up when the tables change.
 FILE_NAME = "features-1.sqlite"
 
 # Recency has its own table, so that marking an entry as used does not write its features again.

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 FLOAT16_FROM_IMAGES = 256  # With fewer, the check against float32 costs what float16 saves.
 _CHECKED_PAIRS = 24
 _FLOAT16_TOLERANCE = 0.005
+# Count up when a change to the image loader or the engine changes features. Those cached before
+# are then never used, and so are the first to leave.
+_KEY_VERSION = 2
 
 
 def features(
@@ -133,9 +136,9 @@ def _network_key(engine: "Engine", layer: str, half: bool) -> str | None:
     backbone = engine.backbone
     if backbone.users_code:  # Its code may have changed while its weights did not.
         return None
-    network = (backbone.source, engine.weights_sha256, layer, "float16" if half else "float32")
+    network = (backbone.source, engine.weights_sha256, layer, half)
     preprocessing = (backbone.size_px, backbone.mean, backbone.std, _versions())
-    return hashlib.sha256(repr((network, preprocessing)).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((_KEY_VERSION, network, preprocessing)).encode()).hexdigest()[:32]
 
 
 @remembered

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.networks.backbone import Backbone
 from popout_analysis.models.networks.names import PENULTIMATE, SHORT_NAMES
+from popout_analysis.models.remote_names import check_name_if_serving
 
 _WEIGHTS_FILE = "model.safetensors"
 _INCEPTIONS = ("3a", "3b", "4a", "4b", "4c", "4d", "4e", "5a", "5b")
@@ -46,6 +47,7 @@ _TORCHVISION: dict[str, tuple[dict[str, bool], dict[str, str]]] = {
 
 def named(name: str) -> Backbone:
     """A short name, a timm name, or either with a checkpoint: `resnet50:weights.safetensors`."""
+    check_name_if_serving(name)
     if name.startswith(("hf-hub:", "local-dir:")):
         return _timm_backbone(timm.create_model(name, pretrained=True), name, pretrained=True)
     base, separator, checkpoint = name.partition(":")
