@@ -1,34 +1,16 @@
 """Who may work on a study."""
 
 import sqlalchemy as sa
-from pydantic import AliasPath, Field
 from sqlalchemy.orm import Session
 
 from popout.accounts import audit
-from popout.accounts.schemas import Email
 from popout.accounts.service import account_by_email
 from popout.errors import ConflictError, NotFoundError
 from popout.storage.database import lock
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.studies import Member, Role, Study
+from popout.studies.schemas import MemberIn, MemberOut
 from popout.web.paging import Page, PageRequest
-from popout.web.schemas import In, Out
-
-
-class MemberIn(In):
-    email: Email = Field(description="Of someone who already has an account.")
-    role: Role = Field(
-        default=Role.ANALYST, description="Giving a member another role replaces the old."
-    )
-
-
-class MemberOut(Out):
-    account_id: int = Field(examples=[2])
-    name: str = Field(validation_alias=AliasPath("account", "name"), examples=["Colleague"])
-    email: str = Field(
-        validation_alias=AliasPath("account", "email"), examples=["colleague@example.org"]
-    )
-    role: Role
 
 
 def list_members(db: Session, study: Study, paging: PageRequest) -> Page[MemberOut]:
