@@ -138,8 +138,9 @@ class RecognitionDesign(Design):
     def picture(self, stimuli: StimulusSet, image: int) -> Image.Image:
         if image >= len(self.names):
             return Image.fromarray(noise_mask(np.random.default_rng([self._seed, image])))
-        decoded = stimuli.decode(self.names[image])
-        return images.square(decoded, min(max(decoded.size), IMAGE_PX), stimuli.background)
+        name, background = self.names[image], stimuli.background
+        with images.decoded(stimuli.read(name), name) as decoded:
+            return images.square(decoded, min(max(decoded.size), IMAGE_PX), background)
 
     def score(self, slot: Slot, record: TrialRecord) -> Verdict:
         response = record["response"]

@@ -108,11 +108,10 @@ class SearchDesign(Design):
 
     def picture(self, stimuli: StimulusSet, image: int) -> Image.Image:
         if image < len(self.names):
-            picture = stimuli.cropped(self.names[image])
-        else:
-            picture = Image.new("RGB", (2 * ITEM_PX, 2 * ITEM_PX), stimuli.background)
-            ink = "white" if np.mean(stimuli.background) <= 128 else "black"
-            ImageDraw.Draw(picture).circle((ITEM_PX, ITEM_PX), ITEM_PX / 2, fill=ink)
+            return stimuli.cropped(self.names[image], ITEM_PX)
+        picture = Image.new("RGB", (2 * ITEM_PX, 2 * ITEM_PX), stimuli.background)
+        ink = "white" if np.mean(stimuli.background) <= 128 else "black"
+        ImageDraw.Draw(picture).circle((ITEM_PX, ITEM_PX), ITEM_PX / 2, fill=ink)
         picture.thumbnail((ITEM_PX, ITEM_PX), Image.Resampling.BILINEAR)
         return picture
 

@@ -19,7 +19,8 @@ class Likeness:
 
     def __init__(self, stimuli: StimulusSet, pairs: NDArray[np.int64]) -> None:
         def coarse(name: str) -> NDArray[np.float32]:
-            small = stimuli.cropped(name).resize((COARSE_PX, COARSE_PX), Image.Resampling.BILINEAR)
+            small = stimuli.cropped(name, 512)
+            small = small.resize((COARSE_PX, COARSE_PX), Image.Resampling.BILINEAR)
             return np.asarray(small, dtype=np.float32).ravel()
 
         used = np.unique(pairs).tolist()
