@@ -9,12 +9,10 @@ from popout.accounts.schemas import AuditEntryOut
 from popout.monitoring import methods
 from popout.stimulus_sets.uploads import named_bytes
 from popout.storage.tables.studies import Role, Status, Study
-from popout.studies import members, service, settings, settings_file
+from popout.studies import service, settings, settings_file
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
 from popout.studies.schemas import (
     DesignOut,
-    MemberIn,
-    MemberOut,
     MethodsOut,
     ParadigmOut,
     StudyChange,
@@ -22,7 +20,7 @@ from popout.studies.schemas import (
     StudyOut,
     StudySummary,
 )
-from popout.web.dependencies import BaseUrl, Database, Id
+from popout.web.dependencies import BaseUrl, Database
 from popout.web.downloads import download, file_response
 from popout.web.paging import Page, Paging
 from popout.web.schemas import RowId, SearchText
@@ -118,24 +116,6 @@ def get_design(study: ReadableStudy, db: Database) -> DesignOut:
 def get_methods(study: ReadableStudy, db: Database) -> MethodsOut:
     """A paragraph for a paper, from the study's settings and counts."""
     return methods.describe_methods(db, study)
-
-
-@router.get("/studies/{study_id}/members")
-def list_members(study: ReadableStudy, paging: Paging, db: Database) -> Page[MemberOut]:
-    return members.list_members(db, study, paging)
-
-
-@router.post("/studies/{study_id}/members")
-def set_member(
-    study: OwnedStudy, wanted: MemberIn, account: CurrentAccount, db: Database
-) -> MemberOut:
-    """Add a member, or change a member's role."""
-    return MemberOut.model_validate(members.set_member(db, account, study, wanted))
-
-
-@router.delete("/studies/{study_id}/members/{account_id}", status_code=204)
-def remove_member(study: OwnedStudy, account_id: Id, account: CurrentAccount, db: Database) -> None:
-    members.remove_member(db, account, study, account_id)
 
 
 @router.get("/studies/{study_id}/audit")
