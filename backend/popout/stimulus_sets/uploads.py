@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from starlette.datastructures import UploadFile
 
+from popout_analysis.reading import SUFFIXES, read_items
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.images import parse_colour
@@ -84,7 +85,7 @@ def read_upload(
         table = tables.NamedBytes(name, files.pop(name)())
     stimuli = StimulusSet.from_files(
         images,
-        items=tables.read_items(table) if table else None,
+        items=read_items(table) if table else None,
         background=parse_colour(background) if background else None,
         place="the upload",
     )
@@ -109,7 +110,7 @@ def named_bytes(upload: UploadFile) -> tables.NamedBytes:
 
 def _is_item_table(name: str) -> bool:
     path = PurePosixPath(name.lower())
-    return path.stem == "items" and path.suffix in tables.SUFFIXES
+    return path.stem == "items" and path.suffix in SUFFIXES
 
 
 def _files_in(upload: UploadFile, in_folders: tuple[str, ...]) -> Iterator[UploadedFile]:
