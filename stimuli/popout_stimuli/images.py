@@ -72,11 +72,12 @@ def checksums_hold(data: bytes, name: str) -> bool:
     return image.format == "PNG"
 
 
-def decode(data: bytes, name: str) -> Image.Image:
+def decode(data: bytes, name: str, *, apply_profile: bool = True) -> Image.Image:
     """The picture in a file, upright and in 8-bit sRGB: `L`, `RGB` or, if see-through, `RGBA`."""
     header = open_header(data, name)
+    conversion = srgb.conversion_for(header, data, name) if apply_profile else None
     with memory.room_for(header):
-        return _load(header, name, *_meaning(header, data, name))
+        return _load(header, name, greys.scale_of(header, name), conversion)
 
 
 @contextmanager
@@ -97,16 +98,10 @@ def as_raw_values(data: bytes, name: str) -> bytes:
     header = open_header(data, name)
     raw = greys.usual_scale(header), None
     with suppress(InputError):
-        if _meaning(header, data, name) == raw:
+        if (greys.scale_of(header, name), srgb.conversion_for(header, data, name)) == raw:
             return data
     with memory.room_for(header), closing(_load(header, name, *raw)) as image:
         return encode_png(image)
-
-
-def _meaning(
-    header: Image.Image, data: bytes, name: str
-) -> tuple[greys.Scale | None, srgb.Conversion | None]:
-    return greys.scale_of(header, name), srgb.conversion_for(header, data, name)
 
 
 def _load(
@@ -157,9 +152,12 @@ def resized(
     Pillow resizes rows and then columns, so doing the rows strip by strip gives the same pixels.
     """
     grey = image.mode == "L" and len(set(background)) == 1  # a third of the work, same pixels
-    rows = Image.new("L" if grey else "RGB", (size[0], part[3] - part[1]))
-    for strip in memory.strips(part):
-        piece = _piece(image, strip, rows.mode, background)
+    mode, strips = "L" if grey else "RGB", list(memory.strips(part))
+    if len(strips) == 1:
+        return flatten(_piece(image, part, mode, background).resize(size, _BILINEAR), background)
+    rows = Image.new(mode, (size[0], part[3] - part[1]))
+    for strip in strips:
+        piece = _piece(image, strip, mode, background)
         rows.paste(piece.resize((size[0], piece.height), _BILINEAR), (0, strip[1] - part[1]))
     return flatten(rows if rows.size == size else rows.resize(size, _BILINEAR), background)
 
@@ -173,7 +171,8 @@ def _piece(image: Image.Image, part: Rectangle, mode: str, background: Colour) -
         mode, (right - left, bottom - top), background if mode == "RGB" else background[0]
     )
     x, y = max(left, 0), max(top, 0)
-    inside = image.crop((x, y, max(min(right, image.width), x), max(min(bottom, image.height), y)))
+    shared = x, y, max(min(right, image.width), x), max(min(bottom, image.height), y)
+    inside = image if shared == (0, 0, *image.size) else image.crop(shared)
     piece.paste(inside, (x - left, y - top), inside if image.mode == "RGBA" else None)
     return piece
 

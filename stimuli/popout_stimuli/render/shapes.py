@@ -12,6 +12,7 @@ Plugin = dict[str, Any]
 _LINEAR = from_srgb(np.arange(256) / 255).astype(np.float32)
 # Sharper highlights would show each of the studio's lamps as a spark.
 _MIN_ROUGHNESS = 0.35
+_MIN_SPECULAR = 0.001  # Mitsuba warns of less
 _MIN_FACING = 0.05
 
 
@@ -124,7 +125,11 @@ def _opacity(alpha: Floats, material: Material) -> Floats:
 
 def _paint(colour: Plugin, material: Material) -> Plugin:
     roughness = min(max(material.roughness, _MIN_ROUGHNESS), 1)
-    return {"type": "principled", "base_color": colour, "roughness": roughness, "specular": 0.3}
+    plugin = {"type": "principled", "base_color": colour, "roughness": roughness}
+    plugin["specular"] = min(max(0.3 * material.specular, _MIN_SPECULAR), 1)
+    if material.clearcoat > 0:
+        plugin |= {"clearcoat": min(material.clearcoat, 1), "clearcoat_gloss": 0.0}
+    return plugin
 
 
 def _tinted(texels: Floats, material: Material) -> Plugin:
@@ -153,7 +158,7 @@ def _bitmap(texels: Floats, material: Material) -> Plugin:
         "type": "bitmap",
         "bitmap": mi.Bitmap(np.ascontiguousarray(texels, dtype=np.float32)),
         "raw": True,
-        "wrap_mode": material.wrap,
+        "wrap_mode": material.wrap[0],
         "filter_type": "nearest" if material.pixelated else "bilinear",
     }
 

@@ -8,6 +8,7 @@ import numpy as np
 from popout_stimuli.render.geometry.pose import turn
 from popout_stimuli.render.geometry.solids import Floats, Surface
 from popout_stimuli.render.shapes import Shapes
+from popout_stimuli.render.wrapping import wrapped_alike
 
 FIELD_OF_VIEW_DEG = 20
 # The share of the picture's width taken by the sphere that holds the object at every angle.
@@ -41,7 +42,7 @@ class Studio:
         self._shapes = Shapes()
         scene: dict[str, object] = {"type": "scene"}
         self._see_through = np.empty((0, 3))
-        for index, surface in enumerate(surfaces):
+        for index, surface in enumerate(wrapped_alike(surfaces)):
             vertices = (surface.vertices - centre) / radius
             scene[f"surface_{index}"] = mesh = self._shapes.mesh(surface, vertices)
             if mi.has_flag(mesh.bsdf().flags(), mi.BSDFFlags.Null):

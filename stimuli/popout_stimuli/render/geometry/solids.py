@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["Faces", "Floats", "Material", "Solid", "Surface", "from_srgb", "to_srgb"]
+__all__ = ["Faces", "Floats", "Material", "Solid", "Surface", "Wrap", "from_srgb", "to_srgb"]
 
 Faces = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
+Wrap = Literal["repeat", "clamp", "mirror"]
 
 
 def from_srgb(values: ArrayLike) -> Floats:
@@ -34,10 +35,12 @@ class Material:
 
     colour: tuple[float, ...] = (1, 1, 1, 1)
     roughness: float = 0.6
+    specular: float = 1  # the strength of highlights, against the usual
+    clearcoat: float = 0
     alpha: Literal["opaque", "mask", "blend"] = "blend"
     cutoff: float = 0.5
     texture: NDArray[np.uint8] | None = None
-    wrap: Literal["repeat", "clamp", "mirror"] = "repeat"
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")  # across, and down
     pixelated: bool = False
 
 

@@ -1,6 +1,8 @@
-"""The files that a mesh refers to, kept inside its folder and inside the limits on size."""
+"""The files that a mesh refers to, kept inside the given folder and inside the limits on size."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -26,23 +28,25 @@ def check_triangles(count: int) -> None:
 class Assets:
     """Reads a mesh and its materials, buffers and textures, against one budget."""
 
-    def __init__(self, mesh: Path) -> None:
-        self._folder = mesh.parent.resolve()
+    def __init__(self, mesh: Path, folders: Sequence[Path]) -> None:
+        self._folder = mesh.parent
+        self._allowed = [folder.resolve() for folder in (mesh.parent, *folders)]
         self._bytes = 0
         self._texture_pixels = 0
         self.mesh_bytes = self._read(mesh)
 
-    def read(self, name: str) -> bytes:
-        """A file in or under the mesh's folder. No other file is opened, and nothing is fetched.
+    def read(self, name: str, start: str = "") -> bytes:
+        """A file under the allowed folders. No other file is opened, and nothing is fetched.
 
-        Exporters often write a path on the author's machine, so its last part is tried as well.
+        The name counts from `start`, or else from the mesh's folder. Exporters often write a path
+        on the author's machine, so its last part is tried as well.
         """
         given = PurePosixPath(name.strip().strip('"').replace("\\", "/"))
-        for candidate in (given, given.name):
-            path = (self._folder / candidate).resolve()
-            if path.is_relative_to(self._folder) and path.is_file():
+        for tail, head in itertools.product((given, given.name), (start, "")):
+            path = (self._folder / head / tail).resolve()
+            if any(map(path.is_relative_to, self._allowed)) and path.is_file():
                 return self._read(path)
-        raise InputError(f'it needs "{name[:200]}", which is not in or under the mesh’s folder')
+        raise InputError(f'it needs "{name[:200]}", which is not inside the folder of meshes')
 
     def _read(self, path: Path) -> bytes:
         self._bytes += path.stat().st_size
@@ -56,7 +60,8 @@ class Assets:
         if self._texture_pixels > MAX_TEXTURE_PIXELS:
             raise LimitError(f"its textures pass the limit of {MAX_TEXTURE_PIXELS:,} pixels")
         side = min(_KEPT_TEXTURE_SIDE_PX, math.isqrt(_KEPT_TEXTURE_PIXELS // among))
-        image = images.decode(data, name).convert("RGBA")
+        # glTF demands that a texture's profile be ignored, and 3D programs do so for any format.
+        image = images.decode(data, name, apply_profile=False).convert("RGBA")
         size = (min(max(image.width, 2), side), min(max(image.height, 2), side))
         # Band by band: Pillow would blacken the colours under zero alpha, which may be ignored.
         return np.dstack([np.asarray(b.resize(size, Image.Resampling.BOX)) for b in image.split()])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -33,9 +34,9 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
             continue
         if len(file.parts) == 1:
             raise InputError(f"{path} has no category. Move it to {folder}/<category>/{file}.")
-        solids[str(file)] = Solid(
-            name=str(file.with_suffix("")), category=file.parts[0], load=partial(read_mesh, path)
-        )
+        category = file.parts[0]
+        load = partial(read_mesh, path, (folder, folder / category))  # which may be a link
+        solids[str(file)] = Solid(name=str(file.with_suffix("")), category=category, load=load)
     if not solids:
         raise InputError(f"{folder} holds no GLB, glTF, OBJ, PLY or STL file.")
     if manifest is None and (folder / MANIFEST).is_file():
@@ -45,17 +46,20 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
     return list(solids.values())
 
 
-def read_mesh(path: Path) -> list[Surface]:
-    """The file's triangles and materials, or an `InputError` that names it and the cause."""
+def read_mesh(path: Path, folders: Sequence[Path] = ()) -> list[Surface]:
+    """The file's triangles and materials, or an `InputError` that names it and the cause.
+
+    The files that it refers to must lie under its own folder or one of `folders`.
+    """
     from popout_stimuli.render.meshes.reading import read_surfaces  # trimesh is slow to import
 
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: this format is not read. Export it as GLB, OBJ, PLY or STL.")
     try:
-        return read_surfaces(path)
+        return read_surfaces(path, folders)
     except InputError as error:
         raise type(error)(f"{path}: {str(error).rstrip('.')}.") from error
-    except Exception as error:  # trimesh raises whatever a damaged file happens to cause
+    except Exception as error:  # The parsers raise whatever a damaged file happens to cause.
         cause = f"{type(error).__name__}: {error}"[:200]
         raise InputError(f"{path}: it is damaged or is not a mesh ({cause}).") from error
 

@@ -1,34 +1,33 @@
-"""One mesh file to surfaces. OBJ, PLY and STL are here, and glTF has a module of its own."""
+"""One mesh file to surfaces. OBJ, PLY and STL are here, and glTF has a folder of its own."""
 
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-from trimesh.exchange.obj import load_obj, parse_mtl
+from trimesh.exchange.obj import load_obj
 from trimesh.exchange.ply import load_ply
 from trimesh.exchange.stl import load_stl
 from trimesh.geometry import triangulate_quads
 
 from popout_stimuli.errors import InputError
 from popout_stimuli.render.geometry.solids import Floats, Material, Surface, from_srgb
+from popout_stimuli.render.meshes import mtl
 from popout_stimuli.render.meshes.assets import Assets, check_triangles
-from popout_stimuli.render.meshes.gltf import read_gltf
+from popout_stimuli.render.meshes.gltf.scene import read_gltf
 
 # Darker than white and lighter than the default ground, so that it stands out from both.
 _UNPAINTED = Material(colour=(0.7, 0.7, 0.7, 1))
-_MAP_KEYS = ("texture", "map_d")
-# What exporters put between `map_Kd` and the file's name: "-s 2 2 1", "-clamp on", "-imfchan m".
-_MAP_OPTION = re.compile(r"-([a-z]+)((?: (?:-?[\d.]+|on|off|[rgbmlz])(?= ))+) ")
 
 
-def read_surfaces(path: Path) -> list[Surface]:
+def read_surfaces(path: Path, folders: Sequence[Path]) -> list[Surface]:
     """The file's triangles and materials, read as its suffix says."""
     read = {".obj": _read_obj, ".ply": _read_ply, ".stl": _read_stl}.get(path.suffix.lower())
-    surfaces = [surface for surface in (read or read_gltf)(Assets(path)) if len(surface.faces)]
+    surfaces = [
+        surface for surface in (read or read_gltf)(Assets(path, folders)) if len(surface.faces)
+    ]
     _check(surfaces)
     return surfaces
 
@@ -54,63 +53,17 @@ def _check(surfaces: list[Surface]) -> None:
 
 
 def _read_obj(assets: Assets) -> list[Surface]:
-    text = _obj_text(assets.mesh_bytes)
+    text = mtl.text_of(assets.mesh_bytes)
     check_triangles(text.count("\nf "))
-    specs: dict[str, Any] = {}
-    for name in dict.fromkeys(re.findall(r"^mtllib +(.*\S)", text, re.MULTILINE)):
-        library = _obj_text(assets.read(name))
-        # Renamed, so that trimesh keeps the line: it would hide a missing texture.
-        specs |= parse_mtl(re.sub(r"(?im)^map_kd\b", "texture", library))
-    names = "".join(f"newmtl {name}\n" for name in specs)
+    library = mtl.Library(text, assets)
+    names = "".join(f"newmtl {name}\n" for name in library.specs)
     loaded = load_obj(io.StringIO(f"mtllib names\n{text}"), resolver={"names": names.encode()})
-    files = [_map_line(spec[key])[0] for spec in specs.values() for key in _MAP_KEYS if key in spec]
-    maps = {
-        name: assets.texture(assets.read(name), f'its texture "{name}"', among=len(files))
-        for name in dict.fromkeys(files)
-    }
     surfaces = []
     for part in loaded.get("geometry", {}).values():
-        spec = specs.get(part["visual"].material.name) if part["visual"] else None
-        if spec is None:
-            surfaces.append(_surface(part, None, None))
-            continue
-        uv, (_, mapping) = part["visual"].uv, _map_line(spec.get("texture", []))
-        if uv is not None:
-            uv = uv * _pair(mapping.get("s", []), 1) + _pair(mapping.get("o", []), 0)
-        surfaces.append(_surface(part, _obj_material(spec, maps), uv))
+        name = part["visual"].material.name if part["visual"] else None
+        paint = library.paint(name, part["visual"].uv) if name in library.specs else (None, None)
+        surfaces.append(_surface(part, *paint))
     return surfaces
-
-
-def _obj_text(content: bytes) -> str:
-    """trimesh passes over a line that is indented, or that has a tab after its first word."""
-    # Escapes keep materials apart whose names are in some other encoding.
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="backslashreplace").read()
-    return re.sub(r"\n +", "\n", text.replace("\t", " ")).lstrip()
-
-
-def _map_line(words: list[str]) -> tuple[str, dict[str, list[str]]]:
-    """The file name and the options of a texture line."""
-    line, options = " ".join(words), {}
-    while match := _MAP_OPTION.match(line):
-        options[match[1]] = match[2].split()
-        line = line[match.end() :]
-    return line, options
-
-
-def _pair(words: list[str], default: float) -> list[float]:
-    return [*map(float, words), default, default][:2]
-
-
-def _obj_material(spec: dict[str, Any], maps: dict[str, NDArray[np.uint8]]) -> Material:
-    """As in Blender, a texture replaces `Kd`, which is often black or grey beside one."""
-    texture, cutout = (maps.get(_map_line(spec.get(key, []))[0]) for key in _MAP_KEYS)
-    colour = from_srgb(np.resize(spec.get("kd", 0.85) if texture is None else 1, 3))
-    if cutout is not None:
-        texture = np.full_like(cutout, 255) if texture is None else texture.copy()
-        alpha = Image.fromarray(cutout[..., 3 if cutout[..., 3].min() < 255 else 0])
-        texture[..., 3] = np.asarray(alpha.resize((texture.shape[1], texture.shape[0])))
-    opacity = float(spec["d"][-1]) if "d" in spec else 1 - float(spec.get("tr", [0])[-1])
-    return Material(colour=(*colour.tolist(), opacity), texture=texture)
 
 
 def _read_ply(assets: Assets) -> list[Surface]:

@@ -191,7 +191,7 @@ def test_a_texture_outside_the_meshs_folder_is_not_read(tmp_path, name):
         write_gltf(folder / "a.gltf", TEXTURED, images=[{"uri": name}]),
         write_gltf(folder / "b.gltf", buffers=[{"uri": name}]),
     ):
-        with pytest.raises(InputError, match="not in or under the mesh’s folder"):
+        with pytest.raises(InputError, match="not inside the folder of meshes"):
             read_mesh(path)
 
 
