@@ -73,7 +73,7 @@ def _is_mesh(path: Path) -> bool:
 
 def _faced(solids: dict[str, Solid], manifest: Path, place: str) -> dict[str, Solid]:
     """The objects that the manifest lists, by file, facing as it says."""
-    table = tables.read_table(manifest, _COLUMNS).rename(columns=tables.column_key)
+    table = tables.read_csv(manifest, _COLUMNS).rename(columns=tables.column_key)
     if "object" not in table or table.columns.has_duplicates or not set(_COLUMNS[1:]) & set(table):
         raise InputError(
             f'{manifest} needs the column "object" and any of front, up, yaw and pitch, once '
