@@ -6,9 +6,8 @@ import platform
 from collections.abc import Mapping
 from importlib import metadata
 
-import pandas as pd
-
 from popout_analysis.analysis import Dataset
+from popout_analysis.reading import TrialTable
 from popout_analysis.result import Result
 from popout_stimuli.images import colour_hex
 from popout_stimuli.options import Options
@@ -42,14 +41,8 @@ def versions() -> dict[str, str]:
 
 def input_provenance(dataset: Dataset) -> dict[str, str]:
     """Hashes of the trials and images, and the background."""
-    return {"trials_sha256": _trials_digest(dataset.trials), **_image_provenance(dataset.stimuli)}
-
-
-def _trials_digest(trials: pd.DataFrame) -> str:
-    if trials.empty:
-        return hashlib.sha256().hexdigest()
-    rows = pd.util.hash_pandas_object(trials, index=False).to_numpy()
-    return hashlib.sha256(rows.tobytes()).hexdigest()
+    digest = TrialTable(frame=dataset.trials).digest
+    return {"trials_sha256": digest, **_image_provenance(dataset.stimuli)}
 
 
 def _image_provenance(stimuli: StimulusSet | None) -> dict[str, str]:

@@ -5,16 +5,15 @@ import json
 import math
 from collections.abc import Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import pandas as pd
 
 from popout_analysis import plotting
+from popout_analysis.parts import Part
 from popout_stimuli import images
-
-if TYPE_CHECKING:
-    from popout_analysis.result import Result
+from popout_stimuli.sets import StimulusSet
 
 ROWS_SHOWN = 40
 
@@ -49,11 +48,17 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def html(result: "Result", files: Mapping[str, bytes]) -> str:
-    """The report, with the figures among `files` inside it."""
+def html(
+    result: Part,
+    title: str,
+    document: Mapping[str, Any],
+    stimuli: StimulusSet | None,
+    files: Mapping[str, bytes],
+) -> str:
+    """The report, with the figures among `files` inside it. `document` is as in summary.json."""
     rows = {n: t.frame.head(ROWS_SHOWN).to_dict("records") for n, t in result.tables.items()}
     thumbnails = {}
-    if stimuli := result.stimuli:
+    if stimuli:
         shown = {
             row[column]
             for name, table in result.tables.items()
@@ -65,12 +70,14 @@ def html(result: "Result", files: Mapping[str, bytes]) -> str:
         thumbnails = dict(zip(items, map(images.encode_png, pictures), strict=True))
     return _template().render(
         result=result,
+        title=title,
+        simulated=document["simulated"],
         files=files,
         rows=rows,
         thumbnails=thumbnails,
         numbers={item: number for number, item in enumerate(thumbnails)},
         provenance={
             key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            for key, value in result.document()["provenance"].items()
+            for key, value in document["provenance"].items()
         },
     )

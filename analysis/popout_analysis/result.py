@@ -2,73 +2,21 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis import plotting, report
+from popout_analysis.parts import Headline, Part, Plot, Table, merged
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import csv_bytes
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, kw_only=True)
-class Headline:
-    """One figure for the top of the report, already worded: "Reliability", "0.82", its interval."""
-
-    label: str
-    value: str
-    detail: str = ""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Table:
-    """A named table. Pages show thumbnails beside the cells of `item_columns`."""
-
-    title: str
-    frame: pd.DataFrame
-    caption: str = ""
-    item_columns: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plot:
-    """A named figure. `draw` fills an empty figure, and is called only when it is wanted."""
-
-    title: str
-    draw: Callable[["Figure"], None]
-    caption: str = ""
-    size_in: tuple[float, float] = (6.4, 4.0)
-
-    def figure(self) -> "Figure":
-        """The matplotlib figure, to show or adjust in a notebook."""
-        return plotting.drawn(self.draw, self.size_in)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Part:
-    """What one section of an analysis found. `joined` makes a result of several.
-
-    `warnings` say why a statistic is None or needs care. `errors` name an image or a model that
-    was at fault; everything that did not need it is still here. `files` are further things to
-    keep, such as a fitted model, by file name.
-    """
-
-    summary: Mapping[str, Any] = field(default_factory=dict)
-    headlines: tuple[Headline, ...] = ()
-    tables: Mapping[str, Table] = field(default_factory=dict)
-    figures: Mapping[str, Plot] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
-    errors: tuple[str, ...] = ()
-    provenance: Mapping[str, Any] = field(default_factory=dict)
-    files: Mapping[str, bytes] = field(default_factory=dict)
+__all__ = ["Headline", "Part", "Plot", "Result", "Table", "joined", "plain"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +45,8 @@ class Result(Part):
             files |= {f"{name}.csv": csv_bytes(table.frame) for name, table in self.tables.items()}
         for name, plot in self.figures.items():
             files[f"{name}.svg"], files[f"{name}.pdf"] = plotting.svg_and_pdf(plot.figure())
-        files["report.html"] = report.html(self, files).encode()
+        page = report.html(self, self.title, self.document(), self.stimuli, files)
+        files["report.html"] = page.encode()
         return files
 
     def save(self, folder: str | Path) -> Path:
@@ -116,32 +65,19 @@ class Result(Part):
             Path(folder, name).write_bytes(content)
         return Path(folder, "report.html")
 
-    def __str__(self) -> str:
+    def text(self) -> str:
+        """The title, the headlines and the warnings. `str` adds the errors."""
         lines = [self.title + (" (simulated data)" if self.simulated else "")]
         for line in self.headlines:
-            lines.append(f"  {line.label}: {line.value}" + f" ({line.detail})" * bool(line.detail))
+            detail = f" ({line.detail})" if line.detail else ""
+            lines.append(f"  {line.label}: {line.value}{detail}")
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
+    def __str__(self) -> str:
+        return "\n".join([self.text(), *(f"Error: {error}" for error in self.errors)])
+
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text("\n".join([str(self), *(f"Error: {error}" for error in self.errors)]))
-
-
-def merged(*parts: Part) -> Part:
-    """The parts as one, in order. A section of the summary that several have is merged."""
-    summary: dict[str, Any] = {}
-    for part in parts:
-        for key, value in part.summary.items():
-            summary[key] = {**summary[key], **value} if key in summary else value
-    return Part(
-        summary=summary,
-        headlines=tuple(line for part in parts for line in part.headlines),
-        tables={name: table for part in parts for name, table in part.tables.items()},
-        figures={name: plot for part in parts for name, plot in part.figures.items()},
-        warnings=tuple(warning for part in parts for warning in part.warnings),
-        errors=tuple(error for part in parts for error in part.errors),
-        provenance={key: value for part in parts for key, value in part.provenance.items()},
-        files={name: content for part in parts for name, content in part.files.items()},
-    )
+        printer.text(str(self))
 
 
 def joined(title: str, *parts: Part) -> Result:
@@ -160,9 +96,3 @@ def plain(value: Any) -> Any:
     if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
         return None
     return value if isinstance(value, str | int | float | None) else str(value)
-
-
-def evidence(low: float, high: float, form: str, p: float = math.nan) -> str:
-    """An interval in the format `form`, and p, as a headline words them. NaNs are left out."""
-    parts = {f"95% interval {low:{form}} to {high:{form}}": low, f"p = {p:.2g}": p}
-    return "; ".join(text for text, value in parts.items() if math.isfinite(value))

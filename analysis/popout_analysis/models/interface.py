@@ -28,11 +28,15 @@ class Distances:
     """A model's distance for each pair, in each of its layers, from first to last.
 
     A distance that does not exist is NaN, and `missing` gives the reason by item name.
+    `by_metric` has the headline layer under every metric, if the model gives that in the same pass.
+    A model with a comparison of its own, which no metric changes, says so by `own_metric`.
     """
 
     layers: Mapping[str, NDArray[np.float64]]
     headline: str
     missing: Mapping[str, str] = field(default_factory=dict)
+    by_metric: Mapping[Metric, NDArray[np.float64]] = field(default_factory=dict)
+    own_metric: bool = False
 
 
 class Model(ABC):

@@ -84,7 +84,7 @@ class Gap:
         self._answers, self._weights = answers, weights
         human = answers.human
         self._shared = np.asarray(answers.seen[human].any(0) & answers.seen[~human].any(0))
-        self._people = draw_counts(int(human.sum()), len(weights) * bool(human.any()), rng)
+        self._people = draw_counts(int(human.sum()), len(weights) if human.any() else 0, rng)
 
     def over(self, views: Ints) -> dict[str, float]:
         """The gap on these views, with its 95% interval."""

@@ -1,5 +1,6 @@
 """Error consistency between people, between models, and between the two, with intervals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -75,7 +76,7 @@ def agreement(answers: Answers, weights: Counts, rng: np.random.Generator) -> Ag
         pairs=pairs,
         panel=panel,
         matrix=np.where(np.eye(len(panel)), np.nan, shown.kappa),
-        warnings=_warnings(answers, sums),
+        warnings=tuple(_warnings(answers, sums)),
     )
 
 
@@ -147,28 +148,38 @@ def _groups(sums: pd.DataFrame, draws: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns)[::-1].reset_index(drop=True)
 
 
-def _warnings(answers: Answers, sums: pd.DataFrame) -> tuple[str, ...]:
+def _warnings(answers: Answers, sums: pd.DataFrame) -> Iterator[str]:
     people, models = int(answers.human.sum()), int((~answers.human).sum())
-    trials, cells, undefined, apart = map(
-        int, sums[["trials", "cells", "undefined", "apart"]].sum()
-    )
-    repeats = int(answers.trials.sum(dtype=float) - answers.seen.sum())
-    sampled = (
-        "The means are over all {:,} {}. Kappa's intervals, its matrix and its table of pairs use "
-        "{} of them, chosen at random."
-    )
-    notes = {
-        "There are no people, so nothing is compared with them.": people == 0,
-        "Error consistency between people needs at least two; there is one.": people == 1,
-        f"Pairs of observers with no item in common, and so no kappa: {apart:,}.": apart > 0,
-        f"Kappa is undefined in {undefined:,} of {cells:,} cells (a pair of observers in a "
-        "condition), where both were always right or both always wrong. The means leave those "
-        "out.": undefined > 0,
-        f"Two observers share {trials / max(1, cells):.1f} trials in a condition, on average. "
-        f"Below {SMALL_CELL}, kappa is biased towards 0.": trials < SMALL_CELL * cells,
-        f"{repeats:,} trials repeat an item for the same observer. Accuracy counts them; kappa "
-        "uses the first answer alone.": repeats > 0,
-        sampled.format(people, "people", PANEL): people > PANEL,
-        sampled.format(models, "models", MODEL_PANEL): models > MODEL_PANEL,
-    }
-    return tuple(note for note, applies in notes.items() if applies)
+    cells, undefined, apart = map(int, sums[["cells", "undefined", "apart"]].sum())
+    if people == 0:
+        yield "There are no people, so nothing is compared with them."
+    if people == 1:
+        yield "Error consistency between people needs at least two; there is one."
+    if apart:
+        yield f"Pairs of observers with no item in common, and so no kappa: {apart:,}."
+    if undefined:
+        yield (
+            f"Kappa is undefined in {undefined:,} of {cells:,} cells (a pair of observers in a "
+            "condition), where both were always right or both always wrong. The means leave those "
+            "out."
+        )
+    # Each kind of pair alone: models see everything, and would hide how little people share.
+    for group, shared in reversed(
+        list(zip(GROUPS, ratio(sums["trials"], sums["cells"]), strict=True))
+    ):
+        if shared < SMALL_CELL:
+            yield (
+                f"In {group} pairs, two observers share {shared:.1f} trials in a condition, on "
+                f"average. Below {SMALL_CELL}, kappa is biased towards 0."
+            )
+    if repeats := int(answers.trials.sum(dtype=float) - answers.seen.sum()):
+        yield (
+            f"{repeats:,} trials repeat an item for the same observer. Accuracy counts them; kappa "
+            "uses the first answer alone."
+        )
+    for count, kind, most in ((people, "people", PANEL), (models, "models", MODEL_PANEL)):
+        if count > most:
+            yield (
+                f"The means are over all {count:,} {kind}. Kappa's intervals, its matrix and its "
+                f"table of pairs use {most} of them, chosen at random."
+            )

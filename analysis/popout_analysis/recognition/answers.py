@@ -1,6 +1,5 @@
 """Trials as matrices of observers by views. A view is an item in one condition."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
+from popout_analysis.stats.ordering import natural_order
 from popout_stimuli.errors import LimitError
 
 MAX_CELLS = 50_000_000
@@ -69,16 +69,10 @@ def object_numbers(views: pd.DataFrame) -> Ints:
     return np.asarray(keys.groupby(["category", "object", "alone"]).ngroup(), np.intp)
 
 
-def natural_key(text: str) -> tuple[tuple[str, float], ...]:
-    """Sorts "yaw 90" before "yaw 135", and "-10" before "-5"."""
-    pieces = re.findall(r"(.*?)((?:(?<![^\s=])-)?\d+(?:\.\d+)?|$)", text)
-    return tuple((words, float(digits or 0)) for words, digits in pieces)
-
-
 def views_of(trials: pd.DataFrame) -> pd.DataFrame:
     """One row for each view, in the natural order of conditions and then by item."""
     views = trials[VIEW + VIEW_FACTS].drop_duplicates(VIEW)
-    conditions = sorted(views["condition"].unique(), key=natural_key)
+    conditions = sorted(views["condition"].unique(), key=natural_order)
     if len(conditions) > MAX_CONDITIONS:
         raise LimitError(
             f"There are {len(conditions):,} conditions; the limit is {MAX_CONDITIONS:,}."
@@ -108,9 +102,7 @@ def tabulate(trials: pd.DataFrame) -> Answers:
     views, view = _view_numbers(trials)
     observer, names = pd.factorize(trials["observer"])
     kinds = trials["kind"].iloc[_first_rows(observer)].tolist()
-    order = sorted(
-        range(len(names)), key=lambda n: (kinds[n] != "human", natural_key(names[n]), names[n])
-    )
+    order = sorted(range(len(names)), key=lambda n: (kinds[n] != "human", natural_order(names[n])))
     observers = pd.DataFrame([(names[n], kinds[n]) for n in order], columns=["name", "kind"])
     shape = len(observers), len(views)
     if shape[0] * shape[1] > MAX_CELLS:

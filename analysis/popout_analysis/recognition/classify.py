@@ -9,7 +9,9 @@ from popout_analysis.models.interface import Features, Model, ModelError
 from popout_analysis.models.networks import Network
 from popout_analysis.recognition.answers import object_numbers
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
+from popout_analysis.recognition.options import RecognitionOptions
 from popout_analysis.stats.arrays import Ints
+from popout_analysis.stats.graphs import connected
 from popout_analysis.steps import StepValue
 from popout_stimuli.sets import StimulusSet
 
@@ -23,21 +25,24 @@ def classify(
     stimuli: StimulusSet,
     items: pd.DataFrame,
     choices: Sequence[str],
-    *,
-    always_read_out: bool,
-    seed: int,
+    options: RecognitionOptions,
 ) -> StepValue:
     """The index in `choices` of the answer to each of `items`, in the order of `stimuli`."""
-    imagenet = not always_read_out and all(name.casefold() in IMAGENET_CLASSES for name in choices)
+    imagenet = options.readout == "auto" and all(
+        name.casefold() in IMAGENET_CLASSES for name in choices
+    )
     if imagenet and isinstance(model, Network) and model.knows_imagenet:
         answers, method = imagenet_answers(model.logits(stimuli), choices), OWN_CLASSIFIER
     else:
-        objects = _objects(items, stimuli, model.name)
+        objects = _objects(items, stimuli, model.name, distinct=options.distinct_images)
         features = model.features(stimuli)
         if features is None:
             raise ModelError(f'The model "{model.name}" gives only distances, and cannot classify.')
         labels = pd.Index(choices).get_indexer(pd.Index(items["category"]))
-        answers, method = read_out(features, labels, objects, np.random.default_rng(seed)), READ_OUT
+        answers, method = (
+            read_out(features, labels, objects, np.random.default_rng(options.seed)),
+            READ_OUT,
+        )
         if (answers == UNANSWERED).all():
             raise ModelError(
                 f'The model "{model.name}" needs a linear read-out, which is fitted on other '
@@ -84,11 +89,20 @@ def read_out(features: Features, labels: Ints, objects: Ints, rng: np.random.Gen
     return answers
 
 
-def _objects(items: pd.DataFrame, stimuli: StimulusSet, model: str) -> Ints:
-    if (items["angle"].notna() & (items["object"] == "")).any():
+def _objects(items: pd.DataFrame, stimuli: StimulusSet, model: str, *, distinct: bool) -> Ints:
+    """Each item's object. It is never guessed: no likeness finds every version of a picture."""
+    unnamed = items[items["object"] == ""]
+    if len(unnamed) and (unnamed["angle"].notna().any() or not distinct):
+        otherwise = ", or give --distinct-images if each image shows an object of its own"
         raise ModelError(
-            f'The model "{model}" needs a linear read-out, fitted on other objects than it is '
-            'tested on. The items have angles, but no "object" column to say whose views they are.'
+            f'The model "{model}" needs a linear read-out, which must not be tested on another '
+            f'view or version of a picture that it was fitted on. "{unnamed["item"].iloc[0]}" has '
+            'no object. Name it in an "object" column of the trials or of items.csv'
+            f"{'' if unnamed['angle'].notna().any() else otherwise}."
         )
-    # Where objects are not named, copies of one file are still one object.
-    return object_numbers(items.assign(item=[stimuli.digest(name) for name in stimuli.names]))
+    # Copies of one file are one object, whatever they are called.
+    objects = object_numbers(items)
+    files = pd.DataFrame({"category": items["category"].to_numpy(), "object": objects})
+    files["digest"] = [stimuli.digest(name) for name in stimuli.names]
+    first = files.groupby(["category", "digest"])["object"].transform("first")
+    return connected(np.column_stack([objects, first]), len(items))[objects]

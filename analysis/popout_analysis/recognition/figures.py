@@ -49,9 +49,9 @@ def _band(panel: "Axes", x: Floats, values: pd.DataFrame, kind: str) -> None:
 
 
 def accuracy_curves(
-    curves: Curves, observers: pd.DataFrame, chance: float, figure: "Figure"
+    curves: Curves, observers: pd.DataFrame, chance: float, note: str, figure: "Figure"
 ) -> None:
-    """The paper's figure 1."""
+    """The paper's figure 1. `note` says how the models answered."""
     models = 100 * curves.accuracy[observers["kind"].eq("model").to_numpy()]
     for (panel, curve, x), axis in zip(
         _panels(curves.points, figure), curves.axes.to_dict("records"), strict=True
@@ -61,16 +61,16 @@ def accuracy_curves(
             _band(panel, x, 100 * curve[[kind, f"{kind}_sem"]], kind)
         panel.axhline(100 * chance, color=GREY, linestyle="--", linewidth=1, label="Chance")
         gap, low, high = (100 * axis[name] for name in ("gap", "gap_low", "gap_high"))
-        parts = {
-            f"Gap {gap:+.1f}": gap,
-            f" [{low:.1f}, {high:.1f}]": low,
-            f", r = {axis['curve_r']:.2f}": axis["curve_r"],
-        }
-        panel.set_title(
-            "".join(text for text, value in parts.items() if not np.isnan(value)), size=9
-        )
+        title = "" if np.isnan(gap) else f"Gap {gap:+.1f}"
+        if not np.isnan(low):
+            title += f" [{low:.1f}, {high:.1f}]"
+        if not np.isnan(axis["curve_r"]):
+            title += f", r = {axis['curve_r']:.2f}"
+        panel.set_title(title, size=9)
     figure.axes[0].set(ylim=(0, 102), ylabel="Accuracy (%)")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    labels = [f"{text} ({note})" if note and text == "Models" else text for text in labels]
+    figure.legend(handles, labels, loc="outside lower center", ncols=3)
 
 
 def response_times(points: pd.DataFrame, figure: "Figure") -> None:
@@ -148,12 +148,10 @@ def variance_bars(effects: pd.DataFrame, figure: "Figure") -> None:
         bars = panel.bar(x + shift, share.fillna(0), 0.38, color=colour, label=label)
         marks = zip(share, effects[f"{kind}_p"], strict=True)
         panel.bar_label(
-            bars, ["" if np.isnan(v) else f"{v:.0f}%" + "*" * (p < 0.05) for v, p in marks]
+            bars, ["" if np.isnan(v) else f"{v:.0f}%" + ("*" if p < 0.05 else "") for v, p in marks]
         )
-    notes = [
-        "\n(not separable)" if note.startswith("not sep") else f"\n({note})" * bool(note)
-        for note in effects["note"]
-    ]
+    notes = effects["note"].str.removesuffix(" from the others")
+    notes = [f"\n({note})" if note else "" for note in notes]
     panel.set_xticks(x, effects["predictor"].str.capitalize() + notes, size=8)
     panel.set(ylabel="Variance in accuracy explained (%)", ylim=(0, 108))
     figure.legend(loc="outside upper center", ncols=2)

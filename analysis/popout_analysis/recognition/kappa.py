@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from popout_analysis.recognition.answers import Answers, Counts
 from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
 
-_Tally = NDArray[np.floating[Any]]
+_Counts = NDArray[np.floating[Any]]
 _EVERYONE = slice(None)
 
 
@@ -72,8 +72,8 @@ def resampled_kappa(answers: Answers, first: Ints, second: Ints, weights: Counts
 
 
 def _against_chance(
-    shared: _Tally, first: _Tally, second: _Tally, differing: _Tally
-) -> tuple[_Tally, Bools]:
+    shared: _Counts, first: _Counts, second: _Counts, differing: _Counts
+) -> tuple[_Counts, Bools]:
     """1 - kappa, or 0 where that is 0/0; and where it is not.
 
     The counts are of the trials that both saw, those that each got right, and those that only one

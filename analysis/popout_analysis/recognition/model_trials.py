@@ -9,6 +9,7 @@ import pandas as pd
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.lookup import expand_groups, load_model, networks_among
 from popout_analysis.models.runs import run_each
+from popout_analysis.parts import Part
 from popout_analysis.recognition.classify import UNANSWERED, classify
 from popout_analysis.recognition.options import RecognitionOptions
 from popout_analysis.steps import Steps, StepValue
@@ -23,6 +24,13 @@ class ModelTrials:
     provenance: dict[str, dict[str, str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+
+    def notes(self) -> Part:
+        return Part(
+            warnings=tuple(self.warnings),
+            errors=tuple(self.errors),
+            provenance={"models": self.provenance},
+        )
 
 
 def run_models(
@@ -44,9 +52,7 @@ def run_models(
                 f'The trials already have an observer called "{name}". Ask for the model by '
                 'another of its names, such as "resnet50.tv_in1k" for "resnet50".'
             )
-        always = options.readout == "always"
-        model = load_model(name)
-        return classify(model, stimuli, items, choices, always_read_out=always, seed=options.seed)
+        return classify(load_model(name), stimuli, items, choices, options)
 
     found, names = ModelTrials(), expand_groups(options.models)
     for name, step in run_each(names, answer, steps, (0, 0.9), networks_among(names)):
@@ -55,6 +61,7 @@ def run_models(
             continue
         answers = np.asarray(step["answers"])[position]
         trials = views.assign(observer=name, kind="model", response=np.array(choices)[answers])
+        trials["answered_by"] = step["provenance"]["answers"]
         found.trials.append(trials[answers != UNANSWERED])
         found.provenance[name] = step["provenance"]
         if len(skipped := views[answers == UNANSWERED]):

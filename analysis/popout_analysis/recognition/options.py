@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from popout_stimuli.options import Options, option
+from popout_analysis.too_fast import TooFastOptions
+from popout_stimuli.options import option
 
 
-class RecognitionOptions(Options):
+class RecognitionOptions(TooFastOptions):
     """Which models to run, and which conditions count."""
 
     models: tuple[str, ...] = option(
@@ -26,6 +27,14 @@ class RecognitionOptions(Options):
     )
     readout: Literal["auto", "always"] = option(
         "auto", "Fit a linear read-out where no ImageNet classifier applies, or for every model."
+    )
+    distinct_images: bool = option(
+        False,
+        "Each image with no `object` shows an object of its own, and is no other view or version "
+        "of another. A read-out needs to know that.",
+    )
+    same_participants: bool = option(
+        False, "Participants of one name in different experiments are one person."
     )
     resamples: int = option(1000, "Bootstrap resamples behind each interval.", ge=100, le=10_000)
     seed: int = option(0, "Seed for the resamples and the read-outs' folds.", ge=0)

@@ -1,24 +1,28 @@
 """The recognition analysis's findings as a summary, tables and figures."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from popout_analysis.parts import Headline, Part, Plot, Table, details, evidence
 from popout_analysis.recognition import figures
 from popout_analysis.recognition.accuracy import BY_CONDITION, Curves
 from popout_analysis.recognition.agreement import Agreement
+from popout_analysis.recognition.classify import READ_OUT
 from popout_analysis.recognition.robustness import Regression
-from popout_analysis.result import Headline, Plot, Result, Table, evidence
 from popout_analysis.stats.arrays import number
 from popout_stimuli.sets import StimulusSet
 
 TITLE = "Recognition"
 _MODEL_TRIALS = ["observer", "kind", "item", "category", "response", "condition"]
-_MODEL_TRIALS += ["object", "axis", "angle"]
+_MODEL_TRIALS += ["object", "axis", "angle", "answered_by"]
+_SHOW_ACCURACY = {"observers", "axes", "curves", "items", "conditions", "confusions", "accuracy"}
+_SHOW_ACCURACY |= {"regression", "regression_models", "differences"}
+_Shown = TypeVar("_Shown", Table, Plot)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +40,21 @@ class Findings:
     model_trials: pd.DataFrame
     warnings: tuple[str, ...]
 
+    @property
+    def read_outs(self) -> "pd.Series[bool]":
+        """Which observers answered through a read-out."""
+        return self.observers["answered_by"] == READ_OUT
 
-def present(found: Findings, stimuli: StimulusSet | None) -> Result:
+    @property
+    def read_out_note(self) -> str:
+        """For wherever the models' accuracy is shown. It is empty if none had a read-out."""
+        if not (count := int(self.read_outs.sum())):
+            return ""
+        models = int(self.observers["kind"].eq("model").sum())
+        return f"{count:,} of {models:,} models by {READ_OUT}"
+
+
+def present(found: Findings, stimuli: StimulusSet | None) -> Part:
     """The result, with only those tables and figures that have something to show."""
     groups, effects = found.agreement.groups, found.regression.effects
     summary = {
@@ -52,12 +69,12 @@ def present(found: Findings, stimuli: StimulusSet | None) -> Result:
         "observers": _records(found.observers),
         "regression": None if effects is None else _records(effects),
     }
-    return Result(
-        title=TITLE,
+    tables = {name: table for name, table in _tables(found).items() if len(table.frame)}
+    return Part(
         summary=summary,
         headlines=tuple(_headlines(found)),
-        tables={name: table for name, table in _tables(found).items() if len(table.frame)},
-        figures=_figures(found, stimuli),
+        tables=_noted(tables, found.read_out_note),
+        figures=_noted(_figures(found, stimuli), found.read_out_note),
         warnings=found.warnings,
     )
 
@@ -67,14 +84,16 @@ def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
 
 
 def _headlines(found: Findings) -> Iterator[Headline]:
-    for kind, label in (("human", "People's accuracy"), ("model", "Models' accuracy")):
-        accuracy = found.observers["accuracy"][found.observers["kind"] == kind]
-        if len(accuracy):
-            detail = f"mean of {len(accuracy):,}; chance is {1 / len(found.choices):.1%}"
-            yield Headline(label=label, value=f"{accuracy.mean():.1%}", detail=detail)
+    observers, chance = found.observers, f"chance is {1 / len(found.choices):.1%}"
+    people, models = (observers[observers["kind"] == kind] for kind in ("human", "model"))
+    for label, own, note in (("People's", people, ""), ("Models'", models, found.read_out_note)):
+        if len(own):
+            detail = details(f"mean of {len(own):,}", chance, note)
+            mean = f"{own['accuracy'].mean():.1%}"
+            yield Headline(label=f"{label} accuracy", value=mean, detail=detail)
     gap, low, high = (100 * value for value in found.curves.overall_gap.values())
     if not np.isnan(gap):
-        detail = evidence(low, high, ".1f") or "no interval"
+        detail = details(evidence(low, high, ".1f") or "no interval", found.read_out_note)
         yield Headline(label="People less models", value=f"{gap:+.1f} points", detail=detail)
     for group in found.agreement.groups.dropna(subset="kappa").to_dict("records"):
         limits = evidence(group["low"], group["high"], ".2f") or "no interval"
@@ -83,6 +102,30 @@ def _headlines(found: Findings) -> Iterator[Headline]:
             value=f"{group['kappa']:.3f}",
             detail=f"{limits}; at most {group['highest_kappa']:.2f}",
         )
+    yield from map(_model_headline, _records(models.sort_values("accuracy", ascending=False)))
+
+
+def _model_headline(model: Mapping[str, Any]) -> Headline:
+    method, kappa = model["answered_by"], model["kappa_with_humans"]
+    return Headline(
+        label=model["name"],
+        value=f"{model['accuracy']:.1%}",
+        detail=details(
+            f"accuracy, by {method}" if method else "accuracy",
+            "" if kappa is None else f"kappa with people {kappa:z.3f}",
+        ),
+    )
+
+
+def _noted(shown: Mapping[str, _Shown], note: str) -> dict[str, _Shown]:
+    """The tables or figures, with the note under each that shows the models' accuracy."""
+    sentence = f"Answers of {note}, fitted on other objects of this set."
+    return {
+        name: replace(one, caption=f"{one.caption} {sentence}".strip())
+        if note and name in _SHOW_ACCURACY
+        else one
+        for name, one in shown.items()
+    }
 
 
 def _tables(found: Findings) -> dict[str, Table]:
@@ -143,11 +186,15 @@ def _figures(found: Findings, stimuli: StimulusSet | None) -> dict[str, Plot]:
     points, chance = found.curves.points, 1 / len(found.choices)
     against = BY_CONDITION if points["axis"].eq(BY_CONDITION).all() else "angle"
     width_in = max(6.4, 3.2 * points["axis"].nunique())
-    shown, plots = found.observers.iloc[found.agreement.panel], {}
+    names = found.observers["name"]
+    marked = found.observers.assign(name=names.mask(found.read_outs, names + " (read-out)"))
+    shown, plots = marked.iloc[found.agreement.panel], {}
     if len(points) > 1:
         plots["accuracy"] = Plot(
             title=f"Accuracy against {against}",
-            draw=partial(figures.accuracy_curves, found.curves, found.observers, chance),
+            draw=partial(
+                figures.accuracy_curves, found.curves, found.observers, chance, found.read_out_note
+            ),
             caption="Bands are the standard error over people or models; thin lines are single "
             "models.",
             size_in=(width_in, 3.6),

@@ -23,7 +23,7 @@ def view_weights(answers: Answers, resamples: int, rng: np.random.Generator) -> 
     objects, views = int(answers.objects.max()) + 1, len(answers.views)
     if resamples * views > MAX_WEIGHTS:
         raise LimitError(f"With {views:,} items, the limit is {MAX_WEIGHTS // views:,} resamples.")
-    weights = np.empty((resamples * (objects >= MIN_OBJECTS), views), np.float32)
+    weights = np.empty((resamples if objects >= MIN_OBJECTS else 0, views), np.float32)
     for row in weights:
         row[:] = draw_counts(objects, 1, rng)[0, answers.objects]
     return weights

@@ -25,11 +25,14 @@ class Regression:
     warnings: tuple[str, ...]
 
 
-def regression(answers: Answers, ran: Mapping[str, Mapping[str, str]]) -> Regression:
+def regression(
+    answers: Answers, ran: Mapping[str, Mapping[str, str]], *, wanted: bool
+) -> Regression:
     """The regression over the catalogue's models, on the views that all of them answered.
 
     `ran` is the provenance of the models that Popout ran. An observer that came in a file counts
     only under its full timm name: another tool's "resnet50" may have other weights.
+    Too few models get a warning only if the regression was `wanted`.
     """
     rows: dict[Facts, int] = {}
     unknown = []
@@ -58,7 +61,7 @@ def regression(answers: Answers, ran: Mapping[str, Mapping[str, str]]) -> Regres
                 "and others through their own classifier. The regression can mistake that for an "
                 "effect of the objective; --readout always treats them alike."
             )
-    elif len(rows) + len(unknown) > 1:
+    elif wanted or len(rows) >= MIN_RESIDUAL_DF + 2:
         warnings.append(
             f"The regression of accuracy on the models' design needs {MIN_RESIDUAL_DF + 2} models "
             f"from the catalogue, tested on the same items; there are {len(rows)}."

@@ -8,21 +8,29 @@ import pandas as pd
 
 from popout_analysis.analysis import Dataset
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
+from popout_analysis.too_fast import FastAnswers, TooFastOptions, fast_answers
 from popout_stimuli.errors import InputError
 
-_TEXT = ("observer", "kind", "item", "category", "response", "condition", "object", "axis")
+_TEXT = ["observer", "kind", "item", "category", "response", "condition", "object", "axis"]
+_TEXT += ["answered_by"]
 # With this many wrong answers, a button for a category that was never shown would have been used.
 _WRONG_ANSWERS_AS_EVIDENCE = 30
 
 
-def counted_trials(dataset: Dataset) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The trials that are neither practice nor spoiled, and how many were left out, by reason."""
+def counted_trials(
+    dataset: Dataset, options: TooFastOptions
+) -> tuple[pd.DataFrame, dict[str, int], FastAnswers]:
+    """The trials that count; how many were left out, by reason; and the too-fast answers."""
     trials, left_out = dataset.trials, dict(dataset.left_out)
     for reason in ("practice", "spoiled"):
         if reason in trials and (count := int(trials[reason].sum())):
             left_out[reason] = left_out.get(reason, 0) + count
             trials = trials[~trials[reason]]
-    return _described(trials, dataset.items), left_out
+    people = trials["kind"] == "human" if "kind" in trials else np.zeros(len(trials))
+    fast = fast_answers(trials, "observer", np.asarray(people, bool), options, keep_zero=True)
+    left_out |= {reason: int(rows.sum()) for reason, rows in fast.left_out.items() if rows.any()}
+    trials = trials[~np.any(list(fast.left_out.values()), axis=0)]
+    return _described(trials, dataset.items), left_out, fast
 
 
 def image_views(dataset: Dataset) -> pd.DataFrame:

@@ -5,21 +5,21 @@ from functools import partial
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
-from popout_analysis.result import Headline, Part, Plot, Result, Table, joined
+from popout_analysis.parts import Headline, Part, Plot, Table
+from popout_analysis.result import Result, joined
 from popout_analysis.search import asymmetry, figures, model_figures
 from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import PAIR_COLUMNS, model_headlines, overview
-from popout_analysis.search.predictions import DIRECT, ModelRuns, run_models
+from popout_analysis.search.predictions import DIRECT, ModelRuns, metric_text, run_models
 from popout_analysis.search.reliability import odd_even_r
-from popout_analysis.search.resampling import measured_items, too_few_items
 from popout_analysis.stats.arrays import known_mean, number
 from popout_analysis.stats.inference import ALPHA
 from popout_stimuli.options import option
 from popout_stimuli.sets import StimulusSet
 
-_TITLE = "Visual search"
+_TITLE, _JUDGED_TITLE = "Visual search", "Dissimilarities"
 
 
 class SearchOptions(ModelOptions):
@@ -40,7 +40,7 @@ def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
     runs = run_models(dataset, measured, options, steps)
     steps.progress(0.8, "Comparing")
     return joined(
-        _TITLE,
+        _TITLE if measured.trials.timed else _JUDGED_TITLE,
         *people,
         _models(measured, runs, options),
         runs.notes(),
@@ -54,9 +54,9 @@ def _dissimilarities(measured: Measurement, stimuli: StimulusSet | None) -> Part
         plots["pairs"] = Plot(
             title="Every pair's dissimilarity",
             caption="With 95% intervals over participants.",
-            draw=partial(figures.ranked_pairs, table, measured.axis_label, stimuli),
+            draw=partial(figures.ranked_pairs, table, measured, stimuli),
         )
-    if 2 < measured_items(measured) <= figures.MATRIX_ITEMS:
+    if 2 < measured.item_count <= figures.MATRIX_ITEMS:
         plots["matrix"] = Plot(
             title="Dissimilarity matrix",
             caption="A blank cell is a pair that was not measured.",
@@ -78,13 +78,11 @@ def _reliability(measured: Measurement) -> Part:
     timed = measured.trials.timed
     odd_even = odd_even_r(measured.trials, measured.groups) if timed else None
     warnings = []
-    if odd_even is None:
-        cause = (
-            "two participants who share three pairs, with times that vary"
-            if timed
-            else "search times"
+    if timed and odd_even is None:
+        warnings.append(
+            "There is no odd_even_rt_r: it needs two participants who share three pairs, with "
+            "times that vary."
         )
-        warnings.append(f"There is no odd_even_rt_r: it needs {cause}.")
     elif measured.filtered:
         warnings.append(
             "odd_even_rt_r is inflated: as in the published figures, outliers were dropped before "
@@ -107,8 +105,7 @@ def _asymmetry(measured: Measurement, stimuli: StimulusSet | None) -> Part:
     """Always on the unfiltered times: trimming each direction on its own makes false positives."""
     trials = measured.unfiltered
     if not trials.timed:
-        none = "Asymmetry is not tested: it needs search times."
-        return Part(summary={"asymmetry": _found(None)}, warnings=(none,))
+        return Part(summary={"asymmetry": _found(None)})
     table = asymmetry.asymmetries(trials)
     found = _found(table, "") | {"test": asymmetry.DEFAULT_TEST}
     found["paper"] = _found(table, "paper_") | {"test": asymmetry.PAPER_TEST}
@@ -154,13 +151,13 @@ def _found(table: pd.DataFrame | None, prefix: str = "") -> dict[str, object]:
 def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> Part:
     if not runs.predictions:
         return Part(summary={"models": []})
-    comparison = compare(measured, runs.predictions, options.resamples)
+    comparison = compare(measured, runs.predictions, options)
     table = comparison.table(measured.reliability.corrected_r)
     if options.spearman:
-        table = table.assign(**rank_correlations(measured, runs.predictions, options.resamples))
+        table = table.assign(**rank_correlations(measured, runs.predictions, options))
     leaders = table[table["headline"]].dropna(subset="r")
     plots = model_figures.layer_curves(table, measured.reliability)
-    if len(leaders) > (1 if plots else 0):
+    if len(leaders):
         plots["models"] = model_figures.leaderboard(leaders, measured.reliability, "Models")
     distances = {f"{p.model} {p.layer}": p.values[0] for p in runs.predictions if p.fit == DIRECT}
     by_pair = measured.pair_names().assign(dissimilarity=measured.dissimilarity)
@@ -168,16 +165,17 @@ def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> P
         "models": Table(title="Models", frame=table, caption=FORMULA),
         "distances": Table(
             title="Model distances",
+            caption=f"By {metric}." if (metric := metric_text(table["metric"])) else "",
             frame=pd.concat([by_pair, pd.DataFrame(distances)], axis="columns"),
             item_columns=PAIR_COLUMNS,
         ),
     }
     return Part(
         summary={"models": table.to_dict("records")},
-        headlines=model_headlines(leaders),
+        headlines=model_headlines(table[table["headline"]]),
         tables=tables,
         figures=plots,
-        warnings=comparison.warnings + too_few_items(measured),
+        warnings=comparison.warnings + measured.too_few_items,
     )
 
 
@@ -187,7 +185,7 @@ def _counts(counted: Part, measured: Measurement) -> Part:
         "left_out": Table(title="Trials left out", frame=left_out),
         "unmeasured": Table(
             title="Pairs with no trial that counts",
-            frame=measured.tally.unmeasured,
+            frame=measured.accounting.unmeasured,
             item_columns=PAIR_COLUMNS,
         ),
     }

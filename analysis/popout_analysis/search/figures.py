@@ -69,10 +69,11 @@ def equality(axes: "Axes") -> None:
 
 
 def ranked_pairs(
-    table: pd.DataFrame, label: str, stimuli: StimulusSet | None, figure: "Figure"
+    table: pd.DataFrame, measured: Measurement, stimuli: StimulusSet | None, figure: "Figure"
 ) -> None:
     ranked = table.sort_values("dissimilarity", kind="stable")
-    ends = {"Hardest": ranked.head(PAIRS_SHOWN), "Easiest": ranked.iloc[::-1].head(PAIRS_SHOWN)}
+    first, last = ("Hardest", "Easiest") if measured.trials.timed else ("Most alike", "Least alike")
+    ends = {first: ranked.head(PAIRS_SHOWN), last: ranked.iloc[::-1].head(PAIRS_SHOWN)}
     notes = {k: v.assign(note=v["dissimilarity"].map("{:.2f}".format)) for k, v in ends.items()}
     axes = beside_pairs(figure, stimuli, notes)
     rank = np.arange(1.0, len(ranked) + 1)
@@ -81,7 +82,7 @@ def ranked_pairs(
     axes.vlines(rank[some], low, high, SKY, lw=0.8, rasterized=len(rank) > 500, zorder=1)
     dots(axes, rank, ranked["dissimilarity"].to_numpy())
     axes.locator_params(axis="x", integer=True)
-    axes.set(xlabel="pair, from hardest to easiest", ylabel=label)
+    axes.set(xlabel=f"pair, from {first} to {last}".lower(), ylabel=measured.axis_label)
     least, most = ranked["dissimilarity"].iloc[[0, -1]]
     if least >= 0 and most > 0:  # a few very wide intervals must not flatten the rest
         axes.set_ylim(0, min(axes.get_ylim()[1], 1.6 * most))
@@ -142,7 +143,7 @@ def asymmetry(
             "item_a": clearest["item_a"].mask(swap, clearest["item_b"]),
             "item_b": clearest["item_b"].mask(swap, clearest["item_a"]),
             "note": [
-                f"{abs(effect):.2f} s" + " *" * (p < ALPHA)
+                f"{abs(effect):.2f} s" + (" *" if p < ALPHA else "")
                 for effect, p in zip(clearest["effect_s"], clearest["p_bonferroni"], strict=True)
             ],
         }

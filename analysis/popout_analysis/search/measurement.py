@@ -6,14 +6,18 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from popout_analysis.search import outliers
 from popout_analysis.search.groups import find_groups, normalised
 from popout_analysis.search.options import MeasureOptions
 from popout_analysis.search.reliability import Reliability, random_halves, split_half
-from popout_analysis.search.trials import Tally, Trials, count_trials
+from popout_analysis.search.trials import Accounting, Trials, count_trials, judge_speed
 from popout_analysis.stats.arrays import Floats, Ints, ratio
+from popout_analysis.stats.dyadic import MIN_ITEMS, People
 from popout_analysis.stats.inference import Estimate, group_estimates
+from popout_analysis.stats.influence import incidence
+from popout_analysis.too_fast import FastAnswers
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,8 @@ class Measurement:
 
     unfiltered: Trials
     groups: Ints  # of each participant: those who saw the same pairs
-    tally: Tally
+    accounting: Accounting
+    fast: FastAnswers
     options: MeasureOptions
 
     @property
@@ -33,6 +38,36 @@ class Measurement:
     def pairs(self) -> Ints:
         """[pair, 2], as indices into `items`."""
         return self.unfiltered.pairs
+
+    @property
+    def item_count(self) -> int:
+        """The items that are in a measured pair."""
+        return int(np.count_nonzero(np.bincount(self.pairs.ravel())))
+
+    @property
+    def too_few_items(self) -> tuple[str, ...]:
+        """The warning for a study that is too small for intervals over images, if this one is."""
+        if (count := self.item_count) >= MIN_ITEMS:
+            return ()
+        return (
+            f"There are no intervals or tests: {count} images are too few; it takes {MIN_ITEMS}.",
+        )
+
+    @cached_property
+    def ends(self) -> sparse.csr_array:
+        """[pair, item], with a 1 at each pair's two items."""
+        return incidence(self.pairs, len(self.items))
+
+    @cached_property
+    def people(self) -> People:
+        """How far each participant pulls each pair's dissimilarity."""
+        trials, pair = self.trials, self.trials.cell_pair
+        count = np.asarray(self._mean.df) + 1.0
+        gain = ratio(-(self.dissimilarity**2) if trials.timed else 1, np.sqrt(count * (count - 1)))
+        pulls = np.nan_to_num((trials.cell_means() - self._mean.value[pair]) * gain[pair])
+        shape = len(self.pairs), len(trials.participants)
+        deviations = sparse.csr_array((pulls, (pair, trials.cell_participant)), shape)
+        return People.of(deviations, self.dissimilarity)
 
     @property
     def filtered(self) -> bool:
@@ -54,7 +89,7 @@ class Measurement:
     @property
     def left_out(self) -> Mapping[str, int]:
         dropped = len(self.unfiltered.value) - len(self.trials.value)
-        return {**self.tally.left_out, **({"outlier": dropped} if dropped else {})}
+        return {**self.accounting.left_out, **({"outlier": dropped} if dropped else {})}
 
     @cached_property
     def _mean(self) -> Estimate:
@@ -113,18 +148,25 @@ class Measurement:
         return table.assign(
             mean_rt_s=mean.value,
             trials=used,
-            errors=self.tally.errors,
-            timeouts=self.tally.timeouts,
+            errors=self.accounting.errors,
+            timeouts=self.accounting.timeouts,
             outliers=correct - used,
         )
 
 
-def measure(trials: pd.DataFrame, options: MeasureOptions | None = None) -> Measurement:
-    """Measure a table of search trials, as `read_trials` gives it."""
+def measure(
+    trials: pd.DataFrame, options: MeasureOptions | None = None, fast: FastAnswers | None = None
+) -> Measurement:
+    """Measure a table of search trials, as `read_trials` gives it.
+
+    `fast` is for a part of a table whose answers were already judged.
+    """
     options = options or MeasureOptions()
-    counted, tally = count_trials(trials)
+    fast = fast or judge_speed(trials, options)
+    counted, accounting = count_trials(trials, fast)
     groups = find_groups(counted)
-    return Measurement(normalised(counted, groups, options.normalise), groups, tally, options)
+    counted = normalised(counted, groups, options.normalise)
+    return Measurement(counted, groups, accounting, fast, options)
 
 
 def reliability_so_far(trials: pd.DataFrame) -> Reliability:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from popout_analysis.models.metrics import METRICS
+from popout_analysis.parts import Plot
 from popout_analysis.plotting import BLUE, GREY, PALETTE, RED
-from popout_analysis.result import Plot
-from popout_analysis.search.predictions import DIRECT
+from popout_analysis.search.predictions import DIRECT, metric_text
 from popout_analysis.search.reliability import Reliability
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MARKERS = {DIRECT: "o", "reweighted": "s", "combined": "D", "best layer": "^"}
+_METRIC_MARKERS = dict(zip(METRICS, "1+x|", strict=True))
 _CEILING = (
     "Lines are 95% intervals over participants and images. The dashed line is the r that the true "
     "dissimilarities would reach, the root of the corrected reliability."
@@ -25,7 +27,7 @@ _CEILING = (
 
 def leaderboard(rows: pd.DataFrame, reliability: Reliability, title: str) -> Plot:
     """A line for each model, with a mark for each way of fitting it. `rows` have an r."""
-    height_in = 1.3 + rows["model"].nunique() * (0.14 + 0.07 * rows["model"].value_counts().max())
+    height_in = 1.5 + rows["model"].nunique() * (0.2 + 0.07 * rows["model"].value_counts().max())
     draw = partial(_leaderboard, rows, reliability)
     return Plot(title=title, caption=_CEILING, draw=draw, size_in=(6.4, max(height_in, 2)))
 
@@ -55,9 +57,12 @@ def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure")
         if (own := kinds == kind).any():
             axes.hlines(y[own], rows["r_low"][own], rows["r_high"][own], colour, linewidth=1)
             axes.plot(rows["r"][own], y[own], marker, ms=4, color=colour, label=kind)
+    for metric, marker in _METRIC_MARKERS.items():
+        if (other := rows[f"r_{metric}"].where(rows["metric"] != metric)).notna().any():
+            axes.plot(other, y + 0.22, marker, ms=5, color="black", mew=0.8, label=f"by {metric}")
     _ceiling(axes, rows["ceiling"].iloc[0], reliability, vertical=True)
     axes.set_yticks(range(len(order)), order)
-    axes.set(xlabel="r with people's dissimilarities", ylim=(-0.7, len(order) - 0.3))
+    axes.set(xlabel=_axis_label(rows), ylim=(-0.7, len(order) - 0.3))
     axes.set_xlim(min(0, axes.get_xlim()[0]), 1)
     axes.grid(axis="x", color="#e8e8e8")
     axes.set_axisbelow(True)
@@ -75,8 +80,13 @@ def _layers(models: list[pd.DataFrame], reliability: Reliability, figure: "Figur
         axes.plot(x[headline], rows["r"][headline], "o", ms=9, mfc="none", color=RED)
         _ceiling(axes, rows["ceiling"].iloc[0], reliability, vertical=False)
         axes.set_xticks(x, rows["layer"], rotation=45, ha="right", rotation_mode="anchor")
-        axes.set(ylabel="r with people's dissimilarities", ylim=(floor, 1))
+        axes.set(ylabel=_axis_label(rows), ylim=(floor, 1))
         axes.set_title(rows["model"].iloc[0], fontsize=9)
+
+
+def _axis_label(rows: pd.DataFrame) -> str:
+    metric = metric_text(rows["metric"])
+    return "r with people's dissimilarities" + (f"\n({metric})" if metric else "")
 
 
 def _ceiling(axes: "Axes", ceiling: float, reliability: Reliability, *, vertical: bool) -> None:

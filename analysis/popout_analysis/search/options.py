@@ -3,13 +3,15 @@
 from typing import Literal
 
 from popout_analysis.models.interface import Metric
-from popout_stimuli.options import Options, option
+from popout_analysis.too_fast import TooFastOptions
+from popout_stimuli.options import option
 
 Outliers = Literal["none", "mad"]
+Intervals = Literal["dyadic", "bootstrap"]
 Normalise = Literal["none", "mean", "anchors"]
 
 
-class MeasureOptions(Options):
+class MeasureOptions(TooFastOptions):
     """How trials become dissimilarities and a noise ceiling."""
 
     outliers: Outliers = option(
@@ -21,6 +23,9 @@ class MeasureOptions(Options):
         "none",
         "Equate the participants' speeds: by their mean time, or by their time on the anchor "
         "pairs that every group saw.",
+    )
+    same_participants: bool = option(
+        False, "Participants of one name in different experiments are one person."
     )
     splits: int = option(1000, "Random split halves of the participants.", ge=1, le=10_000)
     seed: int = option(0, "Seed of every split and resample.", ge=0)
@@ -46,4 +51,9 @@ class DistanceOptions(MeasureOptions):
 class ModelOptions(DistanceOptions):
     """Which models are compared with people, and how the intervals are found."""
 
-    resamples: int = option(1000, "Bootstrap resamples for the intervals.", ge=50, le=10_000)
+    intervals: Intervals = option(
+        "dyadic",
+        "How intervals and tests allow for pairs that share an image. bootstrap resamples the "
+        "images, and is too wide, most of all where few of the possible pairs were measured.",
+    )
+    resamples: int = option(1000, "Permutations, and resamples in any bootstrap.", ge=50, le=10_000)

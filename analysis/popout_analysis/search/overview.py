@@ -1,19 +1,19 @@
 """What every analysis of search trials says first: the counts, the ceiling and their caveats."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Dataset
-from popout_analysis.result import Headline, Part
+from popout_analysis.models.metrics import METRICS
+from popout_analysis.parts import Headline, Part, details, evidence, merged
 from popout_analysis.search.measurement import Measurement
-from popout_analysis.search.predictions import ALL_PAIRS, DIRECT
-from popout_analysis.search.resampling import measured_items
+from popout_analysis.search.predictions import ALL_PAIRS, DIRECT, metric_text
 
 PAIR_COLUMNS = ("item_a", "item_b")
-_MODEL_HEADLINES = 4
 
 
 def overview(dataset: Dataset, measured: Measurement) -> Part:
@@ -22,7 +22,7 @@ def overview(dataset: Dataset, measured: Measurement) -> Part:
     left_out = Counter(dataset.left_out) + Counter(measured.left_out)
     counts = {
         "participants": len(trials.participants),
-        "items": measured_items(measured),
+        "items": measured.item_count,
         "pairs": len(measured.pairs),
         "trials": len(trials.value),
     }
@@ -39,8 +39,10 @@ def overview(dataset: Dataset, measured: Measurement) -> Part:
             label="Noise ceiling",
             value="none" if ceiling is None else f"{ceiling:.2f}",
             detail=reliability.reason
-            or f"split-half r {reliability.split_half_r:.2f}, corrected"
-            + _interval_text(reliability.corrected_interval),
+            or details(
+                f"split-half r {reliability.split_half_r:.2f}, corrected",
+                evidence(*(reliability.corrected_interval or (np.nan, np.nan)), ".2f"),
+            ),
         ),
     )
     summary = {
@@ -55,66 +57,68 @@ def overview(dataset: Dataset, measured: Measurement) -> Part:
             "groups": len(np.unique(measured.groups)),
         },
     }
-    return Part(summary=summary, headlines=headlines, warnings=_caveats(dataset, measured))
+    own = Part(summary=summary, headlines=headlines, warnings=tuple(_caveats(dataset, measured)))
+    return merged(measured.fast.notes(), own)
 
 
 def model_headlines(rows: pd.DataFrame) -> tuple[Headline, ...]:
-    """The best few rows of a comparison's table."""
-    lines = []
-    for row in rows.nlargest(_MODEL_HEADLINES, "r").to_dict("records"):
-        kind = [row["layer"] if row["fit"] == DIRECT else row["fit"]] * (row["fit"] != row["model"])
-        kind += [f"held out by {row['split']}"] * (row["split"] != ALL_PAIRS)
-        share = "" if np.isnan(row["explained"]) else f"; explains {row['explained']:z.0%}"
-        detail = ", ".join(kind)
-        lines.append(
-            Headline(
-                label=row["model"],
-                value=f"r = {row['r']:z.2f}",
-                detail=detail + _interval_text((row["r_low"], row["r_high"])) + share,
-            )
-        )
-    return tuple(lines)
+    """A card for each model among these rows of a comparison's table, at its best, best first."""
+    best = rows.sort_values("r", ascending=False, kind="stable").drop_duplicates("model")
+    return tuple(map(_model_headline, best.to_dict("records")))
 
 
-def _interval_text(interval: Any) -> str:
-    """An interval to follow a figure in a headline, or nothing if there is none."""
-    if interval is None or np.isnan(interval[0]):
-        return ""
-    return f"; 95% interval {interval[0]:.2f} to {interval[1]:.2f}"
+def _model_headline(row: Mapping[Any, Any]) -> Headline:
+    how = []
+    if row["fit"] != row["model"]:
+        how.append(row["layer"] if row["fit"] == DIRECT else row["fit"])
+    if row["metric"]:
+        how.append(metric_text([row["metric"]]))
+    if row["split"] != ALL_PAIRS:
+        how.append(f"held out by {row['split']}")
+    if np.isnan(row["r"]):
+        return Headline(label=row["model"], value="no r", detail=", ".join(how))
+    share = "" if np.isnan(row["explained"]) else f"explains {row['explained']:z.0%}"
+    interval = evidence(row["r_low"], row["r_high"], "z.2f")
+    others = ", ".join(
+        f"{row[f'r_{metric}']:z.2f} by {metric}"
+        for metric in METRICS
+        if metric != row["metric"] and not np.isnan(row[f"r_{metric}"])
+    )
+    return Headline(
+        label=row["model"],
+        value=f"r = {row['r']:z.2f}",
+        detail=details(", ".join(how), interval, share, others and f"r = {others}"),
+    )
 
 
-def _caveats(dataset: Dataset, measured: Measurement) -> tuple[str, ...]:
+def _caveats(dataset: Dataset, measured: Measurement) -> Iterator[str]:
     reliability, options, pairs = measured.reliability, measured.options, len(measured.pairs)
-    groups, unmeasured = len(np.unique(measured.groups)), len(measured.tally.unmeasured)
+    if not pairs:
+        yield "No trial counts, so there are no dissimilarities."
+    if reliability.reason:
+        yield f"There is no noise ceiling, and so no explained variance: {reliability.reason}."
+    if reliability.split_half_r is not None and reliability.split_half_interval is None:
+        yield "The ceiling has no interval: leaving one participant out leaves too few pairs."
+    if reliability.corrected_r and reliability.pairs < 0.95 * pairs:
+        yield (
+            f"The ceiling rests on the {reliability.pairs:,} of {pairs:,} pairs that were measured "
+            "in both halves of an average split. The others are noisier than it suggests."
+        )
+    if (groups := len(np.unique(measured.groups))) > 1 and options.normalise == "none":
+        habit = "speed" if measured.trials.timed else "use of the scale"
+        yield (
+            f"The participants fall into {groups} groups that saw different pairs, so differences "
+            f"in their {habit} are part of the dissimilarities. The option normalise removes them."
+        )
+    if unmeasured := len(measured.accounting.unmeasured):
+        yield f"{unmeasured:,} pairs have no dissimilarity, since none of their trials counts."
+    if returning := measured.accounting.returning:
+        yield (
+            f"{returning:,} participant names are in more than one experiment, and each is taken "
+            "as one person."
+        )
+    if options.outliers != "none" and not measured.filtered:
+        yield "The outlier rule is for search times, and was not applied to these dissimilarities."
     simulated = dataset.trials.get("simulated")
-    caveats = {
-        "No trial counts, so there are no dissimilarities.": not pairs,
-        f"There is no noise ceiling, and so no explained variance: {reliability.reason}.": (
-            reliability.reason
-        ),
-        "The ceiling has no interval: leaving one participant out leaves too few pairs.": (
-            reliability.split_half_r is not None and reliability.split_half_interval is None
-        ),
-        f"The ceiling rests on the {reliability.pairs:,} of {pairs:,} pairs that were measured in "
-        "both halves of an average split. The others are noisier than it suggests.": (
-            reliability.corrected_r and reliability.pairs < 0.95 * pairs
-        ),
-        f"The participants fall into {groups} groups that saw different pairs, so differences in "
-        "their speed are part of the dissimilarities. The option normalise removes them.": (
-            groups > 1 and options.normalise == "none"
-        ),
-        f"{unmeasured:,} pairs have no dissimilarity, since none of their trials counts.": (
-            unmeasured
-        ),
-        f"{measured.tally.returning:,} participant names are in more than one experiment, and each "
-        "is taken as one person. If they are different people, give them different names.": (
-            measured.tally.returning
-        ),
-        "The outlier rule is for search times, and was not applied to these dissimilarities.": (
-            options.outliers != "none" and not measured.filtered
-        ),
-        "Simulated and real participants are pooled.": (
-            simulated is not None and simulated.any() and not simulated.all()
-        ),
-    }
-    return tuple(text for text, applies in caveats.items() if applies)
+    if simulated is not None and simulated.any() and not simulated.all():
+        yield "Simulated and real participants are pooled."

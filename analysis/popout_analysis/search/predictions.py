@@ -9,9 +9,10 @@ import numpy as np
 from popout_analysis.analysis import Dataset
 from popout_analysis.models import runs as model_runs
 from popout_analysis.models.lookup import expand_groups, load_model, networks_among
+from popout_analysis.models.metrics import every_metric
+from popout_analysis.parts import Part
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import cross_validate
-from popout_analysis.result import Part
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.stats.arrays import Floats, Ints
@@ -21,6 +22,7 @@ from popout_stimuli.sets import StimulusSet
 
 ENSEMBLE = "ensemble"
 DIRECT, ALL_PAIRS = "direct", "none"
+OWN_METRIC = "own"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +36,27 @@ class Prediction:
     fit: str = DIRECT
     split: str = ALL_PAIRS  # what was held out
     headline: bool = True
+    metric: str = ""  # none for a fit that uses no model's distances
+    by_metric: Mapping[str, Floats] = field(default_factory=dict)  # of an unfitted headline layer
 
     @property
     def label(self) -> str:
         return self.model if self.fit in (DIRECT, self.model) else f"{self.model}, {self.fit}"
 
     @classmethod
-    def of(cls, held_out: HeldOut, *, model: str, layer: str, fit: str, split: str) -> "Prediction":
+    def of(
+        cls, held_out: HeldOut, *, model: str, layer: str, fit: str, split: str, metric: str = ""
+    ) -> "Prediction":
         tests, values = [one.test for one in held_out.splits], held_out.predictions
-        return cls(model=model, layer=layer, tests=tests, values=values, fit=fit, split=split)
+        return cls(
+            model=model,
+            layer=layer,
+            tests=tests,
+            values=values,
+            fit=fit,
+            split=split,
+            metric=metric,
+        )
 
     def held_out(self, observed: Floats) -> HeldOut:
         splits = [Split("", rows[:0], rows) for rows in self.tests]
@@ -64,6 +78,11 @@ class ModelRuns:
     def distances(self) -> Mapping[str, Floats]:
         """Each unfitted model's distances in its headline layer."""
         return {p.model: p.values[0] for p in self.predictions if p.headline and p.fit == DIRECT}
+
+    def metric_of(self, model: str) -> str:
+        """In words. For a combination of the models' distances, it names all theirs."""
+        own = [p for p in self.predictions if p.model == model] or self.predictions
+        return metric_text(p.metric for p in own)
 
     def attempt(self, key: str, compute: Callable[[], StepValue]) -> StepValue | None:
         """Run a step. A fault in its model or images is recorded, and the other steps go on."""
@@ -117,6 +136,12 @@ def run_models(
     return runs
 
 
+def metric_text(metrics: Iterable[str]) -> str:
+    """Some predictions' metrics, as cards and figures name them."""
+    named = sorted(set(metrics) - {""}, key=lambda metric: metric == OWN_METRIC)
+    return f"{' or '.join(named)} distance" if named else ""
+
+
 def pieces(values: Any, sizes: Iterable[int]) -> list[Any]:
     """Undo `np.concatenate`, which is how a step keeps one array for each split."""
     return np.split(values, np.cumsum(list(sizes), dtype=int))[:-1]
@@ -134,7 +159,14 @@ def _distances(
             f"{name} has no distance for {lost:,} of the {len(measured.pairs):,} pairs, and is "
             f"scored on the rest.{cause}"
         )
+    by_metric = found.by_metric
+    if not (by_metric or found.own_metric) and (features := model.features(stimuli)) is not None:
+        by_metric = every_metric(features, measured.pairs)
+    by_metric = {**by_metric, options.metric: found.layers[found.headline]}
     return {
+        "metric": OWN_METRIC if found.own_metric else options.metric,
+        "metrics": [] if found.own_metric else list(by_metric),
+        "by_metric": np.array(list(by_metric.values())),
         "layers": list(found.layers),
         "headline": found.headline,
         "distances": np.array(list(found.layers.values())),
@@ -164,9 +196,16 @@ def _unpacked(name: str, value: StepValue) -> list[Prediction]:
             Prediction(model=name, layer="all", tests=tests, values=values, fit=name, split="image")
         ]
     every = [np.arange(value["distances"].shape[1])]
+    by_metric = dict(zip(value["metrics"], value["by_metric"], strict=False))
     return [
         Prediction(
-            model=name, layer=layer, tests=every, values=[row], headline=layer == value["headline"]
+            model=name,
+            layer=layer,
+            tests=every,
+            values=[row],
+            headline=layer == value["headline"],
+            metric=value["metric"],
+            by_metric=by_metric if layer == value["headline"] else {},
         )
         for layer, row in zip(value["layers"], value["distances"], strict=True)
     ]

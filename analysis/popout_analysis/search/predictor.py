@@ -8,10 +8,11 @@ import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset
 from popout_analysis.models.interface import ModelError
+from popout_analysis.parts import Headline, Part, Plot, Table
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.model import FILE_NAME, Predictor
 from popout_analysis.predictor.regression import Regression, cross_validate
-from popout_analysis.result import Headline, Plot, Result, Table, joined
+from popout_analysis.result import Result, joined
 from popout_analysis.search import predictor_figure
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import MeasureOptions
@@ -24,8 +25,8 @@ from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 
 MIN_PAIRS = 10
-_TITLE = "Predictor of search"
-_UNSCORED = Result(title=_TITLE, summary=dict.fromkeys(("r", "explained", "rmse")))
+_TITLE = "Predictor of dissimilarity"
+_UNSCORED = Part(summary=dict.fromkeys(("r", "explained", "rmse")))
 
 
 def run(dataset: Dataset, options: MeasureOptions, steps: Steps) -> Result:
@@ -34,10 +35,10 @@ def run(dataset: Dataset, options: MeasureOptions, steps: Steps) -> Result:
         raise InputError("A predictor is fitted to the study's images. Give them with --images.")
     measured = measure(dataset.trials, options)
     fitted = _predictor(dataset, measured, steps)
-    return replace(joined(_TITLE, overview(dataset, measured), fitted), files=fitted.files)
+    return joined(_TITLE, overview(dataset, measured), fitted)
 
 
-def _predictor(dataset: Dataset, measured: Measurement, steps: Steps) -> Result:
+def _predictor(dataset: Dataset, measured: Measurement, steps: Steps) -> Part:
     if dataset.stimuli is None:
         return _UNSCORED
     if len(measured.pairs) < MIN_PAIRS:
@@ -82,7 +83,7 @@ def _fit(stimuli: StimulusSet, measured: Measurement, simulated: bool, steps: St
     }
 
 
-def _reported(measured: Measurement, fitted: StepValue) -> Result:
+def _reported(measured: Measurement, fitted: StepValue) -> Part:
     file = fitted["file"].tobytes()
     predictor, ceiling = Predictor.from_bytes(file), measured.reliability.corrected_r
     r, rmse = predictor.r, predictor.rmse

@@ -1,7 +1,6 @@
 """The search trials that count, coded as arrays, and an account of those that do not."""
 
 import dataclasses
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.stats.arrays import Bools, Floats, Ints, group_mean, known_mean, members
+from popout_analysis.stats.ordering import natural_order
+from popout_analysis.too_fast import FastAnswers, TooFastOptions, fast_answers
 from popout_stimuli.errors import LimitError
 
 MAX_PAIRS = 2_000_000
@@ -69,7 +70,7 @@ class Trials:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tally:
+class Accounting:
     """What became of the rows. `errors` and `timeouts` are for each of the counted pairs."""
 
     left_out: Mapping[str, int]
@@ -80,8 +81,14 @@ class Tally:
     returning: int  # participants who are in more than one experiment
 
 
-def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
-    """Code a table of trials, leaving out practice, spoiled, wrong and timed-out ones."""
+def judge_speed(frame: pd.DataFrame, options: TooFastOptions) -> FastAnswers:
+    """The too-fast answers among the trials that are neither practice nor spoiled."""
+    sound = ~(_flag(frame, "practice", False) | _flag(frame, "spoiled", False))
+    return fast_answers(frame, "participant", sound, options, keep_zero=False)
+
+
+def count_trials(frame: pd.DataFrame, fast: FastAnswers) -> tuple[Trials, Accounting]:
+    """Code a table of trials, leaving out practice, spoiled, too-fast, wrong and timed-out ones."""
     timed = "rt_s" in frame
     value = frame["rt_s" if timed else "dissimilarity"].to_numpy(dtype=float)
     items, (target, distractor) = _coded(frame["target"], frame["distractor"])
@@ -92,6 +99,7 @@ def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
             "practice": _flag(frame, "practice", False),
             "spoiled": _flag(frame, "spoiled", False),
             "target same as distractor": target == distractor,
+            **fast.left_out,
             blank: np.isnan(value),
             "wrong": ~_flag(frame, "correct", True),
         }
@@ -126,7 +134,7 @@ def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
     never = failures[~failures.index.isin(keys)]
     never_pairs = np.column_stack(np.divmod(never.index.to_numpy(dtype=int), len(items)))
     experiments, returning = _experiments(frame, counted, pair, participant)
-    return trials, Tally(
+    return trials, Accounting(
         left_out={reason: int(rows.sum()) for reason, rows in dropped.items() if rows.any()},
         errors=measured["errors"].to_numpy(),
         timeouts=measured["timeouts"].to_numpy(),
@@ -134,11 +142,6 @@ def count_trials(frame: pd.DataFrame) -> tuple[Trials, Tally]:
         experiments=experiments,
         returning=returning,
     )
-
-
-def natural_order(name: str) -> tuple[str, str]:
-    """A sorting key that puts s2 before s10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), name), name
 
 
 def _flag(frame: pd.DataFrame, column: str, default: bool) -> Bools:

@@ -8,7 +8,6 @@ import numpy as np
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.stats.correlation import WeightedSpearman, from_moments, moment_terms
 
-MIN_ITEMS = 10
 _BATCH = 80_000  # weights held at once
 
 

@@ -71,10 +71,10 @@ def bonferroni(p: Floats) -> Floats:
 
 def false_discovery_rate(p: Floats) -> Floats:
     """Benjamini and Hochberg's adjusted p, over the tests that were made."""
-    order = np.argsort(p)[: np.sum(~np.isnan(p))]
-    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    from scipy.stats import false_discovery_control
+
+    made, adjusted = ~np.isnan(p), np.full(len(p), np.nan)
+    adjusted[made] = false_discovery_control(p[made])
     return adjusted
 
 

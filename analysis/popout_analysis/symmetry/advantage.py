@@ -13,7 +13,7 @@ from popout_analysis.stats.arrays import Ints, members
 from popout_analysis.steps import Steps
 from popout_analysis.symmetry.analysis import TITLE
 from popout_analysis.symmetry.comparison import Comparison
-from popout_analysis.symmetry.contrasts import Design, find_design, grouping
+from popout_analysis.symmetry.contrasts import ContrastPlan, find_design, grouping
 from popout_analysis.symmetry.options import AdvantageOptions, ContrastOptions
 from popout_analysis.symmetry.sources import model_sources
 from popout_stimuli.errors import InputError, LimitError
@@ -29,7 +29,7 @@ class Objects:
 
     stimuli: StimulusSet
     pairs: Ints
-    design: Design
+    design: ContrastPlan
 
     @classmethod
     def of(cls, stimuli: StimulusSet | None, options: ContrastOptions) -> "Objects":

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popout_analysis.result import Headline, Part, Plot, Table, evidence
+from popout_analysis.parts import Headline, Part, Plot, Table, evidence
 from popout_analysis.stats.arrays import Bools, Ints, group_sum, ratio
 from popout_analysis.stats.correlation import pearson
 from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z, rank_sum_p
@@ -86,8 +86,9 @@ class Augmentation:
         )
         gain["paper_p"] = rank_sum_p(table["augmented"].to_numpy(), table["baseline"].to_numpy())
         relations = pd.DataFrame(_relation(table, name) for name in ("baseline", "mean_score"))
-        warnings = [f"Left out: {len(self.too_few):,} categories with fewer than {lacking}"]
-        warnings *= bool(self.too_few)
+        warnings = []
+        if self.too_few:
+            warnings.append(f"Left out: {len(self.too_few):,} categories with fewer than {lacking}")
         if relations["r"].isna().any():
             warnings.append("A relation with the gain takes three categories whose values vary.")
         return Part(

@@ -10,8 +10,9 @@ from popout_analysis.models.interface import Features, ModelError
 from popout_analysis.models.networks import Network
 from popout_analysis.models.symmetry.patches import Viewing
 from popout_analysis.models.symmetry.scores import measure
+from popout_analysis.parts import Part
 from popout_analysis.provenance import image_hashes, stamped
-from popout_analysis.result import Part, Result, joined
+from popout_analysis.result import Result, joined
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.steps import Steps
 from popout_analysis.symmetry.augmentation import Augmentation, balanced
@@ -136,4 +137,4 @@ def _unseen(test: StimulusSet, images: StimulusSet) -> tuple[StimulusSet, list[s
         raise InputError("Every test image is also a training image.")
     copies = len(test) - len(names)
     warning = f"{copies:,} test images are copies of training images, and were left out."
-    return test.select(names), [warning] * bool(copies)
+    return test.select(names), [warning] if copies else []

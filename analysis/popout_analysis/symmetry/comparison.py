@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popout_analysis.result import Headline, Part, Plot, Table, evidence
+from popout_analysis.parts import Headline, Part, Plot, Table, evidence
 from popout_analysis.search.structure import figures as map_figures
 from popout_analysis.search.structure.scaling import maps
 from popout_analysis.stats.arrays import Ints
 from popout_analysis.stats.graphs import connected
 from popout_analysis.symmetry import figures
-from popout_analysis.symmetry.contrasts import REPEATED, SYMMETRIC, Design
+from popout_analysis.symmetry.contrasts import REPEATED, SYMMETRIC, ContrastPlan
 from popout_analysis.symmetry.modulation import MIN_OBJECTS, Modulation, difference, modulation
 from popout_analysis.symmetry.options import ContrastOptions
 from popout_analysis.symmetry.sources import PEOPLE, Source
@@ -35,14 +35,14 @@ _CAPTION = (
 class Comparison:
     """`pairs` counts in the rows of `design.objects`, and the sources have a distance for each."""
 
-    design: Design
+    design: ContrastPlan
     pairs: Ints
     sources: Sequence[Source]
     found: Sequence[Modulation]
 
     @classmethod
     def of(
-        cls, design: Design, pairs: Ints, sources: Sequence[Source], options: ContrastOptions
+        cls, design: ContrastPlan, pairs: Ints, sources: Sequence[Source], options: ContrastOptions
     ) -> "Comparison":
         if not sources:
             return cls(design, pairs, sources, [])
@@ -153,7 +153,7 @@ class Comparison:
             (kind, group), *more = bare[["contrast", "objects"]].drop_duplicates().to_numpy()
             caveats.append(
                 f'The contrast "{kind}" of {group} objects has no interval'
-                + f", nor have {len(more):,} more" * bool(more)
+                + (f", nor have {len(more):,} more" if more else "")
                 + f": that takes {MIN_OBJECTS} objects and {MIN_OBJECTS} pairs of each kind."
             )
         if len(self.found) > _CONTRASTS_SHOWN:

@@ -56,7 +56,7 @@ class Contrast:
 
 
 @dataclass
-class Design:
+class ContrastPlan:
     """The contrasts that some objects allow, a table of the objects, and why any are missing."""
 
     objects: pd.DataFrame
@@ -76,7 +76,7 @@ def find_design(
     stimuli: StimulusSet | None,
     threshold: float = THRESHOLD,
     axis: Axis = "auto",
-) -> Design:
+) -> ContrastPlan:
     """`items` and `stimuli` are in the order that `pairs` counts in.
 
     An object is symmetric if the item table says so or, where that is silent, by its score.
@@ -87,7 +87,7 @@ def find_design(
     parts = codes.parts if codes else np.full((len(items), 2), -1)
     repeated = (parts[:, 0] == parts[:, 1]) & (parts[:, 0] >= 0)
     scores = upright_scores(stimuli) if stimuli else np.full((len(items), 2), np.nan)
-    design = Design(items[["item"]].assign(vertical=scores[:, 0], horizontal=scores[:, 1]))
+    design = ContrastPlan(items[["item"]].assign(vertical=scores[:, 0], horizontal=scores[:, 1]))
     symmetric, groups = stated.copy(), grouping(items)
     comparable = _comparable(groups.ngroup().to_numpy(), pairs, parts)
     for number, ((set_name, orientation), group) in enumerate(groups):
@@ -163,7 +163,7 @@ def _why_not(contrast: Contrast, symmetric: Floats, scores: Floats, threshold: f
     if not contrast.special.any():
         best = np.nan_to_num(scores).max()
         evidence = f" Its highest score is {best:.3f}, and {threshold} counts as symmetric."
-        return f"{where} has no symmetric objects." + evidence * bool(0 < best < threshold)
+        return f"{where} has no symmetric objects." + (evidence if 0 < best < threshold else "")
     lacking = "both" if not contrast.within.any() else "neither"
     return (
         f'{where} has no contrast for "{contrast.kind}": among its pairs that share no part, there '

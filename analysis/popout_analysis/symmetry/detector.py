@@ -10,8 +10,9 @@ from scipy import special
 
 from popout_analysis.models.symmetry.patches import Viewing
 from popout_analysis.models.symmetry.scores import AXES_DEG, measure_boxes
+from popout_analysis.parts import Headline, Part
 from popout_analysis.provenance import image_hashes, stamped
-from popout_analysis.result import Headline, Part, Result, joined
+from popout_analysis.result import Result, joined
 from popout_analysis.stats.arrays import Floats, members
 from popout_analysis.steps import Steps
 from popout_analysis.symmetry.annotations import GroundTruth, id_key

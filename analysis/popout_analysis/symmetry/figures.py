@@ -61,7 +61,9 @@ def distances(table: pd.DataFrame, units: Mapping[str, str], figure: "Figure") -
             ("other_", 0.2, ORANGE, "neither object"),
         ):
             mean, sd = rows[f"{prefix}mean"], rows[f"{prefix}sd"].fillna(0)
-            axes.bar(x + shift, mean, 0.38, yerr=sd, color=colour, label=name * (number == 1))
+            axes.bar(
+                x + shift, mean, 0.38, yerr=sd, color=colour, label=name if number == 1 else None
+            )
         axes.set_xticks(x, _contrast_names(rows, "\n"))
         axes.set_ylabel(units.get(str(label), "distance"))
         axes.set_title(shortened(str(label)), fontsize=9)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from popout_analysis.models.networks import Network
 from popout_analysis.models.symmetry.scores import AXES_DEG
+from popout_analysis.parts import Headline, Part, Plot, Table
 from popout_analysis.provenance import stamped
-from popout_analysis.result import Headline, Part, Plot, Result, Table, joined
+from popout_analysis.result import Result, joined
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.stats.inference import mean_and_se, rank_sum_p
 from popout_analysis.symmetry import figures
@@ -102,7 +103,8 @@ def by_group(curves: Floats, groups: Mapping[str, Ints], size_px: int) -> Part:
     caption = "A positive index is a preference for 0.25 cycles a pixel and above."
     if len(groups) > 1:
         summary["rank_sum_p"] = p = rank_sum_p(*(index[own] for own in list(groups.values())[:2]))
-        caption += f" Between the first two groups, the rank-sum test gives p = {p:.2g}." * (p >= 0)
+        if not np.isnan(p):
+            caption += f" Between the first two groups, the rank-sum test gives p = {p:.2g}."
     draw = partial(figures.tuning, CYCLES_PER_PX, curves, index, groups)
     return Part(
         summary={"frequency": summary},

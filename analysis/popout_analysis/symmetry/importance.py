@@ -10,8 +10,9 @@ from scipy import special
 from popout_analysis.models.interface import Features, ModelError
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
+from popout_analysis.parts import Headline, Part, Table
 from popout_analysis.provenance import image_hashes, stamped
-from popout_analysis.result import Headline, Part, Result, Table, joined
+from popout_analysis.result import Result, joined
 from popout_analysis.stats.arrays import Floats, Ints, known_mean
 from popout_analysis.stats.inference import rank_sum_p
 from popout_analysis.steps import Steps

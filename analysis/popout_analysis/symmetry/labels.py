@@ -25,7 +25,7 @@ def categories_of(stimuli: StimulusSet) -> "pd.Series[str]":
     if stimuli.items is not None and "category" in stimuli.items:
         found = stimuli.items["category"]
     else:
-        found = pd.Series([name.split("/")[0] * ("/" in name) for name in stimuli.names])
+        found = pd.Series([name.split("/")[0] if "/" in name else "" for name in stimuli.names])
     if (found == "").any():
         raise InputError(
             f'"{stimuli.names[int(np.argmax(found == ""))]}" has no category. Put each image in '

@@ -48,7 +48,7 @@ class ContrastOptions(Options):
         "vertically symmetric objects.",
     )
     metric: Metric = option("euclidean", "The distance between two images' features.")
-    resamples: int = option(10_000, "Bootstrap samples, and permutations.", ge=50, le=100_000)
+    resamples: int = option(10_000, "Bootstrap samples, and permutations.", ge=50, le=10_000)
     seed: int = option(0, "Seed of everything that is drawn at random.", ge=0)
 
 

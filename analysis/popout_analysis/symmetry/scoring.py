@@ -14,9 +14,10 @@ from popout_analysis.models.symmetry.scores import (
     measure,
     measure_boxes,
 )
+from popout_analysis.parts import Headline, Plot, Table
 from popout_analysis.provenance import image_hashes, stamped
 from popout_analysis.reading.numbers import CellError, parse_numbers
-from popout_analysis.result import Headline, Plot, Result, Table
+from popout_analysis.result import Result
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.options import ScoreOptions
 from popout_stimuli import tables

@@ -9,6 +9,7 @@ from popout_analysis.models.lookup import expand_groups, load_model
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
 from popout_analysis.models.pictures import pictures
+from popout_analysis.models.runs import run_each
 from popout_analysis.search.predictions import ModelRuns
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.steps import StepValue
@@ -39,10 +40,9 @@ def model_sources(runs: ModelRuns, pairs: Ints, options: AdvantageOptions) -> li
     if runs.stimuli is None:
         runs.errors += [f'The model "{name}" needs the images.' for name in names[:1]]
         return []
-    for done, name in enumerate(names):
-        runs.steps.progress(0.1 + 0.7 * done / len(names), f"Running {name}")
-        compute = partial(_layers, name, runs.stimuli, pairs, options)
-        if value := runs.attempt(f"model {name}", compute):
+    compute = partial(_layers, stimuli=runs.stimuli, pairs=pairs, options=options)
+    for name, outcome in run_each(names, compute, runs.steps, (0.1, 0.8)):
+        if value := runs.unless_failed(outcome):
             runs.provenance[name] = value["provenance"]
             sources += [
                 Source(name=name, layer=layer, distances=row, headline=layer in value["headlines"])

@@ -6,8 +6,8 @@ import pytest
 from popout.cli import main
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.lookup import GROUPS, expand_groups
-from popout_analysis.models.remote_names import check_remote_name
 from popout_analysis.models.networks import SHORT_NAMES
+from popout_analysis.models.remote_names import check_remote_name
 
 EVERY_NAME = [*SHORT_NAMES, *GROUPS["classical"], *GROUPS["catalogue"]]
 

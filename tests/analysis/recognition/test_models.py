@@ -93,7 +93,11 @@ def test_models_alone_answer_by_their_classifier_or_a_read_out(
     categories, readout, method, accuracy
 ):
     result = analysed(
-        pd.DataFrame(), coloured(categories), models=["classifier", "backbone"], readout=readout
+        pd.DataFrame(),
+        coloured(categories),
+        models=["classifier", "backbone"],
+        readout=readout,
+        distinct_images=True,
     )
     assert [observer(result, name)["accuracy"] for name in ("classifier", "backbone")] == [
         accuracy,
@@ -113,7 +117,7 @@ def test_a_model_that_fails_or_clashes_leaves_the_people_and_the_other_models():
     shown = {"item": stimuli.names, "category": ["cat"] * 6 + ["knife"] * 6}
     trials = trials_of({"a": [1] * 12, "backbone": [1] * 12}, **shown)
     models = ["nonsense", "backbone", "ssim", "classifier"]
-    result = analysed(trials, stimuli, steps=Stored(), models=models)
+    result = analysed(trials, stimuli, steps=Stored(), models=models, distinct_images=True)
     accuracy = {one["name"]: one["accuracy"] for one in result.summary["observers"]}
     assert accuracy == {"a": 0.5, "backbone": 0.5, "classifier": 1}
     for error, cause in zip(
@@ -140,11 +144,12 @@ def test_peoples_mistakes_show_how_many_buttons_they_had(mistakes, choices):
 
 def test_the_command_runs_on_images_alone_and_reads_its_own_answers_back(tmp_path):
     coloured(["red", "green"]).save(tmp_path / "images")
-    command = ["analyze", "recognition", "--out", str(tmp_path / "out")]
+    command = ["analyze", "recognition", "--distinct-images", "--out", str(tmp_path / "out")]
     assert (
         main([*command, "--images", str(tmp_path / "images"), "--model", "colour-histogram"]) == 0
     )
     first = json.loads((tmp_path / "out" / "summary.json").read_text())["observers"]
     assert main([*command, str(tmp_path / "out" / "model_trials.csv")]) == 0
-    assert json.loads((tmp_path / "out" / "summary.json").read_text())["observers"] == first
+    (again,) = json.loads((tmp_path / "out" / "summary.json").read_text())["observers"]
+    assert again["accuracy"] == first[0]["accuracy"]
     assert (first[0]["kind"], first[0]["accuracy"]) == ("model", 1)

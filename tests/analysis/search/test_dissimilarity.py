@@ -33,7 +33,7 @@ def test_every_trial_left_out_is_counted_once_with_its_reason():
     assert measured.left_out == once | {"wrong": 2}
     row = measured.table().iloc[0]
     assert row[["dissimilarity", "trials", "errors", "timeouts"]].tolist() == [0.5, 1, 1, 1]
-    assert measured.tally.unmeasured.to_numpy().tolist() == [["a", "c", 1, 0]]
+    assert measured.accounting.unmeasured.to_numpy().tolist() == [["a", "c", 1, 0]]
     assert measured.trials.participants == ("p",)
 
 

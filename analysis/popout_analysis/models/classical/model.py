@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from popout_analysis.models.array_store import ArrayStore
 from popout_analysis.models.classical.view import SIZE_PX, Array, UndescribableError, View
 from popout_analysis.models.interface import Distances, Family, Features, Metric, Model, Pairs
-from popout_analysis.models.metrics import comparable, lengths, undefined_items
+from popout_analysis.models.metrics import (
+    comparable,
+    difference_sums,
+    from_sums,
+    lengths,
+    sizes,
+    undefined_items,
+)
 from popout_analysis.models.pictures import pictures
 from popout_stimuli.sets import StimulusSet
 
@@ -44,20 +51,37 @@ class ClassicalModel(Model):
     def distances(
         self, stimuli: StimulusSet, pairs: Pairs, metric: Metric = "euclidean"
     ) -> Distances:
-        names = [stimuli.names[index] for index in np.unique(pairs)]
+        used = np.unique(pairs)
+        names = [stimuli.names[index] for index in used]
         store, missing = ArrayStore(_MOST_BYTES_IN_MEMORY), {}
-        for name, description in zip(names, self._descriptions(stimuli, names), strict=True):
-            if isinstance(description, str):
-                missing[name] = description
+        angular, each = metric in ("cosine", "correlation"), np.full((len(stimuli), 3), np.nan)
+        for index, name, found in zip(used, names, self._descriptions(stimuli, names), strict=True):
+            if isinstance(found, str):
+                missing[name] = found
             elif self.compare is None:
-                row = comparable(description.astype(np.float32).reshape(1, -1), metric)
-                missing |= undefined_items(row, [name], metric, self.name)
-                store.put(name, row[0])
+                row = found.astype(np.float32).reshape(1, -1)
+                compared, each[index] = comparable(row, metric), sizes(row[0])
+                missing |= undefined_items(compared, [name], metric, self.name)
+                store.put(name, np.vstack([row, compared]) if angular else row)
             else:
-                store.put(name, description)
-        compare = self.compare or (lambda first, second: lengths(first - second, metric))
-        values = _compared(stimuli, pairs, store, compare)
-        return Distances(layers={LAYER: values}, headline=LAYER, missing=missing)
+                store.put(name, found)
+        if self.compare is not None:
+            (values,) = _compared(stimuli, pairs, store, self.compare, 1)
+            return Distances(
+                layers={LAYER: values}, headline=LAYER, missing=missing, own_metric=True
+            )
+
+        def compare(first: Array, second: Array) -> tuple[float, ...]:
+            plain, *unit = first - second
+            return *difference_sums(plain), *(lengths(row, metric) for row in unit)
+
+        sums = _compared(stimuli, pairs, store, compare, 3 if angular else 2)
+        by_metric = from_sums(sums[:2], each[pairs])
+        if angular:
+            by_metric[metric] = sums[2]
+        return Distances(
+            layers={LAYER: by_metric[metric]}, headline=LAYER, missing=missing, by_metric=by_metric
+        )
 
     def features(self, stimuli: StimulusSet) -> Features | None:
         if self.compare is not None:
@@ -82,10 +106,14 @@ class ClassicalModel(Model):
 
 
 def _compared(
-    stimuli: StimulusSet, pairs: Pairs, store: ArrayStore, compare: Callable[[Array, Array], float]
+    stimuli: StimulusSet,
+    pairs: Pairs,
+    store: ArrayStore,
+    compare: Callable[[Array, Array], float | tuple[float, ...]],
+    count: int,
 ) -> NDArray[np.float64]:
-    """Each pair's distance, or NaN if the store lacks one of its descriptions."""
-    values, partners = np.full(len(pairs), np.nan), defaultdict(list)
+    """The `count` numbers that `compare` gives, [number, pair]; NaN if a description is lacking."""
+    values, partners = np.full((count, len(pairs)), np.nan), defaultdict(list)
     for row, (first, second) in enumerate(pairs.tolist()):
         partners[stimuli.names[first]].append((row, stimuli.names[second]))
 
@@ -93,7 +121,7 @@ def _compared(
         own = store.get(name)
         for row, partner in partners[name]:
             if own is not None and (other := store.get(partner)) is not None:
-                values[row] = compare(own, other)
+                values[:, row] = compare(own, other)
 
     list(stimuli.map(fill_in, partners))
     return values

@@ -92,7 +92,7 @@ def patch_of(picture: Image.Image, background: Colour | None) -> Patch:
     contrast = ImageChops.difference(picture, plain)
     # In proportion to the object's own contrast, so that a faint object scores as a bold one.
     floor = ground.NOISE * int(np.max(contrast.getextrema())) / 255
-    levels = [level * (level > floor) for level in range(256)]
+    levels = [level if level > floor else 0 for level in range(256)]
     contrast = contrast.point(levels * len(contrast.getbands()))
     pixels = _channels(contrast.crop(contrast.getbbox() or (0, 0, 1, 1)))
     x, y = (_middle(pixels.sum(axis=others, dtype=np.uint32)) for others in ((0, 1), (0, 2)))

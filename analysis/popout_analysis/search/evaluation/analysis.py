@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
-from popout_analysis.result import Part, Plot, Result, Table, joined
+from popout_analysis.parts import Part, Plot, Table
+from popout_analysis.result import Result, joined
 from popout_analysis.search import model_figures
 from popout_analysis.search.comparison import FORMULA, compare
 from popout_analysis.search.evaluation import experiments, figures, fits
@@ -18,7 +19,6 @@ from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import model_headlines, overview
 from popout_analysis.search.predictions import ALL_PAIRS, run_models
-from popout_analysis.search.resampling import too_few_items
 from popout_analysis.stats import splits
 from popout_analysis.stats.arrays import Ints, known_mean
 from popout_stimuli.options import option
@@ -61,6 +61,7 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
             stimuli=runs.stimuli,
             schemes={name: found for name, found in schemes.items() if found},
             components=options.components,
+            metric=options.metric,
         )
         for done, name in enumerate(runs.distances):
             steps.progress(0.45 + 0.35 * done / len(runs.distances), f"Fitting {name}")
@@ -83,7 +84,7 @@ def _schemes(
         name: divide(measured.pairs, identities, np.random.default_rng(options.seed))
         for name, divide in (("image", splits.by_image), ("pair", splits.by_pair))
     }
-    if len(members := measured.tally.experiments) > 1:
+    if len(members := measured.accounting.experiments) > 1:
         schemes["experiment"] = splits.by_experiment(measured.pairs, identities, members)
     return schemes
 
@@ -92,7 +93,7 @@ def _leaderboard(
     fitting: Fitting, studies: Mapping[str, Experiment], options: EvaluationOptions
 ) -> Part:
     measured, predictions = fitting.measured, fitting.predictions + fitting.runs.predictions
-    comparison = compare(measured, predictions, options.resamples)
+    comparison = compare(measured, predictions, options)
     # An r within one experiment is held against that experiment's own ceiling.
     tested = (studies[split.name] for split in fitting.schemes.get("experiment", ()))
     own = np.array([study.measured.reliability.corrected_r for study in tested], dtype=float)
@@ -116,15 +117,22 @@ def _leaderboard(
         tables["differences"] = Table(
             title="Differences between models",
             frame=pd.concat(gaps, names=["split"]).reset_index("split").reset_index(drop=True),
-            caption="Paired bootstrap tests of r, corrected within each split.",
+            caption="Paired tests of r, corrected within each split.",
         )
     return Part(
         summary={"models": ranked.to_dict("records")},
-        headlines=model_headlines(next(iter(boards.values()), scored)),
+        headlines=model_headlines(_for_cards(table, next(iter(boards), ALL_PAIRS))),
         tables=tables,
         figures=plots,
-        warnings=comparison.warnings + too_few_items(measured),
+        warnings=comparison.warnings + measured.too_few_items,
     )
+
+
+def _for_cards(table: pd.DataFrame, split: str) -> pd.DataFrame:
+    """The rows of the first leaderboard, and those of any model that is not on it."""
+    rows = table[table["headline"]]
+    shown = rows[rows["split"] == split]
+    return pd.concat([shown, rows[~rows["model"].isin(shown["model"])]])
 
 
 def _weights(fitting: Fitting) -> Part:
@@ -140,6 +148,7 @@ def _weights(fitting: Fitting) -> Part:
     )
     plot = Plot(
         title="What the combined models are made of",
+        caption=f"comb2 weighs each model by its {fitting.runs.metric_of(COMB2)}.",
         draw=partial(figures.weights, table),
         size_in=(6.8, 1.2 + 0.18 * len(fitting.runs.distances)),
     )
@@ -165,14 +174,16 @@ def _generalisation(
         model=model,
         identities=identities,
         held_out=fitting.schemes.get("experiment", ()),
-        resamples=options.resamples,
+        options=options,
     )
-    title = f"{model} in each experiment"
+    title = f"{model} in each experiment, by {fitting.runs.metric_of(model)}"
     shown = dict(islice(studies.items(), figures.EXPERIMENTS_SHOWN))
+    caption = "Each experiment is held against its own ceiling, beside one of its pairs."
+    if len(shown) < len(studies):
+        caption += f" The first {len(shown)} of {len(studies):,} are shown."
     plot = Plot(
         title=title,
-        caption="Each experiment is held against its own ceiling, beside one of its pairs."
-        + f" The first {len(shown)} of {len(studies):,} are shown." * (len(shown) < len(studies)),
+        caption=caption,
         draw=partial(figures.generalisation, table, shown, fitting.stimuli),
         size_in=(6.4, 1.4 + 0.42 * len(shown)),
     )
@@ -191,7 +202,7 @@ def _generalisation(
 def _agreement(
     measured: Measurement, studies: Mapping[str, Experiment], options: EvaluationOptions
 ) -> Part:
-    table = experiments.agreement(measured, studies, options.resamples)
+    table = experiments.agreement(measured, studies, options)
     if table.empty:
         none = "No two experiments share three pairs, so their agreement is not measured."
         return Part(summary={"agreement": []}, warnings=(none,) if studies else ())

@@ -10,14 +10,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from popout_analysis.models.metrics import METRICS
 from popout_analysis.search.comparison import compare
 from popout_analysis.search.evaluation.fits import weighted_sum
 from popout_analysis.search.measurement import Measurement, measure
+from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.predictions import Prediction
+from popout_analysis.search.resampling import bootstrap_z
 from popout_analysis.stats.arrays import Floats, Ints
-from popout_analysis.stats.bootstrap import MIN_ITEMS, bootstrap_correlation
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
-from popout_analysis.stats.inference import Estimate, bootstrap_se, fisher_z
+from popout_analysis.stats.dyadic import Errors
+from popout_analysis.stats.influence import of_pearson
 from popout_analysis.stats.splits import Split, by_image, by_pair, hold_out
 
 TRAINED_ON = {
@@ -37,13 +40,14 @@ class Experiment:
 
 def separate(trials: pd.DataFrame, pooled: Measurement) -> dict[str, Experiment]:
     """Each experiment with its own dissimilarities and ceiling; none if there is only one."""
-    if len(pooled.tally.experiments) < 2:
+    if len(pooled.accounting.experiments) < 2:
         return {}
     places = pd.MultiIndex.from_frame(pooled.pair_names())
-    own = {str(name): rows for name, rows in trials.groupby("experiment", observed=True)}
+    groups = trials.groupby("experiment", observed=True).indices
+    own = {str(name): np.asarray(rows) for name, rows in groups.items()}
     experiments = {}
-    for name in pooled.tally.experiments:
-        measured = measure(own[name], pooled.options)
+    for name in pooled.accounting.experiments:
+        measured = measure(trials.iloc[own[name]], pooled.options, pooled.fast.in_rows(own[name]))
         rows = places.get_indexer(pd.MultiIndex.from_frame(measured.pair_names()))
         experiments[name] = Experiment(measured, rows)
     return experiments
@@ -57,7 +61,7 @@ def generalisation(
     model: str,
     identities: ArrayLike,
     held_out: Sequence[Split],
-    resamples: int,
+    options: ModelOptions,
 ) -> pd.DataFrame:
     """A weighted sum of the distances in each experiment: fitted to the others, and within it.
 
@@ -78,9 +82,11 @@ def generalisation(
             splits = divide(pooled.pairs[rows], identities, np.random.default_rng(own.options.seed))
             held = hold_out(own.dissimilarity, splits, within)
             predictions.append(Prediction.of(held, model=model, layer="", fit=model, split=scheme))
-        table = compare(own, predictions, resamples).table(own.reliability.corrected_r)
+        table = compare(own, predictions, options).table(own.reliability.corrected_r)
         front = {"experiment": name, "model": model, "trained_on": table["split"].map(TRAINED_ON)}
-        tables.append(pd.DataFrame(front).join(table.loc[:, "r":]))
+        tables.append(
+            pd.DataFrame(front).join(table.loc[:, "r":].drop(columns=[f"r_{m}" for m in METRICS]))
+        )
     return pd.concat(tables, ignore_index=True)
 
 
@@ -91,18 +97,19 @@ def shared_pairs(one: Experiment, other: Experiment) -> tuple[Ints, Floats, Floa
 
 
 def agreement(
-    pooled: Measurement, experiments: Mapping[str, Experiment], resamples: int
+    pooled: Measurement, experiments: Mapping[str, Experiment], options: ModelOptions
 ) -> pd.DataFrame:
     """For each two experiments with pairs in common, r on those, with an interval over images."""
     found: list[dict[str, Any]] = []
     for name_a, name_b in _overlapping(experiments):
         a, b = experiments[name_a], experiments[name_b]
         rows, x, y = shared_pairs(a, b)
-        r, pairs, se = pearson(x, y), pooled.pairs[rows], np.array(np.nan)
-        if (images := len(np.unique(pairs))) >= MIN_ITEMS:
-            rng = np.random.default_rng(pooled.options.seed)
-            se = bootstrap_se(fisher_z(bootstrap_correlation(x, y, pairs, resamples, rng)))
-        low, high = np.tanh(Estimate(fisher_z(r), se, images - 1).interval)
+        if options.intervals == "bootstrap":
+            z = bootstrap_z(x, y, pooled.pairs[rows], options, "pearson")
+        else:
+            ends = pooled.ends[rows]
+            z = Errors(of_pearson(x[None], y, ends), ends).correlations()
+        low, high = np.tanh(z.interval).ravel()
         ceilings = np.array([e.measured.reliability.corrected_r for e in (a, b)], dtype=float)
         people = set(a.measured.trials.participants) & set(b.measured.trials.participants)
         found.append(
@@ -110,7 +117,7 @@ def agreement(
                 "experiment_a": name_a,
                 "experiment_b": name_b,
                 "pairs": len(rows),
-                "r": float(r),
+                "r": float(pearson(x, y)),
                 "r_low": low,
                 "r_high": high,
                 "r_expected": np.sqrt(ceilings.prod()),

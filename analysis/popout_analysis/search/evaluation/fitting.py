@@ -32,6 +32,7 @@ class Fitting:
     stimuli: StimulusSet
     schemes: Mapping[str, Sequence[Split]]  # by what they hold out
     components: int
+    metric: str
     predictions: list[Prediction] = field(default_factory=list)
     weights: list[dict[str, Any]] = field(default_factory=list)
     featureless: list[str] = field(default_factory=list)
@@ -63,11 +64,14 @@ class Fitting:
         return [predict(split) for splits in self.schemes.values() for split in splits]
 
     def _add(self, model: str, layer: str, fit: str, values: list[Floats]) -> None:
-        each = iter(values)
+        each, metric = iter(values), ""
+        if fit not in ("reweighted", COMB1):  # which weigh the features, not a distance
+            own = [p.metric for p in self.runs.predictions if p.model == model]
+            metric = own[0] if own else self.metric
         for scheme, splits in self.schemes.items():
             held = HeldOut(splits, [next(each) for _ in splits], self.measured.dissimilarity)
             self.predictions.append(
-                Prediction.of(held, model=model, layer=layer, fit=fit, split=scheme)
+                Prediction.of(held, model=model, layer=layer, fit=fit, split=scheme, metric=metric)
             )
 
     def _step(

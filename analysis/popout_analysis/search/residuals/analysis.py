@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
-from popout_analysis.result import Headline, Part, Plot, Result, Table, joined
+from popout_analysis.parts import Headline, Part, Plot, Table, details
+from popout_analysis.result import Result, joined
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import PAIR_COLUMNS, overview
 from popout_analysis.search.predictions import run_models
-from popout_analysis.search.resampling import too_few_items
 from popout_analysis.search.residuals import figures, properties
 from popout_analysis.search.residuals.patterns import (
     CONTROL,
@@ -121,7 +121,7 @@ def _errors(
     extremes = pd.concat([_extremes(name, residuals[name], names) for name in ranked])
     plots = {
         key: Plot(
-            title=f"Observed against predicted: {name}",
+            title=details(f"Observed against predicted: {name}", residuals[name].metric),
             caption=f"r = {residuals[name].r:.2f}. {_SIGN}",
             draw=partial(
                 figures.observed_and_predicted, residuals[name], names, measured.axis_label, stimuli
@@ -151,7 +151,12 @@ def _errors(
             "best_model": None if best == CONTROL else best,
             "models": models.to_dict("records"),
         },
-        headlines=(Headline(label=best, value=f"r = {residuals[best].r:.2f}"),),
+        headlines=tuple(
+            Headline(
+                label=name, value=f"r = {residuals[name].r:.2f}", detail=residuals[name].metric
+            )
+            for name in ranked
+        ),
         tables=tables,
         figures=plots,
     )
@@ -177,14 +182,16 @@ def _patterns(
     kinds = known.parts | known.relations
     if not known.amounts and not kinds:
         return Part(summary={"patterns": []}, warnings=tuple(known.warnings))
-    table = patterns(measured, residuals, known.amounts, kinds, options.resamples)
+    table = patterns(measured, residuals, known.amounts, kinds, options)
     mean = f"mean residual {measured.axis_label}"
     panels = {
         "image_properties": ("symmetry and area", list(known.amounts), "r with the residual"),
         "shared_parts": ("shared parts", list(known.parts), mean),
         "relations": ("relations between items", list(known.relations), mean),
     }
-    caption = f"{_SIGN} Intervals are 95%, from a bootstrap over images."
+    caption = f"{_SIGN} Intervals are 95%, over images and participants."
+    if metric := next((one.metric for one in reversed(residuals.values()) if one.metric), ""):
+        caption += f" Models are by {metric}."
     plots = {
         key: Plot(
             title=f"Residuals by {title}",
@@ -207,7 +214,7 @@ def _patterns(
         warnings=(
             *known.warnings,
             *(f"There is no r for {name}: it does not vary." for name in flat.index[flat == 0]),
-            *too_few_items(measured),
+            *measured.too_few_items,
         ),
     )
 

@@ -1,7 +1,7 @@
 """Residual errors, and how they go with the properties of pairs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,13 +11,16 @@ import pandas as pd
 from popout_analysis.search.evaluation.fits import weighted_sum
 from popout_analysis.search.evaluation.fitting import COMB2
 from popout_analysis.search.measurement import Measurement
+from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.predictions import DIRECT, ModelRuns
-from popout_analysis.search.resampling import estimate, too_few_items
+from popout_analysis.search.resampling import estimate
 from popout_analysis.search.residuals.properties import Amount
 from popout_analysis.stats.arrays import Bools, Floats, known_mean, ratio
 from popout_analysis.stats.bootstrap import item_weights
-from popout_analysis.stats.correlation import WeightedPearson, pearson
+from popout_analysis.stats.correlation import WeightedPearson, from_moments, moment_terms, pearson
+from popout_analysis.stats.dyadic import Errors
 from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z
+from popout_analysis.stats.influence import Influence, of_sums, pearson_slope, without_line
 from popout_analysis.stats.splits import by_pair, hold_out, image_identities
 
 CONTROL = "other half (control)"
@@ -33,6 +36,7 @@ class Residuals:
 
     observed: Floats
     predicted: Floats
+    metric: str = ""  # in words
 
     @property
     def error(self) -> Floats:
@@ -66,7 +70,10 @@ def model_residuals(measured: Measurement, runs: ModelRuns) -> dict[str, Residua
         k: hold_out(observed, folds, partial(weighted_sum, t, observed)) for k, t in terms.items()
     }
     held |= {p.model: p.held_out(observed) for p in runs.predictions if p.fit != DIRECT}
-    return {name: Residuals(observed, one.mean_predictions) for name, one in held.items()}
+    return {
+        name: Residuals(observed, one.mean_predictions, runs.metric_of(name))
+        for name, one in held.items()
+    }
 
 
 def control_residuals(measured: Measurement) -> Residuals:
@@ -87,15 +94,16 @@ def patterns(
     residuals: Mapping[str, Residuals],
     amounts: Mapping[str, Amount],
     kinds: Mapping[str, Bools],
-    resamples: int,
+    options: ModelOptions,
 ) -> pd.DataFrame:
     """Each model's errors correlated with each amount, and averaged over each kind of pair.
 
-    Intervals and tests resample images, because pairs that share one are not independent.
+    Intervals and tests are over images, because pairs that share one are not independent.
     """
     errors = np.array([one.error for one in residuals.values()])
-    found = {name: _correlated(measured, errors, a, resamples) for name, a in amounts.items()}
-    found |= {name: _averaged(measured, errors, rows, resamples) for name, rows in kinds.items()}
+    predicted = np.array([one.observed - one.error for one in residuals.values()])
+    found = {k: _correlated(measured, errors, predicted, a, options) for k, a in amounts.items()}
+    found |= {k: _averaged(measured, errors, predicted, rows, options) for k, rows in kinds.items()}
     table = pd.concat(
         pd.DataFrame({"property": name, "model": list(residuals), **columns})
         for name, columns in found.items()
@@ -105,13 +113,22 @@ def patterns(
 
 
 def _correlated(
-    measured: Measurement, errors: Floats, amount: Amount, resamples: int
+    measured: Measurement, errors: Floats, predicted: Floats, amount: Amount, options: ModelOptions
 ) -> dict[str, Any]:
     values, with_errors = amount(measured.pairs), WeightedPearson(errors)
-    z = _over_images(measured, resamples, lambda weights: fisher_z(with_errors(values, weights)))
-    r, (low, high) = np.tanh(z.value), np.tanh(z.interval)
+    r = pearson(errors, values)
+    if options.intervals == "bootstrap":
+        z = _over_images(measured, options.resamples, lambda w: fisher_z(with_errors(values, w)))
+    else:
+        # The fitted line takes up whatever part of the amount goes with the prediction.
+        n, _, e, aa, ee, _ = moment_terms(values, errors)
+        left = without_line(np.where(n > 0, values, np.nan), predicted)
+        terms = n, left, e, aa, ee, left * e
+        influence = of_sums(from_moments, terms, measured.ends, pearson_slope(terms))
+        z = _dyadic(measured, influence, r).correlations()
+    p = _permuted_p(measured, with_errors, amount, r, options.resamples)
+    low, high = np.tanh(z.interval)
     pairs = np.sum(~np.isnan(errors + values), axis=1)
-    p = _permuted_p(measured, with_errors, amount, r, resamples)
     return {
         "statistic": CORRELATION,
         "pairs": pairs,
@@ -138,15 +155,24 @@ def _permuted_p(
     return as_large / (resamples + 1)
 
 
-def _averaged(measured: Measurement, errors: Floats, rows: Bools, resamples: int) -> dict[str, Any]:
-    known, filled = (~np.isnan(errors[:, rows])).T.astype(float), np.nan_to_num(errors[:, rows]).T
-    terms = np.hstack([filled, known])
-    mean = _over_images(
-        measured, resamples, lambda w: ratio(*np.hsplit(w.compress(rows, axis=1) @ terms, 2))
-    )
+def _averaged(
+    measured: Measurement, errors: Floats, predicted: Floats, rows: Bools, options: ModelOptions
+) -> dict[str, Any]:
+    known = ~np.isnan(errors)
+    own = (known & rows).astype(float)
+    if options.intervals == "bootstrap":
+        terms = np.vstack([own * np.nan_to_num(errors), own]).T
+        mean = _over_images(measured, options.resamples, lambda w: ratio(*np.hsplit(w @ terms, 2)))
+    else:
+        # Residuals add up to nothing, so this is a contrast between these pairs and the rest.
+        left = without_line(np.where(known, own, np.nan), predicted)
+        parts = known.astype(float), own, left * np.nan_to_num(errors)
+        slope = left / np.maximum(own.sum(axis=1, keepdims=True), 1)
+        influence = of_sums(lambda _, n, total: ratio(total, n), parts, measured.ends, slope)
+        mean = _dyadic(measured, influence, known_mean(errors[:, rows], axis=1)).estimate()
     return {
         "statistic": MEAN,
-        "pairs": known.sum(axis=0).astype(int),
+        "pairs": own.sum(axis=1).astype(int),
         "value": mean.value,
         "low": mean.interval[0],
         "high": mean.interval[1],
@@ -155,12 +181,16 @@ def _averaged(measured: Measurement, errors: Floats, rows: Bools, resamples: int
     }
 
 
+def _dyadic(measured: Measurement, influence: Influence, value: Floats) -> Errors:
+    return Errors(replace(influence, value=value), measured.ends, measured.people)
+
+
 def _over_images(
     measured: Measurement, resamples: int, statistic: Callable[[Floats], Floats]
 ) -> Estimate:
     """A statistic of the pairs' weights, with its error in a bootstrap over images."""
     value = statistic(np.ones((1, len(measured.pairs))))[0]
-    if too_few_items(measured):
+    if measured.too_few_items:
         return estimate(measured, value, np.full((2, len(value)), np.nan))
     batches = item_weights(measured.pairs, resamples, np.random.default_rng(measured.options.seed))
     return estimate(measured, value, np.vstack([statistic(weights) for weights in batches]))

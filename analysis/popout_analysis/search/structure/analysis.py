@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
-from popout_analysis.result import Headline, Part, Plot, Result, Table, joined
+from popout_analysis.parts import Headline, Part, Plot, Table, details
+from popout_analysis.result import Result, joined
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.search.overview import overview
@@ -39,7 +40,7 @@ def run(dataset: Dataset, options: StructureOptions, steps: Steps) -> Result:
     steps.progress(0, "Measuring dissimilarities")
     measured = measure(dataset.trials, options)
     runs = run_models(dataset, measured, options, steps, until=0.6)
-    maps = _maps(measured, _scaled(measured, runs, options), runs.stimuli)
+    maps = _maps(measured, _scaled(measured, runs, options), runs)
     steps.progress(0.9, "Fitting the part-sum model")
     parts = _part_sum(measured, dataset.items, runs.stimuli)
     return joined(_TITLE, overview(dataset, measured), maps, parts, runs.notes())
@@ -65,9 +66,7 @@ def _scaled(
     return found
 
 
-def _maps(
-    measured: Measurement, scaled: Mapping[str, list[Map]], stimuli: StimulusSet | None
-) -> Part:
+def _maps(measured: Measurement, scaled: Mapping[str, list[Map]], runs: ModelRuns) -> Part:
     found = {name: maps for name, maps in scaled.items() if maps}
     warnings = [
         f"There is no map for {name}: it needs three connected pairs that differ."
@@ -90,15 +89,15 @@ def _maps(
         )
     plots = {
         f"map_{number}" if name != PEOPLE else "map": Plot(
-            title=f"Map: {name}",
-            caption="Near items are hard to tell apart. Groups that no pair joins have separate "
+            title=details(f"Map: {name}", "" if name == PEOPLE else runs.metric_of(name)),
+            caption="Near items are alike. Groups that no pair joins have separate "
             f"maps, of which the {figures.MAPS_SHOWN} largest are shown.",
             draw=partial(
                 figures.maps,
                 maps,
                 measured.items,
                 "1/s" if name == PEOPLE and measured.trials.timed else "own units",
-                stimuli,
+                runs.stimuli,
             ),
             size_in=figures.map_size_in(len(maps)),
         )

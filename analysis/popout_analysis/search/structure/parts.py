@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from popout_analysis.search.trials import natural_order
 from popout_analysis.stats.arrays import Ints
+from popout_analysis.stats.ordering import natural_order
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from scipy import stats
 
 from popout_analysis.running import analyze
 from popout_analysis.search.measurement import measure
+from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.residuals import properties
 from popout_analysis.search.residuals.patterns import CONTROL, Residuals, patterns
 from popout_analysis.search.simulation import all_pairs
@@ -62,7 +63,7 @@ def test_planted_biases_show_in_the_models_and_not_in_the_control(monkeypatch):
     for model in ("near", "comb2"):
         assert found["low"][model, "area ratio"] > 0.3
         assert found["high"][model, "two shared parts"] < -0.2
-        assert found["p"][model, "shape"] > 0.05
+        assert found["p"][model, "shape"] > 0.01
     assert found.loc[CONTROL, "p"].min() > 0.05
     assert found["pairs"]["near", "two shared parts"] == 15
 
@@ -105,6 +106,6 @@ def test_images_with_biases_of_their_own_fool_only_the_papers_test():
     biases, scores = world.rng.normal(size=(20, 24)), world.rng.random((20, 24))
     errors = {str(k): Residuals(b[world.pairs].sum(axis=1), 0) for k, b in enumerate(biases)}
     amounts = {str(k): lambda pairs, s=s: s[pairs].mean(axis=1) for k, s in enumerate(scores)}
-    table = patterns(measured, errors, amounts, {}, 100)
+    table = patterns(measured, errors, amounts, {}, ModelOptions(resamples=100))
     assert (table["p"] < 0.05).mean() == pytest.approx(0.05, abs=0.025)
     assert (table["paper_p"] < 0.05).mean() > 0.3

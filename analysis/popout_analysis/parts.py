@@ -1,0 +1,96 @@
+"""What a result is made of: headlines, tables and figures, gathered in parts."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from popout_analysis import plotting
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Headline:
+    """One figure for the top of the report, already worded: "Reliability", "0.82", its interval."""
+
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """A named table. Pages show thumbnails beside the cells of `item_columns`."""
+
+    title: str
+    frame: pd.DataFrame
+    caption: str = ""
+    item_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot:
+    """A named figure. `draw` fills an empty figure, and is called only when it is wanted."""
+
+    title: str
+    draw: Callable[["Figure"], None]
+    caption: str = ""
+    size_in: tuple[float, float] = (6.4, 4.0)
+
+    def figure(self) -> "Figure":
+        """The matplotlib figure, to show or adjust in a notebook."""
+        return plotting.drawn(self.draw, self.size_in)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """What one section of an analysis found. `joined` makes a result of several.
+
+    `warnings` say why a statistic is None or needs care. `errors` name an image or a model that
+    was at fault; everything that did not need it is still here. `files` are further things to
+    keep, such as a fitted model, by file name.
+    """
+
+    summary: Mapping[str, Any] = field(default_factory=dict)
+    headlines: tuple[Headline, ...] = ()
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    figures: Mapping[str, Plot] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def merged(*parts: Part) -> Part:
+    """The parts as one, in order. A section of the summary that several have is merged."""
+    summary: dict[str, Any] = {}
+    for part in parts:
+        for key, value in part.summary.items():
+            summary[key] = {**summary[key], **value} if key in summary else value
+    return Part(
+        summary=summary,
+        headlines=tuple(line for part in parts for line in part.headlines),
+        tables={name: table for part in parts for name, table in part.tables.items()},
+        figures={name: plot for part in parts for name, plot in part.figures.items()},
+        warnings=tuple(warning for part in parts for warning in part.warnings),
+        errors=tuple(error for part in parts for error in part.errors),
+        provenance={key: value for part in parts for key, value in part.provenance.items()},
+        files={name: content for part in parts for name, content in part.files.items()},
+    )
+
+
+def details(*phrases: str) -> str:
+    """Those of the phrases that say something, as a headline's detail."""
+    return "; ".join(filter(None, phrases))
+
+
+def evidence(low: float, high: float, form: str, p: float = math.nan) -> str:
+    """An interval in the format `form`, and p, as a headline words them. NaNs are left out."""
+    return details(
+        f"95% interval {low:{form}} to {high:{form}}" if math.isfinite(low) else "",
+        f"p = {p:.2g}" if math.isfinite(p) else "",
+    )
