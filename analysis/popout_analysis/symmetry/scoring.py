@@ -16,7 +16,7 @@ from popout_analysis.models.symmetry.scores import (
 )
 from popout_analysis.parts import Headline, Plot, Table
 from popout_analysis.provenance import image_hashes, stamped
-from popout_analysis.reading.numbers import CellError, parse_numbers
+from popout_analysis.reading import CellError, parse_numbers, read_table
 from popout_analysis.result import Result
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.options import ScoreOptions
@@ -98,7 +98,7 @@ def score_images(
 def read_boxes(source: tables.Source) -> pd.DataFrame:
     """A table of `item, x, y, width, height`, in pixels from the image's top left."""
     file, wanted = tables.load(source), ["item", *BOX_COLUMNS]
-    table = tables.read_table(file, expect=wanted).rename(columns=tables.column_key)
+    table = read_table(file, expect=wanted).rename(columns=tables.column_key)
     if sorted(name for name in table if name in wanted) != sorted(wanted) or table.empty:
         raise InputError(f"{file.name} needs one column for each of {', '.join(wanted)}, and rows.")
     boxes = table[["item"]].copy()
