@@ -102,8 +102,9 @@ def duplicate_study(
 
 
 @router.get("/studies/{study_id}/settings-file", **file_response("application/yaml"))
-def download_settings_file(study: EditableStudy) -> Response:
-    return download(settings_file.write_settings(study), f"{study.name}.yaml", "application/yaml")
+def download_settings_file(study: EditableStudy, db: Database) -> Response:
+    text = settings_file.write_settings(db, study)
+    return download(text, f"{study.name}.yaml", "application/yaml")
 
 
 @router.get("/studies/{study_id}/design")

@@ -10,7 +10,9 @@ from popout.accounts.access import CurrentAccount
 from popout.dashboard.stimulus_sets import sample_items, set_choices
 from popout.monitoring import methods
 from popout.monitoring.counts import count_participants
+from popout.paradigms.interface import Paradigm
 from popout.paradigms.registry import PARADIGMS
+from popout.stimulus_sets.access import visible_sets
 from popout.stimulus_sets.uploads import named_bytes
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.studies import Status, Study
@@ -61,14 +63,31 @@ def studies_page(
 
 
 def _new(db: Session, account: Account, given: dict[str, Any]) -> dict[str, Any]:
-    sets = set_choices(db, account)
+    """No set is chosen unasked: models would be scored on whichever happened to be the newest."""
+    chosen = given.get("stimulus_set_id")
+    suggested = _suggestions(db, account)
+    first = next(iter(PARADIGMS.values()))
     return {
         "form": NAME.fields(given),
         "paradigms": PARADIGMS.values(),
-        "experiment": given.get("experiment"),
-        "sets": sets,
-        "chosen_set": given.get("stimulus_set_id", sets[0][0]),
+        "experiment": given.get("experiment") or suggested.get(str(chosen), _experiment(first)),
+        "sets": set_choices(db, account),
+        "chosen_set": chosen,
     }
+
+
+def _suggestions(db: Session, account: Account) -> dict[str, str]:
+    """By set, the experiment that its item table points to."""
+    return {
+        str(stored.id): _experiment(paradigm)
+        for stored in db.scalars(visible_sets(account))
+        for paradigm in PARADIGMS.values()
+        if paradigm.suggested_by and set(paradigm.suggested_by) <= set(stored.columns)
+    }
+
+
+def _experiment(paradigm: Paradigm) -> str:
+    return f"{paradigm.name}/{next(iter(paradigm.presets))}"
 
 
 @router.get("/studies/new")

@@ -11,20 +11,22 @@ from popout.sessions.assignments import Assignment
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage
 from popout_stimuli.images import encode_png
-from popout_stimuli.sets import THREADS
+from popout_stimuli.sets import THREADS, StimulusSet
 
 CACHE_BYTES = 256 * 2**20
-CACHED_SETS = 8
+SET_CACHE_BYTES = 128 * 2**20
+_ITEM_BYTES = 1024  # a name, a digest and a way to fetch the file
 
 
 class BlockImages:
     """Each picture is encoded once, however many participants ask for it at the same moment."""
 
     def __init__(self, storage: Storage, cache_bytes: int = CACHE_BYTES) -> None:
-        self.stimuli = cached(LRUCache(CACHED_SETS), condition=threading.Condition())(
-            partial(load_set, storage)
+        sets = LRUCache[object, StimulusSet](SET_CACHE_BYTES, getsizeof=_bytes_in)
+        self.stimuli = cached(sets, condition=threading.Condition())(partial(load_set, storage))
+        self._files = LRUCache[tuple[str, int], bytes](
+            cache_bytes, getsizeof=lambda png: len(png) + 512
         )
-        self._files = LRUCache[tuple[str, int], bytes](cache_bytes, getsizeof=len)
         self._lock = threading.Condition()
         self._file = cached(self._files, key=_key, condition=self._lock)(self._encode)
         self._threads = ThreadPoolExecutor(THREADS, "block-images")
@@ -46,6 +48,12 @@ class BlockImages:
     def _encode(self, assignment: Assignment, image: int) -> bytes:
         png = encode_png(assignment.design.picture(self.stimuli(assignment.stimulus_set_id), image))
         return len(png).to_bytes(4, "little") + png
+
+
+def _bytes_in(stimuli: StimulusSet) -> int:
+    """A set that is larger than the cache is kept alone."""
+    table = 0 if stimuli.items is None else int(stimuli.items.memory_usage(deep=True).sum())
+    return min(len(stimuli) * _ITEM_BYTES + table, SET_CACHE_BYTES)
 
 
 def _key(assignment: Assignment, image: int) -> tuple[str, int]:

@@ -2,10 +2,13 @@
 
 import hashlib
 import operator
+import sys
 import threading
 from typing import Any
 
+import numpy as np
 import orjson
+import pandas as pd
 import sqlalchemy as sa
 from cachetools import LRUCache, cached
 from sqlalchemy.orm import Session
@@ -17,6 +20,8 @@ from popout.stimulus_sets.store import item_table
 from popout.storage.tables.sessions import Kind, StudySession
 from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
 from popout.storage.tables.studies import Study
+
+CACHE_BYTES = 256 * 2**20
 
 
 def design_digest(study: Study) -> str:
@@ -38,7 +43,38 @@ def catalogue_of(db: Session, stored: StoredSet) -> Catalogue:
     )
 
 
-@cached(LRUCache(32), key=lambda db, study: design_digest(study), condition=threading.Condition())
+def _bytes_in(value: object) -> int:
+    """About how much memory a design, or a part of one, takes."""
+    match value:
+        case np.ndarray():
+            return value.nbytes
+        case pd.DataFrame():
+            return int(value.memory_usage(deep=True).sum())
+        case dict():
+            return sys.getsizeof(value) + sum(map(_bytes_in, value.values()))
+        case list() | tuple():
+            return sys.getsizeof(value) + sum(map(_bytes_in, value))
+    return sys.getsizeof(value) + sum(map(_bytes_in, getattr(value, "__dict__", {}).values()))
+
+
+class DesignCache(LRUCache[str, Design]):
+    """Whoever else keeps designs lets go of them when `evictions` changes."""
+
+    evictions = 0
+
+    def __init__(self, most_bytes: int) -> None:
+        # One that is larger still is kept alone, or it would be worked out for every request.
+        super().__init__(most_bytes, getsizeof=lambda design: min(_bytes_in(design), most_bytes))
+
+    def popitem(self) -> tuple[str, Design]:
+        self.evictions += 1
+        return super().popitem()
+
+
+DESIGNS = DesignCache(CACHE_BYTES)
+
+
+@cached(DESIGNS, key=lambda db, study: design_digest(study), condition=threading.Condition())
 def design_of(db: Session, study: Study) -> Design:
     stored = db.get(StoredSet, study.stimulus_set_id) if study.stimulus_set_id else None
     if stored is None:

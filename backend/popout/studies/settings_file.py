@@ -1,5 +1,6 @@
 """A study as a YAML or JSON file, to keep, share or edit."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -8,13 +9,18 @@ from typing import Any, cast
 
 import orjson
 import yaml
+from pydantic import Field
 from sqlalchemy.orm import Session
 
+from popout.stimulus_sets.access import find_set, visible_sets
+from popout.stimulus_sets.store import MAX_ITEMS
 from popout.storage.tables.accounts import Account
+from popout.storage.tables.stimulus_sets import StoredSet
 from popout.storage.tables.studies import Study
+from popout.studies.designs import catalogue_of
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study, definition
-from popout.web.schemas import validated
+from popout.web.schemas import In, validated
 from popout_stimuli.errors import FieldError, InputError, LimitError
 from popout_stimuli.tables import NamedBytes, read_text
 
@@ -26,6 +32,22 @@ _SEQUENCE_START, _SEQUENCE_END = yaml.SequenceStartEvent(None, None, True), yaml
 _RESOLVER = yaml.resolver.Resolver()
 
 
+class SetContent(In):
+    """A stimulus set, known by what it holds, since its id means nothing on another server."""
+
+    name: str
+    images: int = Field(ge=1, le=MAX_ITEMS)
+    sha256: str
+    """Of every image's name and file."""
+
+    @classmethod
+    def of(cls, db: Session, stored: StoredSet) -> "SetContent":
+        catalogue = catalogue_of(db, stored)
+        files = sorted(zip(catalogue.names, catalogue.digests or (), strict=True))
+        sha256 = hashlib.sha256(orjson.dumps(files)).hexdigest()
+        return cls(name=stored.name, images=stored.item_count, sha256=sha256)
+
+
 class SettingsFile(StudyIn):
     """Only the command line reads the paths, which are relative to the file."""
 
@@ -34,13 +56,16 @@ class SettingsFile(StudyIn):
     items: str | None = None
     """Their item table, if it is not the folder's `items.csv`."""
     background: str | None = None
+    stimulus_set: SetContent | None = None
+    """The images that these settings were used with."""
 
 
-def write_settings(study: Study) -> str:
-    """Without the stimulus set's id, which means something else on another server."""
+def write_settings(db: Session, study: Study) -> str:
     values = definition(study).model_dump(
         mode="json", exclude={"preset", "stimulus_set_id", "status"}
     )
+    if study.stimulus_set:
+        values["stimulus_set"] = SetContent.of(db, study.stimulus_set).model_dump()
     start = yaml.StreamStartEvent(), yaml.DocumentStartEvent()
     end = yaml.DocumentEndEvent(), yaml.StreamEndEvent()
     events: list[yaml.Event] = [*start]
@@ -109,11 +134,32 @@ def import_study(
     return create_from_file(db, account, wanted, file.name)
 
 
-def create_from_file(db: Session, account: Account, wanted: StudyIn, file_name: str) -> Study:
+def create_from_file(db: Session, account: Account, wanted: SettingsFile, file_name: str) -> Study:
+    if named := wanted.stimulus_set:
+        wanted.stimulus_set_id = _named_set(db, account, named, wanted.stimulus_set_id, file_name)
     try:
         return create_study(db, account, wanted)
     except FieldError as error:
         raise InputError(f"{file_name}: {error}.") from None
+
+
+def _named_set(
+    db: Session, account: Account, named: SetContent, chosen_id: int | None, file_name: str
+) -> int | None:
+    """The chosen set, which must be the one that the file names; or else any that is."""
+    if chosen_id is None:
+        alike = db.scalars(visible_sets(account).where(StoredSet.item_count == named.images)).all()
+        return next(
+            (one.id for one in alike if SetContent.of(db, one).sha256 == named.sha256), None
+        )
+    chosen = SetContent.of(db, find_set(db, account, chosen_id))
+    if chosen.sha256 != named.sha256:
+        raise InputError(
+            f'{file_name} is for the stimulus set "{named.name}" ({named.images:,} images), but '
+            f'"{chosen.name}" ({chosen.images:,} images) has other images, or other names for them. '
+            "To use these settings with it all the same, delete `stimulus_set` from the file."
+        )
+    return chosen_id
 
 
 def _read_yaml(text: str) -> Any:
