@@ -117,6 +117,10 @@ class OneTimeLink(Out):
     """Shown only this once. Popout sends no email: pass it on yourself."""
     expires_at: datetime | None
 
+    @property
+    def secret(self) -> str:
+        return self.link.rpartition("/")[2]
+
 
 class AuditEntryOut(Out):
     id: int = Field(examples=[41])

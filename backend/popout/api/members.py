@@ -19,10 +19,22 @@ def list_members(study: ReadableStudy, paging: Paging, db: Database) -> Page[Mem
 def set_member(
     study: OwnedStudy, wanted: MemberIn, account: CurrentAccount, db: Database
 ) -> MemberOut:
-    """Add a member, or change a member's role."""
-    return MemberOut.model_validate(members.set_member(db, account, study, wanted))
+    """Add a member, or change a member's role.
+
+    Unless you are an administrator or share a study with them, they are listed by their email
+    alone until they open the study. The answer is the same whether or not they have an account.
+    """
+    return members.set_member(db, account, study, wanted)
 
 
 @router.delete("/{account_id}", status_code=204)
 def remove_member(study: OwnedStudy, account_id: Id, account: CurrentAccount, db: Database) -> None:
     members.remove_member(db, account, study, account_id)
+
+
+@router.delete("/invitations/{invitation_id}", status_code=204)
+def revoke_member_invitation(
+    study: OwnedStudy, invitation_id: Id, account: CurrentAccount, db: Database
+) -> None:
+    """Remove someone who has not yet opened the study."""
+    members.revoke_invitation(db, account, study, invitation_id)

@@ -1,18 +1,17 @@
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
-from PIL import Image
 
 from popout.accounts.access import CurrentAccount
 from popout.stimulus_sets import service, store
 from popout.stimulus_sets.access import OwnedSet, ReadableSet, visible_sets
 from popout.stimulus_sets.schemas import ItemOut, SetName, StimulusSetOut, TwoPartIn, UploadOptions
+from popout.storage.search import contains
 from popout.storage.tables.stimulus_sets import StoredSet
 from popout.web.dependencies import Database, Id
 from popout.web.downloads import download, file_response
 from popout.web.paging import Page, Paging
 from popout.web.schemas import SearchText, validated
-from popout_stimuli.images import encode_png
 from popout_stimuli.tables import csv_bytes
 
 router = APIRouter(prefix="/stimulus-sets", tags=["Stimulus sets"])
@@ -23,7 +22,7 @@ def list_stimulus_sets(
     account: CurrentAccount, paging: Paging, db: Database, search: SearchText = ""
 ) -> Page[StimulusSetOut]:
     """Your own sets and those of your studies, newest first. `search` matches part of the name."""
-    query = visible_sets(account).where(StoredSet.name.icontains(search, autoescape=True))
+    query = visible_sets(account).where(contains(StoredSet.name, search))
     return paging.fetch(db, query, StoredSet.id, StimulusSetOut.model_validate, newest_first=True)
 
 
@@ -96,6 +95,6 @@ def get_item_thumbnail(stored: ReadableSet, item_id: Id, db: Database) -> Respon
     return _png(service.thumbnail(db, stored, item_id))
 
 
-def _png(image: Image.Image) -> Response:
+def _png(content: bytes) -> Response:
     headers = {"Cache-Control": "private, max-age=600"}
-    return Response(encode_png(image), media_type="image/png", headers=headers)
+    return Response(content, media_type="image/png", headers=headers)

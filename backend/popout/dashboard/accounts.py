@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
-from popout.accounts import audit, invitations, service
+from popout.accounts import audit, credentials, invitations, service
 from popout.accounts.access import Administrator, CurrentAccount
 from popout.accounts.schemas import AccountChange, InvitationIn, PasswordChange, TokenIn
 from popout.dashboard.sign_in import signed_in
-from popout.storage.tables.accounts import Account, Credential, Invitation
+from popout.storage.tables.accounts import Account, Credential, CredentialKind, Invitation
 from popout.web.dependencies import BaseUrl, Database, Id, PasswordTurn
 from popout.web.forms import Form, Posted, refused
 from popout.web.paging import Paging
@@ -21,6 +21,20 @@ router = APIRouter()
 
 PASSWORD, TOKEN, INVITATION = Form(PasswordChange), Form(TokenIn), Form(InvitationIn)
 _OWN, _PEOPLE = "accounts/own.html", "accounts/people.html"
+_NEW_SECRET = "popout_new_secret"
+
+
+def _to_show(path: str, secret: str) -> Response:
+    """Go on to the page that shows a new secret, so that reloading it makes no other."""
+    response = redirect(path)
+    response.set_cookie(_NEW_SECRET, secret, max_age=60, path=path, httponly=True)
+    return response
+
+
+def _shown_once(request: Request, response: Response) -> Response:
+    if _NEW_SECRET in request.cookies:
+        response.delete_cookie(_NEW_SECRET, path=request.url.path)
+    return response
 
 
 def _own(db: Session, account: Account, token: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -33,7 +47,10 @@ def _own(db: Session, account: Account, token: dict[str, Any] | None = None) -> 
 
 @router.get("/account")
 def account_page(account: CurrentAccount, request: Request, db: Database) -> Response:
-    return render(request, _OWN, **_own(db, account))
+    secret = request.cookies.get(_NEW_SECRET, "")
+    token = credentials.find(db, CredentialKind.API_TOKEN, secret)
+    new_token = secret if token and token.account_id == account.id else None
+    return _shown_once(request, render(request, _OWN, new_token=new_token, **_own(db, account)))
 
 
 @router.post("/account/password")
@@ -56,7 +73,7 @@ def submit_token(
         created = service.create_token(db, account, TOKEN.check(values))
     except PopoutError as error:
         return refused(request, db, error, _OWN, **_own(db, account, values))
-    return render(request, _OWN, created=created, **_own(db, account))
+    return _to_show("/account", created.token)
 
 
 @router.post("/account/tokens/{token_id}/revoke")
@@ -73,9 +90,27 @@ def _people(db: Session, invitation: dict[str, Any] | None = None) -> dict[str, 
     }
 
 
+def _new_link(db: Session, secret: str, url: str) -> dict[str, Any] | None:
+    """The invitation or reset link that has this secret."""
+    if reset := credentials.find(db, CredentialKind.PASSWORD_RESET, secret):
+        link, recipient, expires_at = f"{url}/reset/{secret}", reset.account.email, reset.expires_at
+    elif invitation := db.scalar(
+        invitations.pending().filter_by(secret_hash=credentials.digest(secret))
+    ):
+        link, recipient, expires_at = (
+            f"{url}/join/{secret}",
+            str(invitation.email),
+            invitation.expires_at,
+        )
+    else:
+        return None
+    return {"link": link, "recipient": recipient, "expires_at": expires_at}
+
+
 @router.get("/accounts")
-def people_page(_: Administrator, request: Request, db: Database) -> Response:
-    return render(request, _PEOPLE, **_people(db))
+def people_page(_: Administrator, url: BaseUrl, request: Request, db: Database) -> Response:
+    shown = _new_link(db, request.cookies.get(_NEW_SECRET, ""), url)
+    return _shown_once(request, render(request, _PEOPLE, shown=shown, **_people(db)))
 
 
 @router.post("/accounts/invitations")
@@ -84,11 +119,10 @@ def submit_invitation(
 ) -> Response:
     values = INVITATION.read(posted)
     try:
-        wanted = INVITATION.check(values)
-        link = invitations.invite(db, admin, wanted, url)
+        link = invitations.invite(db, admin, INVITATION.check(values), url)
     except PopoutError as error:
         return refused(request, db, error, _PEOPLE, **_people(db, values))
-    return render(request, _PEOPLE, link=link, recipient=wanted.email, **_people(db))
+    return _to_show("/accounts", link.secret)
 
 
 @router.post("/accounts/invitations/{invitation_id}/revoke")
@@ -107,12 +141,10 @@ def submit_account_change(
 
 
 @router.post("/accounts/{account_id}/reset-link")
-def submit_reset_link(
-    admin: Administrator, account_id: Id, url: BaseUrl, request: Request, db: Database
-) -> Response:
+def submit_reset_link(admin: Administrator, account_id: Id, url: BaseUrl, db: Database) -> Response:
     account = service.get_account(db, account_id)
     link = service.reset_link(db, admin, account, url)
-    return render(request, _PEOPLE, link=link, recipient=account.email, **_people(db))
+    return _to_show("/accounts", link.secret)
 
 
 @router.get("/audit")

@@ -57,6 +57,14 @@ def submit_member_removal(
     return redirect("/studies" if has_left else f"/studies/{study.id}/members?saved")
 
 
+@router.post("/invitations/{invitation_id}/remove")
+def submit_invited_member_removal(
+    study: OwnedStudy, invitation_id: Id, account: CurrentAccount, db: Database
+) -> Response:
+    members.revoke_invitation(db, account, study, invitation_id)
+    return redirect(f"/studies/{study.id}/members?saved")
+
+
 @router.get("/audit")
 def study_audit_page(
     study: EditableStudy, paging: Paging, request: Request, db: Database

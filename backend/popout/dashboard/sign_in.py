@@ -1,6 +1,7 @@
 """The pages that need no sign-in, because they lead to one."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
@@ -9,11 +10,12 @@ from sqlalchemy.orm import Session
 from popout.accounts import credentials, invitations, service
 from popout.accounts.access import SIGN_IN_COOKIE, find_credential, require_same_origin
 from popout.accounts.schemas import Joining, PasswordReset, SignIn
+from popout.errors import NotFoundError, NotSignedInError
 from popout.storage.tables.accounts import Account, CredentialKind
 from popout.web.dependencies import Database, PasswordTurn, base_url
 from popout.web.forms import Form, Posted, refused
 from popout.web.templates import redirect, render
-from popout_stimuli.errors import PopoutError
+from popout_stimuli.errors import FieldError, PopoutError
 
 router = APIRouter()
 
@@ -70,10 +72,19 @@ def joining_page(secret: str, request: Request, db: Database) -> Response:
 
 
 @router.post("/join/{secret}")
-def join(posted: Posted, _: PasswordTurn, secret: str, request: Request, db: Database) -> Response:
+def join(
+    posted: Posted, address: PasswordTurn, secret: str, request: Request, db: Database
+) -> Response:
     require_same_origin(request)
-    purpose = "join" if invitations.find(db, secret).email else "setup"
     values = JOINING.read(posted)
+    try:
+        purpose = "join" if invitations.find(db, secret).email else "setup"
+    except NotFoundError:
+        # After a double click, the browser shows only the answer to the second.
+        with suppress(NotSignedInError, FieldError):
+            given = SIGN_IN.check(SIGN_IN.read(posted))
+            return signed_in(request, db, service.sign_in(db, given, address), "/studies")
+        raise
     try:
         account = invitations.accept(db, secret, JOINING.check(values))
     except PopoutError as error:

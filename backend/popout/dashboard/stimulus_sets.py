@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from popout.accounts.access import CurrentAccount
 from popout.stimulus_sets import service
-from popout.stimulus_sets.access import OwnedSet, ReadableSet, owns, visible_sets
+from popout.stimulus_sets.access import OwnedSet, ReadableSet, owns, usable_sets, visible_sets
 from popout.stimulus_sets.schemas import SetName, StimulusSetOut, TwoPartIn, UploadOptions
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
@@ -44,7 +44,7 @@ def sample_items(db: Session, set_ids: Iterable[int | None], count: int) -> dict
 
 def set_choices(db: Session, account: Account) -> list[tuple[int | None, str]]:
     """For a menu of the sets that a study could use, newest first."""
-    sets = db.scalars(visible_sets(account).order_by(StoredSet.id.desc()))
+    sets = db.scalars(usable_sets(account).order_by(StoredSet.id.desc()))
     choices = [(stored.id, f"{stored.name} ({stored.item_count:,} images)") for stored in sets]
     return [*choices, (None, "None: only imported trials")]
 

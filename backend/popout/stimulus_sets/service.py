@@ -1,6 +1,7 @@
 """Making, browsing and deleting stimulus sets."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 from PIL import Image, ImageOps
@@ -13,6 +14,7 @@ from popout.stimulus_sets import image_store, store
 from popout.stimulus_sets.schemas import ItemOut, TwoPartIn, UploadOptions
 from popout.stimulus_sets.uploads import read_upload
 from popout.storage.database import commit_and_make_way, lock
+from popout.storage.search import contains
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
 from popout.storage.tables.studies import Study
@@ -55,23 +57,27 @@ def delete_set(db: Session, account: Account, stored: StoredSet) -> None:
 def items(db: Session, stored: StoredSet, paging: PageRequest, search: str = "") -> Page[ItemOut]:
     query = sa.select(StoredItem).where(StoredItem.stimulus_set_id == stored.id)
     if search:
-        query = query.where(StoredItem.name.icontains(search, autoescape=True))
+        query = query.where(contains(StoredItem.name, search))
     return paging.fetch(db, query, StoredItem.id, ItemOut.model_validate)
 
 
-def picture(db: Session, stored: StoredSet, item_id: int) -> Image.Image:
-    """The item as the loader reads it. An uploaded file itself is never sent to a browser."""
+def picture(db: Session, stored: StoredSet, item_id: int) -> bytes:
+    """The item as the loader reads it, as a PNG. An uploaded file is never sent to a browser."""
+    with _decoded(db, stored, item_id) as image:
+        return images.encode_png(images.flatten(image, images.parse_colour(stored.background)))
+
+
+def thumbnail(db: Session, stored: StoredSet, item_id: int) -> bytes:
+    """The set's common bounding box, with a thin margin, so that relative sizes are kept."""
+    background, margin = images.parse_colour(stored.background), THUMBNAIL_PX // 16
+    with _decoded(db, stored, item_id) as image:
+        cropped = ground.crop(image, store.bounding_box(stored), background, 2 * THUMBNAIL_PX)
+    square = images.square(cropped, THUMBNAIL_PX - 2 * margin, background)
+    return images.encode_png(ImageOps.expand(square, margin, background))
+
+
+def _decoded(db: Session, stored: StoredSet, item_id: int) -> AbstractContextManager[Image.Image]:
     item = db.get(StoredItem, item_id)
     if item is None or item.stimulus_set_id != stored.id:
         raise NotFoundError(f'There is no item {item_id} in "{stored.name}".')
-    image = images.decode(image_store.read_image(db, item.digest), item.name)
-    return images.flatten(image, images.parse_colour(stored.background))
-
-
-def thumbnail(db: Session, stored: StoredSet, item_id: int) -> Image.Image:
-    """The set's common bounding box, with a thin margin, so that relative sizes are kept."""
-    background = images.parse_colour(stored.background)
-    cropped = ground.crop(picture(db, stored, item_id), store.bounding_box(stored), background)
-    margin = THUMBNAIL_PX // 16
-    square = images.square(cropped, THUMBNAIL_PX - 2 * margin, background)
-    return ImageOps.expand(square, margin, background)
+    return images.decoded(store.read_item(db, stored, item.name, item.digest), item.name)

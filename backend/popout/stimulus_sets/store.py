@@ -14,7 +14,7 @@ from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.ground import Box
 from popout_stimuli.image_files import KnownFile
-from popout_stimuli.images import colour_hex, parse_colour
+from popout_stimuli.images import as_raw_values, colour_hex, parse_colour
 from popout_stimuli.sets import StimulusSet
 
 T = TypeVar("T")
@@ -74,7 +74,12 @@ def load_set(storage: Storage, stimulus_set_id: int) -> StimulusSet:
         if stored is None:
             raise NotFoundError(f"There is no stimulus set {stimulus_set_id}.")
         files = {
-            name: KnownFile(partial(_fetch, storage, digest), sha256=digest, sound=True)
+            name: KnownFile(
+                partial(_fetch, storage, stored, name, digest),
+                # Features are cached by digest, and raw values may not be the file's usual pixels.
+                sha256=None if stored.raw_values else digest,
+                sound=True,
+            )
             for name, digest in db.execute(_items_of(stored, StoredItem.digest))
         }
         stimuli = StimulusSet(
@@ -101,9 +106,15 @@ def item_table(db: Session, stored: StoredSet) -> pd.DataFrame:
     )
 
 
-def _fetch(storage: Storage, digest: str) -> bytes:
+def read_item(db: Session, stored: StoredSet, name: str, digest: str) -> bytes:
+    """An image file that gives the pixels that the set has always had."""
+    content = image_store.read_image(db, digest)
+    return as_raw_values(content, name) if stored.raw_values else content
+
+
+def _fetch(storage: Storage, stored: StoredSet, name: str, digest: str) -> bytes:
     with storage.session() as db:
-        return image_store.read_image(db, digest)
+        return read_item(db, stored, name, digest)
 
 
 def _items_of(stored: StoredSet, column: Mapped[T]) -> sa.Select[str, T]:

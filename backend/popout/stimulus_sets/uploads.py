@@ -41,27 +41,23 @@ def uploaded_files(
 ) -> list[UploadedFile]:
     """Each uploaded file, and each file in a zip, in order of its relative path.
 
-    Hidden files are left out, and so is any folder that holds everything else in its archive,
-    unless that would leave a file with no folder whose suffix is among `in_folders`.
+    Hidden files are left out, and so is any folder that holds everything else in its archive. The
+    last of those stays if a file with a suffix among `in_folders` would have none, or if it tells
+    the archives apart, as when each holds one category's folder.
     """
     files: dict[str, UploadedFile] = {}
     total = 0
-    for upload in uploads:
-        for file in _files_in(upload, in_folders):
-            total += file.size
-            if file.size > max_file_bytes:
-                raise LimitError(
-                    f"{file.name} is over the limit of {max_file_bytes // MB} MB a file."
-                )
-            if total > MAX_UNPACKED_BYTES:
-                raise LimitError(
-                    f"The files unpack to over the limit of {MAX_UNPACKED_BYTES // MB} MB."
-                )
-            if file.name in files:
-                raise InputError(
-                    f'Two files are called "{file.name}". Put them in folders, in a zip.'
-                )
-            files[file.name] = file
+    for file in _files_in(uploads, in_folders):
+        total += file.size
+        if file.size > max_file_bytes:
+            raise LimitError(f"{file.name} is over the limit of {max_file_bytes // MB} MB a file.")
+        if total > MAX_UNPACKED_BYTES:
+            raise LimitError(
+                f"The files unpack to over the limit of {MAX_UNPACKED_BYTES // MB} MB."
+            )
+        if file.name in files:
+            raise InputError(f'Two files are called "{file.name}". Put them in folders, in a zip.')
+        files[file.name] = file
     return [files[name] for name in sorted(files)]
 
 
@@ -113,13 +109,33 @@ def _is_item_table(name: str) -> bool:
     return path.stem == "items" and path.suffix in SUFFIXES
 
 
-def _files_in(upload: UploadFile, in_folders: tuple[str, ...]) -> Iterator[UploadedFile]:
-    name = upload.filename or ""
-    if name.lower().endswith(".zip"):
-        yield from _archived(upload, name, in_folders)
-    elif parts := _visible_parts(name):
-        pieces = partial(_upload_pieces, upload, threading.Lock())
-        yield UploadedFile("/".join(parts), upload.size or 0, pieces)
+def _files_in(uploads: Sequence[UploadFile], in_folders: tuple[str, ...]) -> Iterator[UploadedFile]:
+    archives: list[list[UploadedFile]] = []
+    for upload in uploads:
+        name = upload.filename or ""
+        if name.lower().endswith(".zip"):
+            archives.append(list(_archived(upload, name)))
+            if sum(map(len, archives)) > MAX_ENTRIES:
+                raise LimitError(f"The zips list too many files; the limit is {MAX_ENTRIES:,}.")
+        elif parts := _visible_parts(name):
+            pieces = partial(_upload_pieces, upload, threading.Lock())
+            yield UploadedFile("/".join(parts), upload.size or 0, pieces)
+    archives = [files for files in archives if files]
+    wrappers = [_wrapping_folders(files, in_folders) for files in archives]
+    differ = len({folders[-1:] for folders in wrappers}) > 1
+    for files, folders in zip(archives, wrappers, strict=True):
+        is_flat = all(file.name.count("/") == len(folders) for file in files)
+        dropped = len(folders[:-1] if differ and is_flat else folders)
+        yield from (file._replace(name=file.name.split("/", dropped)[-1]) for file in files)
+
+
+def _wrapping_folders(files: list[UploadedFile], in_folders: tuple[str, ...]) -> tuple[str, ...]:
+    spare = (
+        file.name.split("/")[: -2 if file.name.lower().endswith(in_folders) else -1]
+        for file in files
+    )
+    shared = takewhile(lambda folders: len(set(folders)) == 1, zip(*spare, strict=False))
+    return tuple(folders[0] for folders in shared)
 
 
 def _upload_pieces(upload: UploadFile, turn: threading.Lock) -> Iterator[bytes]:
@@ -130,16 +146,11 @@ def _upload_pieces(upload: UploadFile, turn: threading.Lock) -> Iterator[bytes]:
         yield piece
 
 
-def _archived(upload: UploadFile, name: str, in_folders: tuple[str, ...]) -> Iterator[UploadedFile]:
+def _archived(upload: UploadFile, name: str) -> Iterator[UploadedFile]:
     archive = _open_archive(upload, name)
-    named = [
-        (_visible_parts(_spelling(each)), each) for each in archive.filelist if not each.is_dir()
-    ]
-    entries = [(parts, entry) for parts, entry in named if parts]
-    spare = (parts[: -2 if parts[-1].lower().endswith(in_folders) else -1] for parts, _ in entries)
-    levels = zip(*spare, strict=False)
-    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
-    for parts, entry in entries:
+    for entry in archive.filelist:
+        if entry.is_dir() or not (parts := _visible_parts(_spelling(entry))):
+            continue
         # Python cannot bound what the other methods expand to.
         if entry.flag_bits & 1 or entry.compress_type not in (
             zipfile.ZIP_STORED,
@@ -147,7 +158,7 @@ def _archived(upload: UploadFile, name: str, in_folders: tuple[str, ...]) -> Ite
         ):
             raise InputError(f"{name} is encrypted or unusually compressed. Make an ordinary zip.")
         pieces = partial(_entry_pieces, archive, entry)
-        yield UploadedFile("/".join(parts[shared:]), entry.file_size, pieces)
+        yield UploadedFile("/".join(parts), entry.file_size, pieces)
 
 
 def _open_archive(upload: UploadFile, name: str) -> zipfile.ZipFile:

@@ -11,6 +11,7 @@ from popout.accounts.roles import role_in
 from popout.errors import ForbiddenError, NotFoundError
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.studies import Role, Study
+from popout.studies import members
 from popout.web.dependencies import Database, Id
 
 
@@ -27,6 +28,7 @@ def authorise(db: Session, study_id: int, account: Account, needed: Role) -> tup
 def _study_for(needed: Role) -> Callable[..., Study]:
     def study(study_id: Id, account: CurrentAccount, db: Database, request: Request) -> Study:
         found, request.state.role = authorise(db, study_id, account, needed)
+        members.accept_invitation(db, found, account)
         return found
 
     return study

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 import sqlalchemy as sa
 from fastapi import Depends, Query
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from popout.storage.base import BigInteger
@@ -20,6 +21,8 @@ class Page(BaseModel, Generic[Shown]):
     next_cursor: str | None = Field(
         description="Send as `cursor` for the next page. Null on the last page."
     )
+    previous_cursor: SkipJsonSchema[str] = Field(default="", exclude=True)
+    """For the dashboard. Empty where the page before is the first."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,20 @@ class PageRequest:
         newest_first: bool = False,
     ) -> Page[Shown]:
         """One page of the query's rows, in the order of `key`, each passed through `show`."""
+        previous = None
         if self.cursor is not None:
             last = sa.literal(int(self.cursor), BigInteger)
-            query = query.where(key < last if newest_first else key > last)
+            later = key < last if newest_first else key > last
+            back = query.with_only_columns(key, maintain_column_froms=True).where(~later)
+            back = back.order_by(key if newest_first else key.desc())
+            previous = db.scalar(back.offset(self.limit).limit(1))
+            query = query.where(later)
         query = query.order_by(key.desc() if newest_first else key).limit(self.limit + 1)
         rows = db.scalars(query).all()
         kept = rows[: self.limit]
         cursor = str(getattr(kept[-1], key.key)) if len(rows) > len(kept) else None
-        return Page[Any](items=[show(row) for row in kept], next_cursor=cursor)
+        items = [show(row) for row in kept]
+        return Page[Any](items=items, next_cursor=cursor, previous_cursor=str(previous or ""))
 
 
 Paging = Annotated[PageRequest, Depends()]

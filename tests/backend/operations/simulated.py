@@ -21,7 +21,7 @@ from popout.settings import Settings
 from popout.storage.migrate import known_revisions, open_storage
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.jobs import Job, JobStatus, Queue
-from popout.storage.tables.studies import Study
+from popout.storage.tables.studies import MemberInvitation, Study
 from popout.worker.execution import execute
 from popout.worker.heartbeat import Heartbeat
 from tests.backend.fixtures import add_account
@@ -78,6 +78,8 @@ def _fill_study(client, storage):
     running = post("/studies/1/analyses", json=wanted)["id"]
     with storage.transaction() as db:
         db.get_one(Job, running).status = JobStatus.RUNNING
+    with storage.transaction() as db:
+        db.add(MemberInvitation(study_id=1, email="simulated.analyst@example.org", role="analyst"))
     post("/studies/1/links", json={})
     post("/invitations", json={"email": "simulated.colleague@example.org"})
 

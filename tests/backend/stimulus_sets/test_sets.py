@@ -1,8 +1,10 @@
 import io
 import zipfile
 from datetime import timedelta
+from unicodedata import normalize
 
 import numpy as np
+import pytest
 import sqlalchemy as sa
 from PIL import Image
 
@@ -178,3 +180,47 @@ def test_a_bad_upload_is_explained_and_stores_nothing(client, db, monkeypatch):
     for files, status, words in BAD_UPLOADS:
         assert words in message(upload(client, files), status)
     assert count(db, StoredImage) == count(db, StoredSet) == 0
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        (["pets/dog/1.png", "cat/1.png"], ["cat/1.png", "dog/1.png"]),
+        (["images/1.png", "images/2.png"], ["1.png", "2.png"]),
+    ],
+)
+def test_zips_keep_the_folders_that_tell_them_apart(client, paths, names):
+    upload(client, {f"{n}.zip": zipped({path: shape(n)}) for n, path in enumerate(paths)})
+    items = client.get("/api/v1/stimulus-sets/1/items").json()["items"]
+    assert [item["name"] for item in items] == names
+
+
+def test_search_finds_a_name_in_any_script_and_case(client):
+    names = ["Кошки (1).png", "E\u0301te\u0301 50%.png", "οδός.png", "猫.png"]
+    upload(client, {name: shape(number) for number, name in enumerate(names)})
+    for name, typed in zip(names, ["КОШКИ (", "été 50%", "ΔΌΣ", "猫."], strict=True):
+        found = client.get("/api/v1/stimulus-sets/1/items", params={"search": typed}).json()
+        assert [normalize("NFC", item["name"]) for item in found["items"]] == [
+            normalize("NFC", name)
+        ]
+
+
+@on_sqlite
+def test_only_an_editor_may_use_a_studys_set_in_another(client, make_account):
+    create_study(client)
+    wanted = {"name": "Mine", "paradigm": "search", "stimulus_set_id": 1}
+    (analyst, theirs), (_, editors) = (
+        make_account(role, study_id=1, role=role) for role in ("analyst", "editor")
+    )
+    assert "as an analyst" in message(
+        client.post("/api/v1/studies", json=wanted, headers=theirs), 403
+    )
+    own = client.post("/api/v1/studies", json=wanted | {"stimulus_set_id": None}, headers=theirs)
+    url = f"/api/v1/studies/{own.json()['id']}"
+    assert client.patch(url, json={"stimulus_set_id": 1}, headers=theirs).status_code == 403
+    assert client.post("/api/v1/studies", json=wanted, headers=editors).status_code == 201
+    image = "/api/v1/stimulus-sets/1/items/1/image"
+    assert client.get(image, headers=theirs).status_code == 200
+    client.delete(f"/api/v1/studies/1/members/{analyst.id}")
+    assert client.get(image, headers=theirs).status_code == 404

@@ -1,6 +1,6 @@
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, true
 from sqlalchemy.orm import Mapped, mapped_column
 
 from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
@@ -35,6 +35,8 @@ class StoredSet(Base):
     columns: Mapped[list[str]]
     """The item table's columns, after `item`."""
     item_count: Mapped[int]
+    raw_values: Mapped[bool] = mapped_column(default=False, server_default=true())
+    """Whether colour profiles are ignored, as they were when revision 0001 stored the set."""
     created_at: Mapped[Created]
 
 

@@ -2,7 +2,7 @@ import secrets
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
@@ -63,3 +63,15 @@ class Member(Base):
     role: Mapped[Role]
 
     account: Mapped[Account] = relationship(lazy="joined")
+
+
+class MemberInvitation(Base):
+    """A role for whoever has, or comes to have, an email. It ends when they open the study."""
+
+    __tablename__ = "member_invitations"
+    __table_args__ = (UniqueConstraint("email", "study_id"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
+    email: Mapped[str]
+    role: Mapped[Role]
