@@ -1,6 +1,7 @@
 """Running a network on a device, in batches that fit its memory."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -17,6 +18,8 @@ Responses = dict[str, NDArray[np.float32]]
 # Images in a batch at 224 px; larger images come in proportionally smaller batches. On a CPU, the
 # tensors of a larger batch are too big for the allocator to reuse, and cost page faults.
 _SMALL_BATCH, _CUDA_BATCH = 4, 128
+# torch keeps cuDNN's plans for each thread, so every new thread would have to make them again.
+_cuda_thread = ThreadPoolExecutor(1, "cuda")
 
 
 class Normaliser:
@@ -45,6 +48,8 @@ class Engine:
         choice = DeviceChoice(device) if device else choose_device()
         self.device, self.gpu_fault = torch.device(choice.device), choice.gpu_fault
         self.cuda = self.device.type == "cuda"
+        if self.cuda and self.device.index is None:  # Each thread has a current card of its own.
+            self.device = torch.device("cuda", torch.cuda.current_device())
         usual = _CUDA_BATCH if self.cuda else _SMALL_BATCH
         self.batch_size = batch_size or self._scaled(usual)
         with computing():
@@ -66,48 +71,34 @@ class Engine:
         """The layers' responses, a batch at a time. `half` computes in float16."""
         size = self.batch_size if len(layers) == 1 else self._scaled(_SMALL_BATCH)
         remaining = iter(pictures)
-        running: list[dict[str, Tensor]] = []
-        # Each batch is fetched one step late, so a GPU works while the next one is assembled.
         while batch := list(islice(remaining, min(size, self.batch_size))):
             pixels = torch.empty(
                 len(batch), *batch[0].shape, dtype=torch.uint8, pin_memory=self.cuda
             )
             np.stack(batch, out=pixels.numpy())
-            finished, running = _fetched(running), []
-            running = self._start(pixels, layers, half)
-            while finished:
-                yield finished.pop(0)
-        yield from _fetched(running)
+            yield from self._in_parts(pixels, layers, half)
 
-    def _start(
-        self, pixels: Tensor, layers: Collection[str], half: bool
-    ) -> list[dict[str, Tensor]]:
+    def _in_parts(self, pixels: Tensor, layers: Collection[str], half: bool) -> list[Responses]:
         """The batch's responses, in several parts if the device's memory will not hold it."""
         try:
-            with computing():
-                return [self._forward(pixels, layers, half)]
+            if self.cuda:
+                return [_cuda_thread.submit(self._forward, pixels, layers, half).result()]
+            return [self._forward(pixels, layers, half)]
         except RuntimeError as error:
             # CUDA has its own class for this, but cuDNN and MPS only say so.
             full = any(sign in str(error) for sign in ("out of memory", "ALLOC_FAILED"))
             if not full or len(pixels) == 1:
                 raise
         self.batch_size = min(self.batch_size, len(pixels) // 2)
-        return [
-            {layer: responses.cpu() for layer, responses in part.items()}
-            for smaller in pixels.tensor_split(-(-len(pixels) // self.batch_size))
-            for part in self._start(smaller, layers, half)
-        ]
+        smaller = pixels.tensor_split(-(-len(pixels) // self.batch_size))
+        return [part for some in smaller for part in self._in_parts(some, layers, half)]
 
+    @computing()
     @torch.inference_mode()
-    def _forward(self, pixels: Tensor, layers: Collection[str], half: bool) -> dict[str, Tensor]:
-        images = self._normalised(pixels)
-        if self.cuda:
-            with torch.autocast("cuda", torch.float16, enabled=half):
-                return self.backbone.forward(images, layers)
-        with quick_linear_layers():
-            responses = self.backbone.forward(images, layers)
-        # Only CUDA lets them be fetched later, while another thread computes.
-        return {layer: values.cpu() for layer, values in responses.items()}
+    def _forward(self, pixels: Tensor, layers: Collection[str], half: bool) -> Responses:
+        with torch.autocast("cuda", torch.float16, half) if self.cuda else quick_linear_layers():
+            responses = self.backbone.forward(self._normalised(pixels), layers)
+        return {layer: values.cpu().numpy() for layer, values in responses.items()}
 
     @torch.inference_mode()
     def head(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -118,7 +109,3 @@ class Engine:
         with computing():
             logits = classifier(torch.tensor(features, dtype=torch.float32, device=self.device))
             return np.asarray(logits.cpu().numpy())
-
-
-def _fetched(parts: list[dict[str, Tensor]]) -> list[Responses]:
-    return [{layer: values.cpu().numpy() for layer, values in part.items()} for part in parts]
