@@ -7,10 +7,12 @@ import json
 import logging
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +39,12 @@ BEGIN DELETE FROM features WHERE id = old.id; END;
 PRAGMA user_version = 1;
 COMMIT;
 """
+_ADD_ENTRIES = "INSERT OR IGNORE INTO entries (network, file, background, bytes, used) VALUES {}"
+_ADD_FEATURES = """
+WITH new (network, file, background, fingerprint, data) AS (VALUES {})
+INSERT OR IGNORE INTO features
+SELECT id, fingerprint, data FROM new JOIN entries USING (network, file, background)
+"""
 _TRIM = """
 DELETE FROM entries WHERE id IN (
     SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY used DESC, id) AS total FROM entries)
@@ -45,6 +53,7 @@ DELETE FROM entries WHERE id IN (
 """
 _PAGE_BYTES, _INDEX_BYTES = 4096, 768
 _ENTRIES_AT_ONCE = 512
+_one_thread_at_a_time = threading.Lock()  # SQLite's own way to wait is to sleep and try again.
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,8 @@ def limit_bytes() -> int:
 @contextmanager
 def _transaction() -> Iterator[sqlite3.Connection]:
     cache_folder().mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(cache_folder() / FILE_NAME, timeout=30)) as database:
+    path = cache_folder() / FILE_NAME
+    with _one_thread_at_a_time, closing(sqlite3.connect(path, timeout=30)) as database:
         if database.execute("PRAGMA user_version").fetchone() == (0,):
             database.executescript(_SCHEMA)
         with database:
@@ -133,19 +143,24 @@ def writing(network: str | None) -> Iterator[Callable[[str, Entry], None]]:
 
 
 def _write(network: str | None, entries: dict[str, Entry], *, trim: bool) -> bool:
+    """In two statements, since each one must wait for the interpreter among the busy threads."""
+    now = time.time()
+    keys = [(network, file, e.background, _disk_bytes(e), now) for file, e in entries.items()]
+    data = [
+        (network, file, e.background, e.fingerprint, e.features.data) for file, e in entries.items()
+    ]
+    rows = ", ".join(["(?, ?, ?, ?, ?)"] * len(entries))
     try:
         with _transaction() as database:
-            now = time.time()
-            for file, entry in entries.items():
-                pages = -(-entry.features.nbytes // _PAGE_BYTES)
-                row = (network, file, entry.background, pages * _PAGE_BYTES + _INDEX_BYTES, now)
-                new = database.execute("INSERT OR IGNORE INTO entries VALUES (NULL,?,?,?,?,?)", row)
-                if new.rowcount:
-                    content = (new.lastrowid, entry.fingerprint, entry.features.data)
-                    database.execute("INSERT INTO features VALUES (?, ?, ?)", content)
+            database.execute(_ADD_ENTRIES.format(rows), list(chain(*keys)))
+            database.execute(_ADD_FEATURES.format(rows), list(chain(*data)))
             if trim:
                 database.execute(_TRIM, (limit_bytes(),))
     except (sqlite3.Error, OSError) as error:
         _log.warning("The feature cache in %s cannot be written: %s", cache_folder(), error)
         return False
     return True
+
+
+def _disk_bytes(entry: Entry) -> int:
+    return -(-entry.features.nbytes // _PAGE_BYTES) * _PAGE_BYTES + _INDEX_BYTES
