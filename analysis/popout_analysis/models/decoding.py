@@ -11,8 +11,9 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,22 +45,30 @@ def picture(data: bytes, name: str, size_px: int, background: Colour | None) -> 
     return Picture(pixels, fingerprint, images.colour_hex(colour) if shows else "")
 
 
+Job = tuple[bytes, str, int, Colour | None]
+"""The arguments of `picture`."""
+
+
 class Processes:
-    """A process for each thread that calls `picture`."""
+    """A process for each thread that calls `pictures`."""
 
     def __init__(self) -> None:
         self._own: dict[int, subprocess.Popen[bytes]] = {}
 
-    def picture(self, *job: Any) -> Picture | None:
-        """As the function of that name. After any failure it runs here, to raise its own error."""
+    def pictures(self, jobs: Iterable[Job]) -> list[Picture | None] | None:
+        """Each job's `picture`. None after any failure, whose cause only `picture` can give."""
         try:
             process: Any = self._own.get(threading.get_ident()) or self._start()
-            pickle.dump(job, process.stdin)
-            process.stdin.flush()
-            found = pickle.load(process.stdout)
+            try:
+                for job in jobs:
+                    pickle.dump(job, process.stdin)
+            finally:  # Even if a file could not be read, so that the next answer is the next's.
+                pickle.dump(None, process.stdin)
+                process.stdin.flush()
+                answers = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            return picture(*job)
-        return found and Picture(*found)
+            return None
+        return [answer and Picture(*answer) for answer in answers]
 
     def _start(self) -> subprocess.Popen[bytes]:
         process = self._own[threading.get_ident()] = subprocess.Popen(
@@ -81,8 +90,14 @@ class Processes:
                 pass  # Leaving the block closes its pipes and waits for it.
 
 
+def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    """Answer each run of jobs, which None ends, until the input does."""
+    with suppress(EOFError):
+        while True:
+            found = [picture(*job) for job in iter(lambda: pickle.load(requests), None)]
+            pickle.dump([one and tuple(one) for one in found], replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+
+
 if __name__ == "__main__":
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        answer = picture(*pickle.load(sys.stdin.buffer))
-        pickle.dump(answer and tuple(answer), sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
-        sys.stdout.buffer.flush()
+    _serve(sys.stdin.buffer, sys.stdout.buffer)

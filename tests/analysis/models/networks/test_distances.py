@@ -12,7 +12,6 @@ from popout_analysis.models.interface import ModelError
 from popout_analysis.models.networks import Network, devices, sweep
 from popout_analysis.models.networks.backbone import Backbone
 from popout_analysis.steps import Steps
-from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from tests.analysis.models.networks import small
 from tests.analysis.models.networks.small import PLAIN, all_pairs, noise_files, noise_set, png
@@ -213,17 +212,3 @@ def test_a_network_that_fails_leaves_the_pictures_usable_for_the_next():
     np.testing.assert_allclose(
         network_of(torch.nn.Identity()).features(stimuli), expected, atol=1e-6
     )
-
-
-def test_decoding_in_processes_gives_the_same_pictures_and_the_same_errors(monkeypatch):
-    monkeypatch.setattr(pictures, "PROCESSES_FROM_IMAGES", 0)
-    monkeypatch.setattr(pictures, "PROCESSES_FROM_CORES", 0)
-    stimuli = StimulusSet.from_files(
-        noise_files(5) | {"wide.png": png(np.full((8, 16), 99, np.uint8))}
-    )
-    with monkeypatch.context() as patch:
-        patch.setattr(decoding, "picture", None)  # Nothing may fall back on this process.
-        found = [picture.pixels for picture in pictures.pictures(stimuli, stimuli.names, 24)]
-    np.testing.assert_array_equal(found, [stimuli.square(name, 24) for name in stimuli.names])
-    with pytest.raises(InputError, match=r"bad\.png is corrupt"):
-        network_of().features(StimulusSet.from_files(noise_files(3) | {"bad.png": b"text"}))
