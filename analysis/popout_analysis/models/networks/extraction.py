@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache as remembered
 from importlib import metadata
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from popout_analysis.models.interface import Distances, Features, Metric, Pairs
-from popout_analysis.models.metrics import comparable, pair_distances, undefined_items
+from popout_analysis.models.metrics import comparable, every_metric, undefined_items
 from popout_analysis.models.networks import cache, sweep
 from popout_analysis.models.pictures import pictures
 from popout_stimuli.images import colour_hex
@@ -44,10 +44,13 @@ def features(
         for file, (entry, _) in zip(wanted, responses, strict=True):
             entries[file] = entry
             keep(file, entry)
-    # Rounding depends on an image's place in its batch, so equal pictures share one answer.
+    return _stacked(entries[files[name]] for name in names)
+
+
+def _stacked(entries: Iterable[cache.Entry]) -> Features:
+    """Rounding depends on an image's place in its batch, so equal pictures share one answer."""
     first: dict[bytes, NDArray[np.float32]] = {}
-    chosen = (entries[files[name]] for name in names)
-    return np.stack([first.setdefault(entry.fingerprint, entry.features) for entry in chosen])
+    return np.stack([first.setdefault(entry.fingerprint, entry.features) for entry in entries])
 
 
 def headline_only(
@@ -63,10 +66,13 @@ def headline_only(
         used, positions = np.unique(chosen, return_inverse=True)
         names = [stimuli.names[index] for index in used]
         rows = features(engine, stimuli, names, layer, half=half)
-        values = pair_distances(rows, positions.reshape(-1, 2), metric)
+        by_metric = every_metric(rows, positions.reshape(-1, 2), metric)
+        values = by_metric[metric]
         gaps = np.isnan(values).any()
         missing = undefined_items(comparable(rows, metric), names, metric, layer) if gaps else {}
-        return Distances(layers={layer: values}, headline=layer, missing=missing)
+        return Distances(
+            layers={layer: values}, headline=layer, missing=missing, by_metric=by_metric
+        )
 
     if engine.cuda and len(np.unique(pairs)) >= FLOAT16_FROM_IMAGES:
         try:
@@ -91,13 +97,13 @@ def all_layers(
     order, positions = sweep.visiting_order(pairs)
     names = [stimuli.names[index] for index in order]
     network = _network_key(engine, layers[-1], half=False)
-    fingerprints: list[bytes] = []
+    entries: list[cache.Entry] = []
     missing: dict[str, str] = {}
 
     def rows(keep: Callable[[str, cache.Entry], None]) -> Iterator[sweep.Row]:
         responses = _responses(engine, stimuli, names, layers, half=False)
         for name, (entry, row) in zip(names, responses, strict=True):
-            fingerprints.append(entry.fingerprint)
+            entries.append(entry)
             keep(files[name], entry)
             compared = [comparable(response[None], metric) for response in row]
             for layer, response in zip(layers, compared, strict=True):
@@ -106,10 +112,12 @@ def all_layers(
 
     with cache.writing(network) as keep:
         values = sweep.sweep(rows(keep), positions, len(layers), metric)
-    _, picture = np.unique(fingerprints, return_inverse=True)
+    _, picture = np.unique([entry.fingerprint for entry in entries], return_inverse=True)
     values[:, picture[positions[:, 0]] == picture[positions[:, 1]]] *= 0  # NaN stays missing.
     by_layer = dict(zip(layers, values, strict=True))
-    return Distances(layers=by_layer, headline=layers[-1], missing=missing), "float32"
+    by_metric = every_metric(_stacked(entries), positions) | {metric: values[-1]}
+    found = Distances(layers=by_layer, headline=layers[-1], missing=missing, by_metric=by_metric)
+    return found, "float32"
 
 
 def _responses(

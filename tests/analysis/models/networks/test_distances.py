@@ -39,6 +39,15 @@ def test_every_layer_equals_running_the_network_by_hand(metric):
             np.testing.assert_allclose(layer, pdist(responses.numpy(), metric), rtol=1e-4)
 
 
+@pytest.mark.parametrize("all_layers", [True, False])
+def test_the_penultimate_layer_comes_under_every_metric_at_once(all_layers):
+    network = network_of(layers=["0"], all_layers=all_layers)
+    found = network.distances(noise_set(7), all_pairs(7), "cosine").by_metric
+    for metric in METRICS:
+        expected = pdist(network.features(noise_set(7)), metric)
+        np.testing.assert_allclose(found[metric], expected, rtol=1e-4)
+
+
 def test_a_layer_before_an_in_place_relu_keeps_its_negative_values():
     (batch,) = network_of().activations([noise_set(1).square("0.png", 16)], ["0", "1"])
     assert batch["0"].shape == (1, 4, 14, 14)
