@@ -4,17 +4,27 @@ from pathlib import Path
 
 import pandas as pd
 
+from popout_analysis import reading as reader
+from popout_analysis import registry
 from popout_analysis.analysis import Dataset
-from popout_analysis.reading import ReadOptions, Sources, TrialFormat, TrialTable, read_trials
-from popout_analysis.reading.recognition import shown_item
-from popout_analysis.reading.table import ITEM_COLUMNS, item_names
+from popout_analysis.reading import ReadOptions, Sources, TrialFormat, TrialTable, read_items
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import Colour, parse_colour
 from popout_stimuli.names import NameIndex
 from popout_stimuli.sets import ITEM_TABLE, StimulusSet, find_images, match_items
-from popout_stimuli.tables import read_items
 
-__all__ = ["ITEM_COLUMNS", "assemble", "item_names", "load"]
+
+def read_trials(
+    sources: Sources, paradigm: str, options: ReadOptions | None = None, *, as_folder: bool = False
+) -> TrialTable:
+    """Read and check the trials of the paradigm of that name, such as "search".
+
+    `sources` is a DataFrame, or files or folders. Bad trials raise an `InputError` that says what
+    to mend. With `as_folder`, files that hold no trials are passed over, as in a folder.
+    """
+    return reader.read_trials(
+        sources, registry.trial_format(paradigm), options, as_folder=as_folder
+    )
 
 
 def load(
@@ -28,35 +38,44 @@ def load(
 ) -> Dataset:
     """Read a dataset. A fault in the trials is raised; one in the images is kept in `errors`.
 
-    Recognition can do without trials, since models answer the images themselves.
+    A paradigm whose models answer the images themselves can do without trials.
     """
+    trial_format, encoding = registry.trial_format(paradigm), reading.encoding if reading else None
     colour = None if background is None else parse_colour(background)
-    item_table = None if items is None else read_items(items)
+    if items is None and isinstance(images, str | Path) and Path(images, ITEM_TABLE).is_file():
+        items = Path(images, ITEM_TABLE)
+    item_table = None if items is None else read_items(items, encoding)
     if trials is None:
-        if images is None or paradigm != "recognition":
+        if images is None or not trial_format.models_answer_alone:
             raise InputError("No file of trials was given.")
         if not isinstance(images, StimulusSet):
             images = StimulusSet.from_folder(Path(images), items=item_table)
-        return assemble(TrialTable(frame=pd.DataFrame()), images, item_table, colour)
-    table = read_trials(trials, paradigm, reading)
+        table = TrialTable(frame=pd.DataFrame())
+        return assemble(table, images, item_table, colour, trial_format=trial_format)
     if images is None or isinstance(images, StimulusSet):
-        return assemble(table, images or table.stimuli, item_table, colour)
-    if item_table is None and Path(images, ITEM_TABLE).is_file():
-        item_table = read_items(Path(images, ITEM_TABLE))
+        table = reader.read_trials(
+            trials, trial_format, reading, images=images.names if images else ()
+        )
+        return assemble(
+            table, images or table.stimuli, item_table, colour, trial_format=trial_format
+        )
     try:
-        files = _by_item(find_images(Path(images)), table)
-        found = StimulusSet.from_files(files, place=f"{Path(images)}/")
+        files, errors = find_images(Path(images)), tuple[str, ...]()
     except InputError as error:
-        return assemble(table, None, item_table, errors=(str(error),))
-    return assemble(table, found, item_table, colour)
+        files, errors = {}, (str(error),)
+    table = reader.read_trials(trials, trial_format, reading, images=files)
+    files = _by_item(files, table, trial_format)
+    found = StimulusSet.from_files(files, place=f"{Path(images)}/") if files else None
+    return assemble(table, found, item_table, colour, errors, trial_format=trial_format)
 
 
-def _by_item(files: dict[str, Path], table: TrialTable) -> dict[str, Path]:
-    """model-vs-human's own images are named for a network's trials, each ending in its item."""
-    items = set(item_names(table.frame)) if "observer" in table.frame else set()
-    found = {}
+def _by_item(
+    files: dict[str, Path], table: TrialTable, trial_format: TrialFormat
+) -> dict[str, Path]:
+    """The files, where one whose name holds an item's is also found under that."""
+    items, found = set(trial_format.item_names(table.frame)), {}
     for name, path in files.items():
-        item = shown_item(path.name)
+        item = trial_format.item_of_image(path.name)
         found[f"{name}/{item}" if item in items and path.name not in items else name] = path
     return found
 
@@ -68,11 +87,10 @@ def assemble(
     background: Colour | None = None,
     errors: tuple[str, ...] = (),
     *,
-    trial_format: TrialFormat | None = None,
+    trial_format: TrialFormat,
 ) -> Dataset:
     """The dataset of these trials, with just their images, each checked."""
-    shown = trial_format.item_names(table.frame) if trial_format else item_names(table.frame)
-    names = shown or list(images.names if images else ())
+    names = trial_format.item_names(table.frame) or list(images.names if images else ())
     warnings, stimuli = table.warnings, None
     if items is None and images is not None:
         items = images.items

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from popout.client import Client
-    from popout_analysis.reading import ReadOptions, read_trials
+    from popout_analysis.datasets import read_trials
+    from popout_analysis.reading import ReadOptions
     from popout_analysis.result import Result
     from popout_analysis.running import analyze
     from popout_stimuli.errors import PopoutError
@@ -33,11 +34,13 @@ _HOMES = {
     "Result": "popout_analysis.result",
     "StimulusSet": "popout_stimuli.sets",
     "analyze": "popout_analysis.running",
-    "read_trials": "popout_analysis.reading",
+    "read_trials": "popout_analysis.datasets",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'popout' has no attribute '{name}'")
+    if name in ("analyze", "read_trials"):  # which know a paradigm once it is registered
+        importlib.import_module("popout.paradigms.registry")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -6,7 +6,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import SUFFIXES
@@ -34,6 +33,8 @@ class NameIndex:
         """The name meant, or None."""
         if name in self._names:
             return name
+        if whole := re.fullmatch(r"(\d+)\.0+", name):  # as SPSS and pandas write a whole number
+            name = name if name.lstrip("0") in self._by_stem else whole[1]
         candidates = self._by_stem.get(_split(name)[0][-1].casefold().lstrip("0"), [])
         for matches in (
             [other for other in candidates if _same_file(name, other, fold=False)],
@@ -59,11 +60,19 @@ class NameIndex:
         return found
 
 
+def stem_and_suffix(name: str) -> tuple[str, str]:
+    """A name with plain slashes and without its image suffix, and that suffix."""
+    parts, suffix = _split(name)
+    if len(parts) > 1:
+        parts = [part for part in parts if part not in ("", ".")]
+    return "/".join(parts), suffix
+
+
 def _split(name: str) -> tuple[list[str], str]:
     """Folders and stem, and the image suffix if there is one. macOS decomposes accents."""
     spelled = unicodedata.normalize("NFC", name).replace("\\", "/")
-    suffix = PurePosixPath(spelled).suffix
-    suffix = suffix if suffix.lower() in SUFFIXES else ""
+    stem, dot, ending = spelled.rpartition(".")
+    suffix = dot + ending if stem and (dot + ending).lower() in SUFFIXES else ""
     return spelled.removesuffix(suffix).split("/"), suffix
 
 

@@ -104,9 +104,11 @@ class StimulusSet:
         """The images under a folder or, if it has an `items.csv`, those that the table lists."""
         files = find_images(folder)
         if items is None and (folder / ITEM_TABLE).is_file():
-            from popout_stimuli.tables import read_items  # images alone need no file parsers
+            from popout_stimuli.tables import read_csv  # images alone need no file parsers
+            from popout_stimuli.tables.items import ITEM_COLUMNS, item_table
 
-            items = read_items(folder / ITEM_TABLE)
+            path = folder / ITEM_TABLE
+            items = item_table(str(path), read_csv(path, ITEM_COLUMNS))
         return cls.from_files(files, items=items, background=background, place=f"{folder}/")
 
     def select(self, names: Iterable[str], where: Mapping[str, str] | None = None) -> "StimulusSet":

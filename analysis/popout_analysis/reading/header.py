@@ -1,82 +1,84 @@
 """Finding Popout's columns among a file's own."""
 
 import difflib
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
+import pandas as pd
+
+from popout_analysis.reading.tools import Tool
 from popout_stimuli.errors import InputError
-from popout_stimuli.tables import column_key
+from popout_stimuli.tables import as_text, column_key
 
 # Each of Popout's columns, and the other names that it goes by, best first.
 Aliases = Mapping[str, tuple[str, ...]]
 
-PERSON = (
-    *("participant", "observer", "participant_id", "subject", "subject_id", "subj"),
-    *("subj_id", "observer_id"),
-)
-FLAGS = ("practice", "spoiled", "simulated")
 
-
-class Header(ABC):
-    """A table's column names."""
+class Header:
+    """A table, the program that wrote it, and its labels: the file's own names for its columns."""
 
     def __init__(
-        self, name: str, labels: Iterable[str], aliases: Aliases, mapping: Mapping[str, str]
+        self,
+        name: str,
+        table: pd.DataFrame,
+        aliases: Aliases,
+        mapping: Mapping[str, str],
+        tools: Sequence[Tool],
     ) -> None:
-        self.name = name
-        self.labels = list(labels)
-        self.mapping = dict(mapping)
-        """The file's column for each of Popout's that is not found by its name."""
-        self._aliases = aliases
-        self._by_keys: dict[str, list[str]] = {}
-        for label in self.labels:
-            self._by_keys.setdefault(column_key(label), []).append(label)
+        self.name, self.table, self.aliases = name, table, aliases
+        self.mapping = dict(mapping)  # the label for each column that is not found by its name
+        self.keys = {label: column_key(label) for label in table.columns}
+        self.tool = next((tool for tool in tools if all(map(self.matching, tool.marks))), Tool())
+        self._by_keys, self._by_plain_keys = defaultdict(list), defaultdict(list)
+        for label, key in self.keys.items():
+            self._by_keys[key].append(label)
+            self._by_plain_keys[re.sub(self.tool.decoration, "", key)].append(label)
 
-    @abstractmethod
-    def has_values(self, label: str) -> bool:
-        """Whether any row of the whole table has something in this column."""
+    def matching(self, pattern: str) -> list[str]:
+        """The labels that match, or whose keys do."""
+        fits = re.compile(pattern).fullmatch
+        return [label for label, key in self.keys.items() if key and (fits(key) or fits(label))]
 
-    @property
-    def tool(self) -> str | None:
-        """The program that wrote the table, where its own columns give it away."""
-        keys = self._by_keys.keys()
-        if {"trial_type", "time_elapsed"} <= keys:
-            return "jsPsych"
-        if "psychopyversion" in keys or {"expname", "framerate"} <= keys:
-            return "PsychoPy"
-        return "model-vs-human" if {"subj", "object_response", "imagename"} <= keys else None
+    def partner(self, label: str, rule: tuple[str, str]) -> str | None:
+        """The other column whose key is this one's, with a pattern replaced."""
+        key = re.sub(*rule, self.keys[label])
+        return None if key == self.keys[label] else self._by_key(key)
 
     def label(self, column: str) -> str | None:
-        """The file's own name for one of Popout's columns, or None."""
+        """The label of one of Popout's columns, or None."""
         if column in self.mapping:
-            return self._own(self.mapping[column])
-        taken = {self._own(theirs) for theirs in self.mapping.values()}
-        labels = (self._by_key(key) for key in (column, *self._aliases.get(column, ())))
+            return self.find(self.mapping[column])
+        taken = {self.find(theirs) for theirs in self.mapping.values()}
+        others = (one for one in self.aliases.get(column, ()) if one not in self.tool.misleading)
+        labels = map(self._by_key, (column, *others))
         return next((label for label in labels if label is not None and label not in taken), None)
 
     def has(self, *columns: str) -> bool:
         return all(self.label(column) is not None for column in columns)
 
     def require(self, column: str) -> str:
-        """The file's name for a column that must be there."""
-        label = self.label(column)
-        if label is None and column in self.mapping:
-            self._no_column(self.mapping[column], "")
-        if label is None:
-            self._no_column(column, f" If it has another name, give --column {column}=NAME.")
-        return label
+        """The label of a column that must be there."""
+        if column in self.mapping:
+            return self.own(self.mapping[column])
+        advice = f" If it has another name, give --column {column}=NAME."
+        return self.label(column) or self._no_column(column, advice)
+
+    def find(self, name: str) -> str | None:
+        """The label of a column as the user named it, or None."""
+        return name if name in self.keys else self._by_key(column_key(name))
 
     def own(self, name: str) -> str:
-        """The file's spelling of a column that the user named, which must be there."""
-        return self._own(name) or self._no_column(name, "")
+        """The same for one that must be there."""
+        return self.find(name) or self._no_column(name, "")
 
-    def _own(self, name: str) -> str | None:
-        return name if name in self.labels else self._by_key(column_key(name))
+    def has_values(self, label: str) -> bool:
+        return not as_text(self.table[label]).isin(["", self.tool.blank]).all()
 
     def _by_key(self, key: str) -> str | None:
         """Of columns such as "rt" and "RT", the one that has values."""
-        labels = self._by_keys.get(key, [])
+        labels = self._by_keys.get(key) or self._by_plain_keys.get(key, [])
         if len(labels) > 1:
             labels = list(filter(self.has_values, labels)) or labels[:1]
         if len(labels) > 1:
@@ -87,7 +89,7 @@ class Header(ABC):
         return labels[0] if labels else None
 
     def _no_column(self, name: str, advice: str) -> NoReturn:
-        labels = [label[:60] for label in self.labels if not label.startswith("(column ")]
+        labels = [label[:60] for label in self.keys if not label.startswith("(column ")]
         if len(labels) > 20:
             nearest = difflib.get_close_matches(name, labels, n=10, cutoff=0)
             known = f"The nearest of its {len(labels)} columns are: {', '.join(nearest)}."

@@ -1,5 +1,6 @@
 """What the user can tell the reader, where a file does not speak for itself."""
 
+import codecs
 from collections import defaultdict
 from typing import Literal
 
@@ -14,7 +15,7 @@ class ReadOptions(Options):
     columns: tuple[str, ...] = option(
         (),
         "Take a column from one that has another name, as in target=ImageFile. "
-        "participant=file makes each file, or each result in it, a participant.",
+        "participant=file makes each file a participant, and experiment=file an experiment.",
         flag="--column",
         max_length=50,
     )
@@ -23,6 +24,15 @@ class ReadOptions(Options):
         "Read only rows with this value, as in task=search. "
         "block!=practice leaves rows out, and resp.rt!= leaves out the blank ones.",
         max_length=50,
+    )
+    facts: tuple[str, ...] = option(
+        (),
+        "A further column to keep with the trials, which would be left behind as bookkeeping.",
+        flag="--fact",
+        max_length=50,
+    )
+    encoding: str | None = option(
+        None, "The encoding of text that is not UTF-8, UTF-16 or Windows-1252, as in cp1251."
     )
     rt_unit: Literal["s", "ms"] | None = option(
         None, "The unit of response times, where neither the column's name nor the format says."
@@ -44,6 +54,12 @@ class ReadOptions(Options):
     def model_post_init(self, _: object) -> None:
         self.mapping()
         self.filters()
+        try:
+            name = codecs.lookup(self.encoding or "cp1252").name
+        except (LookupError, ValueError):
+            name = ""
+        if not name.startswith(("utf-8", "cp", "iso", "mac", "koi", "shift", "euc", "gb", "big5")):
+            raise InputError(f'"{self.encoding}" is no encoding of text, such as cp1251 or gbk.')
 
     def mapping(self) -> dict[str, str]:
         """The file's column for each of Popout's that is mapped."""

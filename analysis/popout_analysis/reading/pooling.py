@@ -1,62 +1,139 @@
 """Several files' trials as one set."""
 
 import dataclasses
-import itertools
+from collections.abc import Collection, Iterable
 from pathlib import PurePath
 
-from popout_analysis.reading.blocks import TrialBlocks
-from popout_analysis.reading.ready_made import GROUP
-from popout_analysis.reading.table import constant, merged
+import pandas as pd
+
+from popout_analysis.reading import spellings
+from popout_analysis.reading.format import TrialFormat
+from popout_analysis.reading.options import ReadOptions
+from popout_analysis.reading.table import TrialTable, constant, join, renamed, respelled, stack
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables.sources import check_shape
 
 
-def pooled(parts: list[TrialBlocks]) -> TrialBlocks:
+def reconciled(
+    frames: Iterable[pd.DataFrame], trial_format: TrialFormat, images: Collection[str] = ()
+) -> TrialTable:
+    """Frames that were read or collected apart, as if they had been files read together."""
+    table = TrialTable(frame=stack(list(frames)), files=("The trials",))
+    return unified(table, trial_format, images)
+
+
+def unified(table: TrialTable, trial_format: TrialFormat, images: Collection[str]) -> TrialTable:
+    """The trials with one spelling for each item and level, and the paradigm's own checks."""
+    if table.frame.empty:
+        return table
+    table = spellings.unify_items(table, trial_format.person, trial_format.items, images)
+    facts = table.frame[trial_format.facts(table.frame)].select_dtypes("category")
+    levels = {
+        str(name): respelled(column, spellings.commonest(column, spellings.level))
+        for name, column in facts.items()
+    }
+    return trial_format.reconcile(table.assigned(**levels))
+
+
+def pooled(parts: list[TrialTable], trial_format: TrialFormat, options: ReadOptions) -> TrialTable:
     """The files' trials, with a copy of one counted once, if they can stand in one table."""
     if len(parts) == 1:
         return parts[0]
-    check_shape("The set of files", sum(part.rows for part in parts), 1)
-    ready = [part for part in parts if "dissimilarity" in part.kinds]
-    if ready and (timed := [part for part in parts if "dissimilarity" not in part.kinds]):
-        raise InputError(
-            f"{timed[0].files[0]} holds response times and {ready[0].files[0]} ready-made "
-            "dissimilarities. They are on different scales, so give one kind or the other."
-        )
-    parts = _without_copies(parts)
+    check_shape("The set of files", sum(len(part.frame) for part in parts), 1)
+    parts = _without_copies(parts, trial_format)
     if len(own := [part.files[0] for part in parts if part.stimuli]) > 1:
         raise InputError(f"{own[0]} and {own[1]} each number their own images. Give one at a time.")
-    if sum(map(_is_group, parts)) > 1:
-        parts = [_as_participant(part) if _is_group(part) else part for part in parts]
-    _check_file_names(parts)
-    return TrialBlocks.of(itertools.chain(*parts), parts[0].spool, merged(parts))
-
-
-def _without_copies(parts: list[TrialBlocks]) -> list[TrialBlocks]:
-    kept: dict[str, TrialBlocks] = {}
-    for part in parts:
-        first = kept.setdefault(part.digest if part.rows else part.files[0], part)
-        if first is not part and part.rows:
-            note = f"{part.files[0]} has the same trials as {first.files[0]}; they count once."
-            kept[part.digest] = first.warned(note)
-    return list(kept.values())
-
-
-def _check_file_names(parts: list[TrialBlocks]) -> None:
-    seen: dict[str, TrialBlocks] = {}
+    if sum(part.unnamed for part in parts) > 1:
+        parts = [_as_person(part, trial_format.person) if part.unnamed else part for part in parts]
+    seen: dict[str, TrialTable] = {}
     for part in parts:
         if part.named_after and (first := seen.setdefault(part.named_after, part)) is not part:
             raise InputError(
                 f"{first.files[0]} and {part.files[0]} would both be participant "
                 f'"{part.named_after}". Give the files different names, or a participant column.'
             )
+    if options.mapping().get("experiment") == "file":
+        return join(_as_experiments(parts))
+    return join(_told_apart(parts, trial_format) if "experiment" in trial_format.columns else parts)
 
 
-def _is_group(part: TrialBlocks) -> bool:
-    return "dissimilarity" in part.kinds and part.names("participant") == [GROUP]
+def people_apart(trials: pd.DataFrame, trial_format: TrialFormat) -> TrialTable:
+    """The trials, where a name that is in several experiments is a person in each."""
+    table, person = TrialTable(frame=trials), trial_format.person
+    if "experiment" not in trials:
+        return table
+    visits = (
+        trials[[person, "experiment"]]
+        .astype("category")
+        .assign(human=trial_format.by_people(trials))
+    )
+    distinct = visits.drop_duplicates()
+    shared = distinct[person].duplicated(keep=False) & distinct["human"]
+    if not shared.any():
+        return table
+    names = (
+        f"{experiment}/{name}" if apart and experiment else name
+        for (name, experiment, _), apart in zip(distinct.to_numpy(), shared, strict=True)
+    )
+    codes = visits.groupby(list(visits), observed=True, sort=False).ngroup().to_numpy()
+    return table.assigned(**{person: renamed(codes, names)}).warned(
+        f'Names such as "{distinct[person][shared].iloc[0]}" are in several experiments, and count '
+        "as a different person in each. If they are the same people, give --same-participants."
+    )
 
 
-def _as_participant(part: TrialBlocks) -> TrialBlocks:
+def _without_copies(parts: list[TrialTable], trial_format: TrialFormat) -> list[TrialTable]:
+    """A copy may lack some further columns, so only those that all the files have are compared."""
+    everywhere = set.intersection(*(set(part.frame.columns) for part in parts))
+    kept: dict[object, TrialTable] = {}
+    for part in parts:
+        own = set(trial_format.facts(part.frame)) - everywhere
+        key = (
+            TrialTable(frame=part.frame.drop(columns=list(own))).digest
+            if len(part.frame)
+            else id(part)
+        )
+        if (first := kept.setdefault(key, part)) is not part:
+            note = f"{part.files[0]} has the same trials as {first.files[0]}; they count once."
+            kept[key] = first.warned(note)
+    return list(kept.values())
+
+
+def _as_person(part: TrialTable, person: str) -> TrialTable:
     stem = PurePath(part.files[0]).stem
-    named = part.changed(lambda block: block.assign(participant=constant(stem, len(block))))
-    note = "Each file of dissimilarities is taken for one participant, named after it."
+    named = part.assigned(**{person: constant(stem, len(part.frame))})
+    note = "Each file that names no participant is taken for one, named after it."
     return dataclasses.replace(named, named_after=stem).warned(note)
+
+
+def _told_apart(parts: list[TrialTable], trial_format: TrialFormat) -> list[TrialTable]:
+    """Files of whole groups that share names are two experiments if their items differ."""
+    seen: dict[str, TrialTable] = {}
+    note = None
+    for part in parts:
+        people = [] if "experiment" in part.frame else trial_format.people(part.frame)
+        shared = [
+            name for name in people if len(people) > 1 and seen.setdefault(name, part) is not part
+        ]
+        if len(shared) > 1:
+            first = seen[shared[0]]
+            ours, theirs = (set(trial_format.item_names(one.frame)) for one in (first, part))
+            if len(ours & theirs) < 0.9 * len(ours | theirs):
+                return _as_experiments(parts)
+            note = (
+                f'"{shared[0]}" is in {first.files[0]} and {part.files[0]}, and counts as one '
+                "person. If the files are two experiments, give --column experiment=file."
+            )
+    return [parts[0].warned(note), *parts[1:]] if note else parts
+
+
+def _as_experiments(parts: list[TrialTable]) -> list[TrialTable]:
+    """Each file as an experiment, named by as much of its path as sets it apart."""
+    paths = [PurePath(part.files[0]).with_suffix("").parts for part in parts]
+    shared = next((n for n, same in enumerate(zip(*paths, strict=False)) if len(set(same)) > 1), 0)
+    return [
+        part
+        if "experiment" in part.frame
+        else part.assigned(experiment=constant("/".join(path[shared:]), len(part.frame)))
+        for part, path in zip(parts, paths, strict=True)
+    ]

@@ -1,28 +1,25 @@
 """From files, folders and DataFrames to one table of trials."""
 
-import dataclasses
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 
+import numpy as np
 import pandas as pd
 
-from popout_analysis.reading import matlab, recognition, search, settling, spellings
-from popout_analysis.reading.blocks import TrialBlocks
+from popout_analysis.reading import spellings
+from popout_analysis.reading.facts import facts_of
+from popout_analysis.reading.files import SUFFIXES, read_table
 from popout_analysis.reading.format import TrialFormat
-from popout_analysis.reading.header import Aliases
 from popout_analysis.reading.options import ReadOptions
-from popout_analysis.reading.pooling import pooled
+from popout_analysis.reading.pooling import pooled, unified
 from popout_analysis.reading.sheet import Sheet
-from popout_analysis.reading.table import Notes, TrialTable
-from popout_stimuli import tables
+from popout_analysis.reading.table import TrialTable
+from popout_analysis.reading.tools import EXPORT_ADVICE, TOOLS
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import is_hidden
-from popout_stimuli.tables import NamedBytes, NamedFile, NotATableError, Source
-from popout_stimuli.tables.sources import check_shape, name_of, size_of
-from popout_stimuli.tables.spool import Spool
+from popout_stimuli.tables.sources import NamedBytes, NotATableError, Source, check_shape, load
 
 Sources = pd.DataFrame | Source | Sequence[Source]
 
@@ -34,187 +31,142 @@ _NEVER = re.compile(
 _SELDOM = ("dictionary", "settings", "participants", "observers", "metadata")
 
 
-@dataclasses.dataclass(frozen=True)
-class _Format:
-    columns: Aliases
-    holds_trials: Callable[[Sheet], bool]
-    read: Callable[[Sheet, Spool], TrialBlocks]
-
-
-_FORMATS = {
-    "search": _Format(search.COLUMNS, search.holds_trials, search.read),
-    "recognition": _Format(recognition.COLUMNS, recognition.holds_trials, recognition.read),
-}
-
-
 def read_trials(
     sources: Sources,
-    paradigm: TrialFormat | str,
+    trial_format: TrialFormat,
     options: ReadOptions | None = None,
     *,
     as_folder: bool = False,
+    images: Collection[str] = (),
 ) -> TrialTable:
     """Read and check a paradigm's trials, or raise an `InputError` that says what to mend.
 
     A file that is named must hold trials. A folder is searched, and its other files passed over;
-    `as_folder` treats the sources themselves so, as for the files of an upload.
+    `as_folder` treats the sources themselves so, as for the files of an upload. The names of the
+    `images`, where they are known, keep apart items that are spelled nearly alike.
     """
-    name = paradigm if isinstance(paradigm, str) else paradigm.name
-    return read_blocks(sources, name, Spool(in_memory=True), options, as_folder=as_folder).whole()
-
-
-def reconciled(frames: Iterable[pd.DataFrame], trial_format: TrialFormat) -> TrialTable:
-    """Frames that were read or collected apart, as if they had been files read together."""
-    return combine(frames, Spool(in_memory=True)).whole()
-
-
-def read_blocks(
-    sources: Sources,
-    paradigm: str,
-    spool: Spool,
-    options: ReadOptions | None = None,
-    *,
-    as_folder: bool = False,
-) -> TrialBlocks:
-    """What `read_trials` gives, with every row checked, but left in blocks in a spool."""
-    reader = _Reader(paradigm, options or ReadOptions(), spool)
+    options = options or ReadOptions()
+    if unknown := [name for name in options.mapping() if name not in trial_format.aliases]:
+        raise InputError(
+            f'--column "{unknown[0]}": {trial_format.name} trials have no such column. Write '
+            f"Popout's name first, one of {', '.join(trial_format.aliases)}, and the file's after "
+            "the = sign."
+        )
+    reader = _Reader(trial_format, options)
     if isinstance(sources, pd.DataFrame):
         parts = [reader.frame(sources)]
+    elif not (named := [sources] if isinstance(sources, Source) else sources):
+        raise InputError("No file of trials was given.")
+    elif as_folder:
+        parts = reader.folder("The upload", named)
     else:
-        named = [sources] if isinstance(sources, Path | str | NamedBytes | NamedFile) else sources
-        if not named:
-            raise InputError("No file of trials was given.")
-        if as_folder:
-            parts = reader.folder("The upload", named)
-        else:
-            parts = [part for source in named for part in reader.source(source)]
-    trials = pooled(parts)
-    if not trials.rows:
-        reasons = [f"{count:,} rows: {reason}." for reason, count in trials.left_out.items()]
-        raise InputError(
-            " ".join([f"{trials.files[0]} has no trials.", *reasons, *trials.warnings])
-        )
-    trials = _settled(trials, reader.options.model_observers)
-    if paradigm == "recognition":
-        trials = settling.check_responses(trials)
-    return trials.warned(*spellings.near_names(trials))
+        parts = [part for source in named for part in reader.source(source)]
+    table = pooled(parts, trial_format, options)
+    if table.frame.empty:
+        reasons = [f"{count:,} rows: {reason}." for reason, count in table.left_out.items()]
+        raise InputError(" ".join([f"{table.files[0]} has no trials.", *reasons, *table.warnings]))
+    table = trial_format.check(unified(table, trial_format, images), options)
+    return table.warned(*spellings.near_names(table.frame, trial_format.person))
 
 
-def combine(frames: Iterable[pd.DataFrame], spool: Spool) -> TrialBlocks:
-    """Frames that were read at different times, as if their files had been read together."""
-    return _settled(TrialBlocks.of(frames, spool, Notes(files=("The trials",))), ())
-
-
-def _settled(trials: TrialBlocks, model_observers: Sequence[str]) -> TrialBlocks:
-    trials = spellings.unify_items(trials)
-    return settling.settle(trials, model_observers) if "observer" in trials.kinds else trials
-
-
+@dataclass(frozen=True)
 class _Reader:
     """Reads each kind of source as one paradigm's trials."""
 
-    def __init__(self, paradigm: str, options: ReadOptions, spool: Spool) -> None:
-        if paradigm not in _FORMATS:
-            known = " or ".join(_FORMATS)
-            raise InputError(f'Trials of "{paradigm}" cannot be read, only of {known}.')
-        self.options = options
-        self._paradigm, self._format, self._spool = paradigm, _FORMATS[paradigm], spool
-        self._suffixes = (*tables.SUFFIXES, ".mat") if paradigm == "search" else tables.SUFFIXES
-        for column in options.mapping():
-            if column not in self._format.columns:
-                raise InputError(
-                    f'--column "{column}": {paradigm} trials have no such column. Write Popout\'s '
-                    f"name first, one of {', '.join(self._format.columns)}, and the file's after "
-                    "the = sign."
-                )
+    format: TrialFormat
+    options: ReadOptions
 
-    def frame(self, frame: pd.DataFrame) -> TrialBlocks:
+    def frame(self, frame: pd.DataFrame) -> TrialTable:
         indexed = any(frame.index.names) and not set(frame.index.names) & set(frame.columns)
         is_matrix = len(frame) > 0 and frame.index.equals(frame.columns)
         table = (frame.reset_index() if indexed or is_matrix else frame).rename(columns=str)
         if table.columns.has_duplicates:
             twice = table.columns[table.columns.duplicated()][0]
             raise InputError(f'The table has two columns called "{twice}".')
-        table = table.set_axis(table.index.to_flat_index().rename("row"))
-        sheet = Sheet("The table", lambda: iter([table]), self._format.columns, self.options)
-        return self._read(sheet)
+        return self._table("The table", table.set_axis(table.index.to_flat_index().rename("row")))
 
-    def source(self, source: Source) -> list[TrialBlocks]:
-        if isinstance(source, Path | str) and Path(source).is_dir():
-            paths = sorted(path for path in Path(source).rglob("*") if path.is_file())
-            visible = [path for path in paths if not is_hidden(path.relative_to(source).as_posix())]
-            return self.folder(str(source), visible)
-        if self._is_matlab(source):
-            return [self._matlab(source)]
-        with self._sheet(source) as sheet:
-            return [self._read(sheet)]
+    def source(self, source: Source) -> list[TrialTable]:
+        if isinstance(source, NamedBytes) or not Path(source).is_dir():
+            return [self._file(source)]
+        paths = sorted(path for path in Path(source).rglob("*") if path.is_file())
+        visible = [path for path in paths if not is_hidden(path.relative_to(source).as_posix())]
+        return self.folder(str(source), visible)
 
-    def folder(self, folder: str, files: Sequence[Source]) -> list[TrialBlocks]:
-        """A folder's tables of trials; failing those its MATLAB files, or its ready-made values."""
-        candidates = [
-            file
-            for file in files
-            if _path(file).suffix.lower() in self._suffixes
-            and not _NEVER.fullmatch(_path(file).name)
-        ]
-        if len(candidates) > MAX_FILES:
+    def folder(self, folder: str, sources: Sequence[Source]) -> list[TrialTable]:
+        """The files of trials that have the lowest rank."""
+        suffixes = (*SUFFIXES, *self.format.other_files)
+        files = [(_path(one), one) for one in sources if not _NEVER.fullmatch(_path(one).name)]
+        tables = [(path, one) for path, one in files if path.suffix.lower() in suffixes]
+        if len(tables) > MAX_FILES:
             raise LimitError(f"{folder} holds more than {MAX_FILES:,} tables, which is the limit.")
-        found: dict[int, list[TrialBlocks]] = defaultdict(list)
-        rows = 0
-        for source in candidates:
-            if trials := self._if_trials(source):
-                rank = 2 if "dissimilarity" in trials.kinds else int(self._is_matlab(source))
-                found[rank].append(trials)
-                rows += trials.rows
-                check_shape(folder, rows, 1)
+        found, rows = [], 0
+        for _, source in tables:
+            try:
+                found.append(self._file(source, in_folder=True))
+            except NotATableError:
+                continue
+            check_shape(folder, rows := rows + len(found[-1].frame), 1)
         if not found:
-            if candidates:  # Reading one as if it had been named says what it lacks.
-                self.source(max(candidates, key=size_of))
+            # Reading one as if it had been named says what it lacks.
+            if others := tables or [one for one in files if one[0].suffix.lower() in EXPORT_ADVICE]:
+                self._file(max((source for _, source in others), key=_size))
             raise InputError(
-                f"{folder} holds no file of {self._paradigm} trials ({', '.join(self._suffixes)})."
+                f"{folder} holds no file of {self.format.name} trials ({', '.join(suffixes)})."
             )
-        parts = found[min(found)]
-        read = {PurePath(name) for part in parts for name in part.files}
-        unread = [path for path in map(_path, candidates) if path not in read]
-        if others := [path.name for path in unread if path.stem not in _SELDOM]:
-            more = f" and {len(others) - 5} more" if len(others) > 5 else ""
-            note = f"{folder}: not read as trials: {', '.join(others[:5])}{more}."
-            parts[0] = parts[0].warned(note)
+        rank = min(part.rank for part in found)
+        parts = [part for part in found if part.rank == rank]
+        read = {PurePath(part.files[0]) for part in parts}
+        if unread := [
+            path.name for path, _ in tables if path not in read and path.stem not in _SELDOM
+        ]:
+            more = f" and {len(unread) - 5} more" if len(unread) > 5 else ""
+            parts[0] = parts[0].warned(
+                f"{folder}: not read as trials: {', '.join(unread[:5])}{more}."
+            )
         return parts
 
-    def _if_trials(self, source: Source) -> TrialBlocks | None:
-        try:
-            if self._is_matlab(source):
-                return self._matlab(source)
-            with self._sheet(source) as sheet:
-                return self._read(sheet) if self._format.holds_trials(sheet) else None
-        except NotATableError:
-            return None
+    def _file(self, source: Source, *, in_folder: bool = False) -> TrialTable:
+        file, options = load(source), self.options
+        if read := self.format.other_files.get(_path(source).suffix.lower()):
+            return read(file)
+        expect = [
+            name for column, others in self.format.aliases.items() for name in (column, *others)
+        ]
+        expect += options.mapping().values()
+        table = read_table(file, expect, sheet=options.sheet, encoding=options.encoding)
+        if file.name.endswith("_beh.tsv"):  # BIDS has no empty cells
+            table = table.replace("n/a", "")
+        return self._table(file.name, table, in_folder=in_folder)
 
-    @contextmanager
-    def _sheet(self, source: Source) -> Iterator[Sheet]:
-        name, columns = name_of(source), self._format.columns
-        expect = [label for column, others in columns.items() for label in (column, *others)]
-        expect += self.options.mapping().values()
-        with tables.open_table(source, expect, sheet=self.options.sheet) as blocks:
-
-            def bids_blocks() -> Iterator[pd.DataFrame]:
-                return (block.replace("n/a", "") for block in blocks())  # BIDS has no empty cells
-
-            own = bids_blocks if name.endswith("_beh.tsv") else blocks
-            yield Sheet(name, own, columns, self.options)
-
-    def _read(self, sheet: Sheet) -> TrialBlocks:
+    def _table(self, name: str, table: pd.DataFrame, *, in_folder: bool = False) -> TrialTable:
+        sheet = Sheet(name, table, self.format.aliases, self.format.tools + TOOLS, self.options)
+        holds_trials = self.format.holds_trials or (
+            lambda one: any(map(one.has, self.format.items))
+        )
+        if in_folder and not holds_trials(sheet):
+            raise NotATableError(name)
         sheet.apply_filters()
-        return self._format.read(sheet, self._spool)
-
-    def _is_matlab(self, source: Source) -> bool:
-        return ".mat" in self._suffixes and _path(source).suffix.lower() == ".mat"
-
-    def _matlab(self, source: Source) -> TrialBlocks:
-        table = matlab.read_l2(tables.load(source))
-        return TrialBlocks.of([table.frame], self._spool, table)
+        frame = pd.DataFrame(self.format.columns_of(sheet), copy=False)
+        firsts: dict[str, int] = {}
+        for column in self.format.items:
+            codes, rows = np.unique(frame[column].cat.codes, return_index=True)
+            for item, row in zip(frame[column].cat.categories[codes].tolist(), rows, strict=True):
+                firsts[item] = min(row, firsts.get(item, row))
+        index = sheet.table.index
+        places = (f"{name}, {index.name} {row}" for row in index[list(firsts.values())].tolist())
+        return TrialTable(
+            frame=frame.assign(**facts_of(sheet, frame, self.format)),
+            where=dict(zip(firsts, places, strict=True)),
+            left_out=dict(sheet.left_out),
+            warnings=tuple(sheet.warnings),
+            files=(name,),
+            **sheet.notes,
+        )
 
 
 def _path(source: Source) -> PurePath:
-    return PurePath(name_of(source))
+    return PurePath(source.name if isinstance(source, NamedBytes) else source)
+
+
+def _size(source: Source) -> int:
+    return len(source.data) if isinstance(source, NamedBytes) else Path(source).stat().st_size

@@ -1,56 +1,116 @@
 """One name that is written in two ways, as when a spreadsheet or a second program wrote some."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from popout_analysis.reading.blocks import TrialBlocks
-from popout_analysis.reading.table import ITEM_COLUMNS, PERSON_COLUMNS, renamed
-from popout_stimuli.sets import is_image_name
+from popout_analysis.reading.table import TrialTable, respelled
+from popout_stimuli.names import stem_and_suffix
 
-_WHOLE = re.compile(r"\d+\.0")
+_NUMBER = re.compile(r"([-−]?)(?=[.,]?\d)(\d*)(?:[.,](\d{0,20}?)0*)?")
+_DELIBERATE = 3  # so many items that one person saw in both cases are a design, and not a slip
 
 
-def unify_items(trials: TrialBlocks) -> TrialBlocks:
-    """Read `cat` as `cat.png`, and `7.0` as `7`, where the trials have both.
+def level(value: str) -> str:
+    """What 0,5 or TRUE in one file has in common with .50 or True in another."""
+    if number := _NUMBER.fullmatch(value):
+        sign = "-" if number[1] else ""
+        return f"{sign}{number[2] or 0}.{number[3] or ''}".removesuffix(".")
+    return value.lower() if value.lower() in ("true", "false", "inf") else value
 
-    Left apart, a pair's two directions would count as two pairs.
+
+def commonest(column: "pd.Series[str]", key: Callable[[str], str]) -> dict[str, str]:
+    """For each value, the commonest of those with the same key."""
+    counts = column.value_counts().to_dict()
+    names = sorted(map(str, counts), key=lambda name: (-counts[name], name))
+    usual = {key(name): name for name in reversed(names)}
+    return {name: usual[key(name)] for name in names}
+
+
+def unify_items(
+    table: TrialTable, person: str, items: Sequence[str], images: Collection[str]
+) -> TrialTable:
+    """One spelling for each item. Left apart, a pair's two directions would count as two pairs.
+
+    Names of two different `images` are never joined.
     """
-    names, files = trials.names(*ITEM_COLUMNS), defaultdict(list)
-    meant = {name: name[:-2] if _WHOLE.fullmatch(name) else name for name in names}
-    known = set(meant.values())
-    for name in names:
-        if (stem := name.rpartition(".")[0]) in known and is_image_name(name):
-            files[stem].append(name)
-    usual = {name: name for name in names} | {k: v[0] for k, v in files.items() if len(v) == 1}
-    spelled = {name: usual.get(meant[name], name) for name in names}
-    changed = [name for name in names if spelled[name] != name]
-    if not changed:
-        return trials
+    columns = [column for column in items if column in table.frame]
+    counts: Counter[str] = Counter()
+    for column in columns:
+        counts.update(table.frame[column].value_counts().loc[lambda n: n > 0].to_dict())
+    parts, files = {name: stem_and_suffix(name) for name in counts}, set(images)
+    stems = {name: re.sub(r"^(\d+)\.0+$", r"\1", stem) for name, (stem, _) in parts.items()}
+    twins = [group for group in _groups(set(stems.values()), _without_case) if len(group) > 1]
+    pictured = {stem_and_suffix(name)[0] for name in files} if twins else set()
+    twins = [group for group in twins if len(pictured.intersection(group)) < 2]
+    if twins and _differ_on_purpose(table.frame, person, columns, stems, twins):
+        first, second, *_ = min(twins)
+        table = table.warned(f'"{first}" and "{second}" differ only in case, and are two items.')
+    else:
+        usual = {stem: group[0] for group in twins for stem in group}
+        stems = {name: usual.get(stem, stem) for name, stem in stems.items()}
 
-    def respelled(block: pd.DataFrame) -> pd.DataFrame:
-        texts = {one: pd.Categorical(block[one]) for one in ITEM_COLUMNS if one in block}
-        return block.assign(
-            **{
-                column: renamed(text, (spelled.get(name, name) for name in text.categories))
-                for column, text in texts.items()
-            }
-        )
+    def merit(name: str) -> tuple[object, ...]:
+        stem, suffix = parts[name]
+        plain = name == stem + suffix and not re.fullmatch(r"\d+\.0+", name)
+        return name in files, bool(suffix), plain, counts[name], name
 
-    note = (
-        f"{len(changed):,} of the items are written in two ways, and each counts as one: "
-        f'"{changed[0]}" is read as "{spelled[changed[0]]}".'
+    spelling = {}
+    for group in _groups(counts, stems.__getitem__):
+        # `cat` is `cat.png`, unless there is a `cat.jpg` too.
+        several = len({parts[name][1].lower() for name in group} - {""}) > 1
+        for same in _groups(group, lambda n: parts[n][1].lower()) if several else [group]:
+            if len(same) > 1 and len(files.intersection(same)) < 2:
+                best = max(same, key=merit)
+                spelling |= {name: best for name in same if name != best}
+    if not spelling:
+        return table
+    name, best = min(spelling.items())
+    return table.assigned(**{one: respelled(table.frame[one], spelling) for one in columns}).warned(
+        f"{len(spelling):,} of the items are written in two ways, and each counts as one: "
+        f'"{name}" is read as "{best}".'
     )
-    return trials.changed(respelled).warned(note)
 
 
-def near_names(trials: TrialBlocks) -> Iterator[str]:
-    """Warnings of names that are kept apart, though they may be one name typed in two ways."""
-    for column in (*PERSON_COLUMNS, "condition"):
-        seen: dict[str, str] = {}
-        for name in trials.names(column):
-            if (first := seen.setdefault(name.casefold(), name)) != name:
-                yield f'"{first}" and "{name}" differ only in case, and count as two {column}s.'
-                break
+def near_names(frame: pd.DataFrame, column: str) -> Iterator[str]:
+    """A warning of names that are kept apart, though they may be one name typed in two ways."""
+    groups = _groups(frame[column].unique().tolist(), str.casefold)
+    if same := next((group for group in groups if len(group) > 1), None):
+        yield f'"{same[0]}" and "{same[1]}" differ only in case, and count as two {column}s.'
+
+
+def _groups(names: Iterable[str], key: Callable[[str], str]) -> Iterable[list[str]]:
+    groups = defaultdict(list)
+    for name in sorted(names):
+        groups[key(name)].append(name)
+    return groups.values()
+
+
+def _without_case(stem: str) -> str:
+    """Letters and bigrams keep their case, as in `letter_A`: it may be what is studied."""
+    return re.sub(r"[^\W\d_]{3,}", lambda word: word[0].casefold(), stem)
+
+
+def _differ_on_purpose(
+    frame: pd.DataFrame,
+    person: str,
+    columns: Sequence[str],
+    stems: dict[str, str],
+    twins: list[list[str]],
+) -> bool:
+    """Whether twins meet in a trial, or one person was shown several items in both cases."""
+    family = {stem: group[0] for group in twins for stem in group}
+    shown = pd.concat(
+        pd.DataFrame(
+            {"trial": frame.index, "person": frame[person], "stem": respelled(frame[one], stems)}
+        )
+        for one in columns
+    )
+    shown = shown.assign(family=shown["stem"].astype("str").map(family)).dropna()
+    in_trial, by_person = (
+        shown.groupby([within, "family"], observed=True)["stem"].nunique() > 1
+        for within in ("trial", "person")
+    )
+    return bool(in_trial.any() or by_person.groupby("person").sum().max() >= _DELIBERATE)

@@ -1,21 +1,148 @@
 """Search trials, as a table."""
 
-from popout_analysis.reading import Column, TrialFormat
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popout_analysis.reading import Column, TrialFormat, TrialTable, times
+from popout_analysis.reading.sheet import VERDICTS, Sheet, truth_of
+from popout_analysis.reading.table import same_text
+from popout_analysis.reading.tools import POPOUT
+from popout_analysis.search import ready_made
+from popout_analysis.search.matlab import read_matlab
+from popout_stimuli.errors import InputError
+
+_ERRORS = re.compile(r"(.*_)?(is)?(err|errors?|incorrect|wrong|mistakes?)(_trial|_flag|_made)?")
+_SCORE = r".*(corr|err|acc(?![a-z])|accura|wrong|(?<![a-z])(hit|miss)(?![a-z])).*"
+
+
+def _holds_trials(sheet: Sheet) -> bool:
+    timed = any(map(sheet.has, times.TIME_COLUMNS)) or bool(sheet.matching(sheet.tool.times))
+    found = sum((sheet.has("participant"), sheet.has("target"), sheet.has("distractor"), timed))
+    return found >= 3 or (timed and sheet.has("target")) or ready_made.is_ready_made(sheet)
+
+
+def _read(sheet: Sheet) -> dict[str, Any]:
+    if ready_made.is_ready_made(sheet):
+        return ready_made.read(sheet)
+    if not any(map(sheet.has, sheet.aliases)) and ready_made.looks_like_matrix(sheet):
+        raise InputError(
+            f"{sheet.name} is no table of trials, nor a square matrix, whose first column and "
+            "header must hold the same labels."
+        )
+    sheet.require("target")
+    sheet.require("distractor")
+    sheet.leave_out_screens("target", "distractor")
+    column = times.time_column(sheet)
+    if column is None and len(own := times.tool_times(sheet)) > 1:
+        raise InputError(
+            f"{sheet.name} has several response times: {', '.join(own[:10])}. "
+            f"Choose the search's, as in --column rt={own[0]}."
+        )
+    column = column or sheet.require("rt_s")
+    same = same_text(sheet.text("target"), sheet.text("distractor"))
+    sheet.leave_out(same, "the target is the distractor", warn=True)
+
+    rt_s, timed_out = times.seconds(sheet, column)
+    correct = _correct(sheet, sheet.require(column), rt_s > 0) & ~timed_out
+    # Zero is how several programs write no answer, unless the answer is known to have been right.
+    zero = (rt_s == 0) & (sheet.tool is not POPOUT)
+    if "correct" not in sheet.mapping:
+        sheet.refuse(zero, column, "is zero. Correct it, or leave it empty for no answer.")
+    rt_s = np.where(zero & ~correct, np.nan, rt_s)
+    untimed = np.isnan(rt_s) & correct
+    sheet.leave_out(untimed, "no response time", warn=True)
+    if not sheet.options.rt_unit and sheet.tool is not POPOUT:
+        _check_unit(sheet, column, rt_s[~np.isnan(rt_s)])
+    return {
+        "participant": sheet.people("participant"),
+        "target": sheet.text("target"),
+        "distractor": sheet.text("distractor"),
+        "rt_s": rt_s[~untimed],
+        "correct": correct[~untimed],
+    }
+
+
+def _correct(sheet: Sheet, time_label: str, answered: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """From the first column that scores the trials: the time's own, `correct`, or one of errors."""
+    if "correct" not in sheet.mapping:
+        rules = (sheet.tool.score, ("_rt$", "_corr"), ("_rt$", "_acc"))
+        own, partners = sheet.label("correct"), [sheet.partner(time_label, one) for one in rules]
+        labels = filter(None, [*partners, own, *sheet.matching(_ERRORS.pattern)])
+        scores = {label: truth_of(sheet.cells(label)) for label in labels}
+        if answered.any():
+            scores = {label: one for label, one in scores.items() if not np.isnan(one).all()}
+        sound = [label for label, one in scores.items() if (one != -1).all()]
+        # A tool fills its own score with zeros where the experiment does the scoring.
+        sound.sort(key=lambda label: label in partners and not (scores[label] == 1).any())
+        chosen = sound[0] if sound else own
+        if chosen is None or chosen not in scores:
+            if likely := sheet.matching(_SCORE):
+                sheet.warnings.append(
+                    f'Every trial is taken as correct. If the column "{likely[0]}" says otherwise, '
+                    f'keep only the right ones, as in --keep "{likely[0]}=VALUE".'
+                )
+            return np.ones(len(answered), dtype=bool)
+        sheet.mapping["correct"] = chosen
+    label, truth = sheet.require("correct"), sheet.truth("correct")
+    in_words = any(word.casefold() in VERDICTS for word in sheet.cells(label).categories)
+    if _ERRORS.fullmatch(sheet.keys[label]):
+        sheet.warnings.append(f'Trials that are marked in the column "{label}" are the errors.')
+        return np.where(np.isnan(truth), answered, truth == int(in_words))
+    sheet.refuse(np.isnan(truth) & answered, "correct", "has no value. Write 1 or 0.")
+    return np.asarray(truth == 1)
+
+
+def _check_unit(sheet: Sheet, column: str, rt_s: NDArray[np.float64]) -> None:
+    """Stop where a mislabelled unit would make every dissimilarity 1,000 times off."""
+    if len(rt_s) and not 0.02 < (median := np.median(rt_s)) < 100:
+        raise InputError(
+            f'{sheet.name}: by the unit of the column "{sheet.require(column)}", the median '
+            f"response takes {median:g} s. If that is the wrong unit, call the column "
+            f"{'rt_ms' if median > 1 else 'rt_s'}; if it is right, confirm it with --rt-unit."
+        )
+
+
+def _one_scale(table: TrialTable) -> TrialTable:
+    if "rt_s" in table.frame and "dissimilarity" in table.frame:
+        raise InputError(
+            f"{', '.join(table.files[:5])}: there are both response times and ready-made "
+            "dissimilarities. They are on different scales, so give one kind or the other."
+        )
+    return table
+
 
 FORMAT = TrialFormat(
     name="search",
     columns={
         "participant": Column("The participant's anonymous name."),
-        "target": Column("The item that was the odd one out."),
-        "distractor": Column("The item that filled the rest of the array."),
-        "correct": Column("Whether the response was right and in time."),
+        "target": Column(
+            "The item that was the odd one out.", ("target_image", "oddball", "item_a")
+        ),
+        "distractor": Column(
+            "The item that filled the rest of the array.",
+            ("distracter", "distractor_image", "item_b"),
+        ),
+        "correct": Column(
+            "Whether the response was right and in time.", ("is_correct", "accuracy", "acc", "corr")
+        ),
         "experiment": Column("The experiment that the trial belongs to."),
-        "dissimilarity": Column("A ready-made dissimilarity, in the unit of the imported file."),
+        "dissimilarity": Column(
+            "A ready-made dissimilarity, in the unit of the imported file.", ("distance",)
+        ),
     },
     person="participant",
     items=("target", "distractor"),
     identity=("participant", "target", "distractor", "correct", "dissimilarity", "rt_s"),
-    help="One row for each trial, with participant, target, distractor, and rt_s or rt_ms; "
-    "correct is optional. Ready-made dissimilarities, and MATLAB files of the Arun laboratory "
-    "or of Meadows, can be read too.",
+    help="Give a table with the columns participant, target, distractor and rt_s or rt_ms, and if "
+    "you have them correct and experiment. An L2_str MATLAB file brings its images with it. "
+    "Ready-made dissimilarities may be a square matrix, a table of item_a, item_b and "
+    "dissimilarity, or a file from Meadows.",
+    read=_read,
+    holds_trials=_holds_trials,
+    other_columns={"similarity": ()},
+    other_files={".mat": read_matlab},
+    reconcile=_one_scale,
 )

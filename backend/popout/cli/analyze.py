@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import popout.paradigms.registry  # noqa: F401 (each paradigm registers its analyses)
 from popout.cli.options import with_options
 from popout.cli.progress import progress_bar
 from popout_analysis import datasets, registry, running
@@ -42,7 +43,7 @@ class ShownSteps(Steps):
 def write_report(result: Result, out: Path) -> None:
     """Save a result and print its headlines. Exit with 1 if an image or model was at fault."""
     report = result.save(out)
-    typer.echo(f"{result}\nReport: {report}")
+    typer.echo(f"{result.text()}\nReport: {report}")
     for error in result.errors:
         typer.echo(f"Error: {error}", err=True)
     if result.errors:

@@ -9,11 +9,12 @@ import typer
 from popout.cli.analyze import Background, add_command
 from popout.cli.progress import progress_bar
 from popout_analysis.predictor import Predictor, nearest
+from popout_analysis.reading import read_table
 from popout_analysis.search.predictor import ANALYSIS
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import parse_colour
 from popout_stimuli.sets import StimulusSet
-from popout_stimuli.tables import column_key, csv_bytes, read_table
+from popout_stimuli.tables import column_key, csv_bytes
 
 app = typer.Typer()
 add_command(app, "fit", ANALYSIS)

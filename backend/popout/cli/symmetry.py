@@ -12,7 +12,7 @@ from popout.cli.analyze import Background, Images, Items, Out, ShownSteps, Trial
 from popout.cli.options import with_options
 from popout.cli.progress import progress_bar
 from popout_analysis import datasets, running
-from popout_analysis.reading import ReadOptions
+from popout_analysis.reading import ReadOptions, read_items
 from popout_analysis.steps import Steps
 from popout_analysis.symmetry.advantage import model_advantage
 from popout_analysis.symmetry.analysis import ANALYSIS
@@ -37,7 +37,7 @@ from popout_analysis.symmetry.scoring import read_boxes, score_images
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import parse_colour
 from popout_stimuli.sets import StimulusSet
-from popout_stimuli.tables import csv_bytes, read_items
+from popout_stimuli.tables import csv_bytes
 
 app = typer.Typer()
 

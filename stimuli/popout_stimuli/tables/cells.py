@@ -4,7 +4,7 @@ import functools
 import json
 import re
 import statistics
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from popout_stimuli.errors import InputError
+from popout_stimuli.tables.sources import check_shape
 
 HEAD_ROWS = 50  # how far down a header is looked for
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _PUNCTUATION = re.compile(r"[\W_]+")
-_UNNAMED = re.compile(r"\(column \d+\)")
-
-Blocks = Callable[[], Iterator[pd.DataFrame]]
-"""Goes through a table from its start, as often as it is called. There is always a first block,
-and every block has the same columns."""
 
 
 def column_key(name: str) -> str:
@@ -55,7 +51,7 @@ def text_array(values: Any) -> pa.Array:
 
 
 def as_text(values: "pd.Series[Any]") -> "pd.Series[str]":
-    """A column of any type as the text that `read_table` would have given."""
+    """A column of any type as the text that `read_csv` would have given."""
     text = pc.utf8_trim_whitespace(text_array(values))
     return pd.Series(pd.array(text, dtype="str"), index=values.index, name=values.name)
 
@@ -80,13 +76,10 @@ def find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> tuple
 
 
 def assemble(
-    name: str,
-    header: Sequence[str],
-    columns: Sequence[Any],
-    index: pd.Index,
-    expect: Collection[str],
+    name: str, header: Sequence[str], columns: Sequence[Any], first: int, expect: Collection[str]
 ) -> pd.DataFrame:
-    """A block from columns of Arrow text, without blank rows, comments and repeated headers."""
+    """A table of Arrow text from row `first` on, without blanks, comments and repeated headers."""
+    check_shape(name, len(columns[0]), len(columns))
     columns = [pc.utf8_trim_whitespace(column) for column in columns]
     header = [cell.strip() for cell in header]
     filled = [pc.not_equal(column, "") for column in columns]
@@ -103,19 +96,8 @@ def assemble(
     for number, (cell, column) in enumerate(zip(header, columns, strict=True), 1):
         if cell in named and column_key(cell) in expect:
             raise InputError(f'{name} has two columns called "{cell}". Rename or delete one.')
-        label = cell if cell and cell not in named else f"{cell} (column {number})".lstrip()
-        named[label] = pd.array(column, dtype="str")
-    frame = pd.DataFrame(named, index=index, copy=False)
+        if cell or pc.any(filled[number - 1]).as_py():
+            label = cell if cell and cell not in named else f"{cell} (column {number})".lstrip()
+            named[label] = pd.array(column, dtype="str")
+    frame = pd.DataFrame(named, pd.RangeIndex(first, first + len(keep), name="row"), copy=False)
     return frame if pc.all(keep).as_py() else frame[np.asarray(keep, dtype=bool)]
-
-
-def gathered(blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Blocks as one table, without the columns that have neither a name nor a value."""
-    table = pd.concat(blocks)
-    unnamed = filter(_UNNAMED.fullmatch, table.columns)
-    return table.drop(columns=[label for label in unnamed if not table[label].ne("").any()])
-
-
-def row_index(first: int, count: int, unit: str = "row") -> pd.Index:
-    """Numbers that locate rows for the user: a spreadsheet's own, or JSON records from 1."""
-    return pd.RangeIndex(first, first + count, name=unit)

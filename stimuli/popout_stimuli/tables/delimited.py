@@ -1,35 +1,28 @@
-"""CSV and TSV, as spreadsheets and people save them."""
+"""CSV and TSV, as spreadsheets, R and people save them."""
 
-import csv
-import io
-import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from popout_stimuli.errors import InputError
-from popout_stimuli.tables import cells, text
-from popout_stimuli.tables.sources import NotATableError, OpenFile, check_shape
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.tables import cells, sources
 from popout_stimuli.tables.writing import unguard
 
-HEAD_LENGTH = 2_000_000
-# jsPsych puts whole pages in a cell. A quote that is still open after this much is a mistake.
-MAX_QUOTED_LENGTH = 32_000_000
-csv.field_size_limit(2**31 - 1)
-
-_LINE = re.compile(r"[^\r\n]*(\r\n?|\n)|[^\r\n]+")
+MAX_CELL_LENGTH = 32_000_000  # jsPsych puts whole pages in a cell
+_HEAD = re.compile(rf"(?:[^\r\n]*(?:\r\n?|\n|$)){{,{cells.HEAD_ROWS}}}")
 # A quote left open swallows the rest of a text, and so a last row of this too. No file holds it.
 _END = "\0"
 
 
 class _Layout(NamedTuple):
-    """One reading of a file's head. Its first three fields rank it against the others."""
+    """One reading of a file's head. Its first two fields rank it against the others."""
 
     expected_columns: int
     even_rows: int
@@ -39,114 +32,120 @@ class _Layout(NamedTuple):
     header_row: int
 
 
-def read_delimited(file: OpenFile, head: str, expect: Collection[str]) -> cells.Blocks:
-    """The table in a text that begins with `head`, cut by commas, semicolons, tabs or bars."""
-    layout = max((_layout(head, mark, expect) for mark in ",;\t|"), key=lambda one: one[:3])
-    rows = _rows(_lines(head), layout.separator)
-    for _ in range(layout.header_row):
-        next(rows)
-    above = sum(map(len, itertools.islice(_lines(head), rows.line_num)))
-    return partial(_blocks, file, above, layout, expect)
+def read_csv(source: sources.Source, expect: Collection[str] = ()) -> pd.DataFrame:
+    """A table of trimmed text cells, indexed by the row numbers that a spreadsheet shows.
+
+    `expect` has the keys of columns that the table may have, which helps to find its header.
+    """
+    file = sources.load(source)
+    return parse_csv(file.name, sources.read_text(file), expect)
 
 
-def _lines(passage: str) -> Iterator[str]:
-    return (line.group() for line in _LINE.finditer(passage))
+def parse_csv(name: str, text: str, expect: Collection[str]) -> pd.DataFrame:
+    """The same from text, cut by commas, semicolons, tabs or bars, or failing those by spaces."""
+    if not text or text.isspace():
+        raise InputError(f"{name} is empty.")
+    head = next(_HEAD.finditer(text, 0, 2_000_000))[0]
+    # The comma comes last, since it may be the decimal mark.
+    marks = [mark for mark in "\t;|," if mark in head] or [","]
+    layout = max((_layout(name, head, mark, expect) for mark in marks), key=lambda one: one[:2])
+    if not layout.expected_columns and (layout.width == 1 or layout.header_row > 1):
+        layout = max(layout, _layout(name, head, " ", expect), key=lambda one: one[:2])
+    first, lines = layout.header_row + 1, max(map(text.count, "\r\n"))
+    sources.check_shape(name, lines - layout.header_row, layout.width)
 
-
-def _rows(lines: Iterator[str], separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _layout(head: str, separator: str, expect: Collection[str]) -> _Layout:
-    rows = list(itertools.islice(_rows(_lines(head), separator), cells.HEAD_ROWS))
-    at, hits = cells.find_header(rows, expect)
-    header = rows[at] or [""]
-    even = Counter(map(len, rows))[len(header)] if len(header) > 1 else 0
-    return _Layout(hits, even, len(header), separator, header, at + 1)
-
-
-def _blocks(
-    file: OpenFile, above: int, layout: _Layout, expect: Collection[str]
-) -> Iterator[pd.DataFrame]:
-    """The rows after the first `above` characters. One that a passage cuts short is carried on."""
-    header = unguard(pa.array(layout.header)).to_pylist()
-    fault = NotATableError if expect and not layout.expected_columns else InputError
-    number, unfinished = layout.header_row + 1, ""
-    for passage in _body(file, above):
-        if len(unfinished) > MAX_QUOTED_LENGTH:
-            break
-        if unfinished and '"' not in passage:
-            unfinished += passage
-            continue
-        passage, unfinished = unfinished + passage, ""
-        check_shape(file.name, number - 2 + max(map(passage.count, "\r\n")), layout.width)
-        columns = _even_columns(passage, layout)
-        if columns is None:
-            try:
-                columns, unfinished = _ragged_columns(passage, number, layout)
-            except ValueError as error:
-                raise fault(f"{file.name}, {error}") from None
-        if "'" in passage:
-            columns = [unguard(column) for column in columns]
-        index = cells.row_index(number, len(columns[0]))
-        number += len(index)
-        yield cells.assemble(file.name, header, columns, index, expect)
-    if unfinished:
-        raise fault(f'{file.name}, row {number}: a quote (") is opened and never closed.')
-
-
-def _body(file: OpenFile, above: int) -> Iterator[str]:
-    """At least one passage, though it be empty. Each other one ends its last line."""
-    for passage in text.passages(file):
-        rest, above = passage[above:], max(above - len(passage), 0)
-        if not above:
-            yield rest if not rest or rest.endswith(("\n", "\r")) else f"{rest}\n"
-
-
-def _even_columns(passage: str, layout: _Layout) -> list[Any] | None:
-    """The columns of tidy text, ten times faster than row by row; None for any other text."""
-    if '"' in passage and f'{layout.separator} "' in passage:
-        return None
-    names = [str(number) for number in range(layout.width)]
-    data = (passage + _END + layout.separator * (layout.width - 1)).encode()
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data)),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return list(table[:-1].columns) if table[0][-1].as_py() == _END else None
-
-
-def _ragged_columns(passage: str, first: int, layout: _Layout) -> tuple[list[Any], str]:
-    """The columns of the finished rows, and the text of a last one whose quote is still open."""
-    lines = io.StringIO(passage + _END, newline="")
-    values: list[str] = []
-    finished = 0
-    for number, row in enumerate(_rows(lines, layout.separator), first):
-        if row and row[-1].endswith(_END):
-            break
-        values += row if len(row) == layout.width else _squared(row, number, layout)
-        finished = lines.tell()
-    columns = [
-        pa.array(values[at :: layout.width], pa.large_string()) for at in range(layout.width)
-    ]
-    return columns, passage[finished:]
-
-
-def _squared(row: list[str], number: int, layout: _Layout) -> list[str]:
-    """A row at the header's width. A cell beyond it has no meaning, so is an error."""
-    width = layout.width
-    if "".join(row[width:]).strip():
-        if not row[0].startswith("# "):
-            raise ValueError(
-                f"row {number}: there are {len(row)} cells, but the header has "
-                f'{width}. Put quotes around any value that holds "{layout.separator}".'
+    fault = sources.NotATableError if expect and not layout.expected_columns else InputError
+    table, overlong, closed = _rows(text, layout.separator, layout.width)
+    for row in overlong:
+        if row.number >= first and not row.text.startswith("# "):
+            raise fault(
+                f"{name}, row {row.number}: there are {row.actual_columns} cells, but the header "
+                f'has {layout.width}. Put quotes around any value that holds "{layout.separator}".'
             )
-        row = []
-    return (row + [""] * width)[:width]
+    if not closed:
+        raise fault(f'{name}, row {len(table) + 1}: a quote (") is opened and never closed.')
+    columns = table[layout.header_row :].columns
+    if len(text) > MAX_CELL_LENGTH and any(
+        (pc.max(pc.utf8_length(column)).as_py() or 0) > MAX_CELL_LENGTH for column in columns
+    ):
+        raise LimitError(f"{name} has a cell of more than {MAX_CELL_LENGTH:,} characters.")
+    if "'" in text:
+        columns = [unguard(column) for column in columns]
+    return cells.assemble(name, unguard(layout.header).to_pylist(), columns, first, expect)
+
+
+def _layout(name: str, head: str, separator: str, expect: Collection[str]) -> _Layout:
+    widths = {row.number: row.actual_columns for row in _parsed(head, separator, 1)[1]}
+    widest = min(max(widths.values(), default=1), sources.MAX_COLUMNS + 1)
+    grid = zip(*_rows(head, separator, widest)[0].to_pydict().values(), strict=True)
+    rows = [list(row[: widths.get(number, 1)]) for number, row in enumerate(grid, 1)] or [[""]]
+    if max(widths.values(), default=1) > widest:
+        sources.check_shape(name, 1, widest)
+    at, hits = cells.find_header(rows, expect)
+    # R leaves its row names out of the header. A decimal comma would also make a cell too many.
+    body = [row for row in rows[1:] if any(row)]
+    if (
+        (separator in " \t" or head.startswith('"'))
+        and {len(row) for row in body} == {len(rows[0]) + 1}
+        and len({row[0] for row in body}) == len(body)
+        and any(row[-1].strip() for row in body)
+        and (len(rows[0]) > 1 and (at == 0 or not hits))
+    ):
+        at, rows[0] = 0, ["", *rows[0]]
+    width = len(rows[at])
+    even = Counter(map(len, rows))[width] if width > 1 else 0
+    return _Layout(hits, even, width, separator, rows[at], at + 1)
+
+
+def _rows(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any], bool]:
+    """Every row at this width; those with a value beyond it; and whether the last quote closed."""
+    table, uneven, closed = _parsed(text, separator, width)
+    if not uneven:
+        return table, [], closed
+    evened, overlong = [], []
+    for row in uneven:
+        extra = row.actual_columns - width
+        kept, *beyond = row.text.rsplit(separator, max(extra, 0))
+        if any(cell.strip() not in ("", '""') for cell in beyond):
+            overlong.append(row)
+            kept = ""
+        evened.append(kept + separator * -extra)
+    is_uneven = np.zeros(len(table) + len(uneven), dtype=bool)
+    is_uneven[[row.number - 1 for row in uneven]] = True
+    whole = pa.concat_tables([table, _table("\n".join([*evened, ""]), separator, width, [])])
+    return whole.take(np.argsort(np.argsort(is_uneven, kind="stable"))), overlong, closed
+
+
+def _parsed(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any], bool]:
+    """The rows that have this width, the other rows, and whether the last quote closed."""
+    if separator == " ":  # columns that are aligned with runs of spaces
+        text = re.sub(r'("[^"]*")|(?m:^) +| +(?=[ \r\n]|$)', r"\1", text)
+    elif f'{separator} "' in text:  # a space before a quote would make it part of the value
+        text = re.sub(rf'("[^"]*")|(?<=[{separator}]) +(?=")', r"\1", text)
+    uneven: list[Any] = []
+    ending = "" if text.endswith(("\r", "\n")) else "\n"
+    table = _table(text + ending + _END + separator * (width - 1), separator, width, uneven)
+    if uneven and _END in uneven[-1].text:
+        return table, uneven[:-1], False
+    return table[:-1], uneven, table[0][-1].as_py() == _END
+
+
+def _table(text: str, separator: str, width: int, uneven: list[Any]) -> pa.Table:
+    def set_aside(row: Any) -> str:
+        uneven.append(row)
+        return "skip"
+
+    names, data = list(map(str, range(width))), text.encode()
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(data),
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=False, block_size=min(len(data) + 1, 2**30)
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )

@@ -1,30 +1,24 @@
 """Item tables: one row for each image, with whatever is known about it."""
 
+from contextlib import suppress
+
 import pandas as pd
+import pyarrow as pa
 
 from popout_stimuli.errors import InputError
-from popout_stimuli.tables import cells, sources
-from popout_stimuli.tables.files import read_table
-from popout_stimuli.tables.sources import Source
+from popout_stimuli.tables import cells
+from popout_stimuli.tables.numbers import CellError, plain_numbers
 
-_ITEM_COLUMNS = ("item", "image", "filename", "file_name", "file", "stimulus", "name")
+ITEM_COLUMNS = ("item", "image", "filename", "file_name", "file", "stimulus", "name")
 
 
-def read_items(source: Source | pd.DataFrame) -> pd.DataFrame:
-    """An item table of text, with `item` first and every column named as `column_key` gives it."""
-    if isinstance(source, pd.DataFrame):
-        name = "The item table"
-        given = source.reset_index() if source.index.name == "item" else source
-        table = pd.DataFrame({str(label): cells.as_text(given[label]) for label in given})
-        table.index = cells.row_index(1, len(table))
-    else:
-        name, table = sources.name_of(source), read_table(source, _ITEM_COLUMNS)
-
+def item_table(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """A table of text, with `item` first and every column named as `column_key` gives it."""
     keys = pd.Index([cells.column_key(label) or label for label in table.columns])
     if keys.has_duplicates:
         twice = keys[keys.duplicated()][0]
         raise InputError(f'{name} has two columns called "{twice}". Rename or delete one.')
-    item = next((key for key in _ITEM_COLUMNS if key in keys), None)
+    item = next((key for key in ITEM_COLUMNS if key in keys), None)
     if item is None:
         raise InputError(
             f'{name} has no column "item", for the name of each image. '
@@ -44,11 +38,10 @@ def _one_spelling(values: "pd.Series[str]") -> "pd.Series[str]":
     Other values keep their case, as do single letters and bigrams: it may be what is studied.
     """
     values = values.str.normalize("NFC").str.replace("\xa0", " ")
-    signed = values.str.replace("−", "-")
-    if signed.str.fullmatch(r"(-?\d+([.,]\d+)?)?").all():
-        # 1,234 could be a thousand, unless another value shows what the comma is.
-        decimal = signed.str.fullmatch(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))").any()
-        return signed.str.replace(",", ".") if decimal else signed
+    if values.str.fullmatch(r"([-−]?[\d.,]*\d|NA|NaN)?").all():
+        with suppress(CellError):  # 1,234 stays, unless another value shows what the comma is
+            plain = pd.Series(plain_numbers(pa.array(values)).to_pylist(), values.index, "str")
+            return plain.where(plain != "", values)
     if values.name not in ("category", "group", "set"):
         return values
     usual = {word.casefold(): word for word in reversed(values.value_counts().index)}

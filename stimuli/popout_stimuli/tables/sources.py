@@ -1,10 +1,10 @@
-"""Where a table's bytes come from, and how large it may be."""
+"""A file's bytes and its text, and how large it may be."""
 
-import io
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import re
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
+
+from bs4.dammit import UnicodeDammit
 
 from popout_stimuli.errors import InputError, LimitError
 
@@ -12,6 +12,8 @@ MAX_BYTES = 1_000_000_000
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 120_000_000
+# Any bytes pass for Windows-1252, but no Western European word looks like this.
+_GARBLED = re.compile(r"[À-ÿ]{3,30}|[£¥³¹ƒ‚†‡][a-z]{2,30}|[ƒ‚†‡][¡-ÿ]|Ã[¡-¿]")  # noqa: RUF001
 
 
 class NamedBytes(NamedTuple):
@@ -21,70 +23,39 @@ class NamedBytes(NamedTuple):
     data: bytes
 
 
-class NamedFile(NamedTuple):
-    """The same for a file that is too large to hold. What `open` gives must be able to seek."""
-
-    name: str
-    size: int
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
-
-
-Source = Path | str | NamedBytes | NamedFile
-
-
-class OpenFile(NamedTuple):
-    """A file that several readers may go through at once, since each says where it reads."""
-
-    name: str
-    size: int
-    stream: IO[bytes]
-
-    def read(self, start: int, count: int) -> bytes:
-        self.stream.seek(start)
-        return self.stream.read(min(count, self.size - start))
+Source = Path | str | NamedBytes
 
 
 class NotATableError(InputError):
     """The file holds something other than the table that was looked for, such as prose."""
 
 
-def name_of(source: Source) -> str:
-    """A file's name, for messages."""
-    return source.name if isinstance(source, NamedBytes | NamedFile) else str(Path(source))
-
-
-def size_of(source: Source) -> int:
-    if isinstance(source, NamedBytes):
-        return len(source.data)
-    return source.size if isinstance(source, NamedFile) else Path(source).stat().st_size
-
-
-@contextmanager
-def opened(source: Source) -> Iterator[OpenFile]:
-    """The file, if it is within the limit."""
-    name = name_of(source)
-    with _stream(source) as stream:
-        seekable = stream if stream.seekable() else io.BytesIO(stream.read(MAX_BYTES + 1))  # a pipe
-        size = seekable.seek(0, io.SEEK_END)
-        check_bytes(name, size)
-        yield OpenFile(name, size, seekable)
-
-
 def load(source: Source) -> NamedBytes:
     """A file's name, for messages, and its bytes."""
-    with opened(source) as file:
-        return NamedBytes(file.name, file.read(0, file.size))
+    if not isinstance(source, NamedBytes):
+        path = Path(source)
+        try:
+            check_bytes(str(path), path.stat().st_size)
+            with path.open("rb") as file:
+                source = NamedBytes(str(path), file.read(MAX_BYTES + 1))  # a pipe has no size
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    check_bytes(source.name, len(source.data))
+    return source
 
 
-def _stream(source: Source) -> AbstractContextManager[IO[bytes]]:
-    if isinstance(source, NamedBytes):
-        return nullcontext(io.BytesIO(source.data))
-    if isinstance(source, NamedFile):
-        return source.open()
-    try:
-        return Path(source).open("rb")
-    except OSError as error:
-        raise InputError(f"{Path(source)} cannot be read: {error.strerror}.") from error
+def read_text(source: Source, encoding: str | None = None) -> str:
+    """A file in the encoding of its byte-order mark, or else UTF-8, or else `encoding`."""
+    name, data = load(source)
+    known = ["utf-8", (encoding or "windows-1252").lower()]
+    read = UnicodeDammit(data, user_encodings=known)
+    text, used = read.unicode_markup or "", read.original_encoding or "utf-8"
+    advice = "Save it as UTF-8, or name its encoding with --encoding, as in cp1251."
+    if "\0" in text or used not in (*known, read.detector.sniffed_encoding):
+        raise InputError(f"{name} is not text in a known encoding, or holds a NUL. {advice}")
+    if not encoding and used == "windows-1252" and (word := _GARBLED.search(text)):
+        raise InputError(f'{name} has "{word[0]}" when read as Windows-1252. {advice}')
+    return text
 
 
 def check_bytes(name: str, size: int) -> None:

@@ -20,7 +20,7 @@ def csv_bytes(
 ) -> bytes:
     """A table as UTF-8 CSV, without its index, and with every digit of its numbers.
 
-    Text that a spreadsheet would run gets an apostrophe in front, which `read_table` takes off.
+    Text that a spreadsheet would run gets an apostrophe in front, which `read_csv` takes off.
     """
     lines = b""
     if header:

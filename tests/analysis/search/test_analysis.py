@@ -174,11 +174,13 @@ def test_bad_trials_are_refused_with_their_cause_and_nothing_is_written(
     assert not (files / "out").exists()
 
 
-def test_a_name_in_two_experiments_is_one_person_and_the_result_says_so():
+def test_people_said_to_be_the_same_in_two_experiments_are_counted_in_the_result():
     world = World()
     one, other = world.trials(4, slice(90)), world.trials(range(2, 6), slice(90, None))
     result = analyze(
-        "search", pd.concat([one.assign(experiment="a"), other.assign(experiment="b")])
+        "search",
+        pd.concat([one.assign(experiment="a"), other.assign(experiment="b")]),
+        same_participants=True,
     )
     assert result.summary["participants"] == 6
     assert any(warning.startswith("2 participant names are in") for warning in result.warnings)

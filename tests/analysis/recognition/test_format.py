@@ -1,9 +1,10 @@
 import pytest
 
-from popout_analysis.reading import ReadOptions, combine, read_trials
+from popout import ReadOptions, read_trials
+from popout_analysis.reading import reconciled
+from popout_analysis.recognition.format import FORMAT
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import NamedBytes
-from popout_stimuli.tables.spool import Spool
 
 HEADER = "observer,item,category,response\n"
 MVH = "subj,Session,trial,rt,object_response,category,condition,imagename\n"
@@ -31,8 +32,9 @@ def test_model_vs_human_files_share_items_and_conditions():
 
 
 def test_files_read_apart_combine_as_if_read_together():
-    combined = combine([read(PERSON).frame, read(NETWORK).frame], Spool())
-    assert combined.whole().frame.equals(read(PERSON, NETWORK).frame)
+    combined = reconciled([read(PERSON).frame, read(NETWORK).frame], FORMAT)
+    assert combined.frame.equals(read(PERSON, NETWORK).frame)
+    assert FORMAT.people(combined.frame) == ["subject-01"]
 
 
 def test_real_model_vs_human_folder(reference_data):
@@ -93,3 +95,8 @@ def test_times_of_an_unknown_unit_are_left_unread():
 def test_contradictory_trials_are_refused(texts, message):
     with pytest.raises(InputError, match=message):
         read(*texts)
+
+
+def test_a_list_of_one_response_is_that_response():
+    rows = 'p,1,dog,[\'dog\']\np,2,cat,[]\np,3,cat,"[""dog""]"\n'
+    assert list(read(HEADER + rows).frame["response"]) == ["dog", "", "dog"]

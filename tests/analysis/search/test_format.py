@@ -1,12 +1,13 @@
 import io
 import json
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from popout_analysis.reading import ReadOptions, read_trials
+from popout import ReadOptions, read_trials
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import NamedBytes
@@ -159,9 +160,29 @@ def test_psychopy_scores_a_trial_beside_its_time():
     assert table.frame[["rt_s", "correct"]].to_numpy().tolist() == [[0.5, True], [0.7, False]]
 
 
-def test_an_unread_column_of_errors_is_pointed_out():
-    table = read("participant,target,distractor,rt_s,is_error\ns,a,b,1,1\n")
-    assert 'If the column "is_error" says otherwise' in table.warnings[0]
+@pytest.mark.parametrize(
+    ("column", "cells", "options"),
+    [
+        ("error", "0 1", {}),
+        ("error", "0 1", {"columns": ["correct=error"]}),
+        ("Is Error", "FALSE TRUE", {}),
+        ("incorrect", " 1", {}),
+        ("error", "correct error", {}),
+        ("correct", "1.00 .00", {}),
+        ("correct", "1,00 ,00", {}),
+    ],
+)
+def test_a_wrong_trial_is_known_however_it_is_marked(column, cells, options):
+    rows = "".join(f"s;a;b;1;{cell}\n" for cell in cells.split(" "))
+    table = read(f"participant;target;distractor;rt_s;{column}\n{rows}", **options)
+    assert list(table.frame["correct"]) == [True, False]
+
+
+def test_an_error_in_degrees_scores_nothing_but_is_pointed_out():
+    text = "participant,target,distractor,rt_s,error\ns,a,b,1,0.00\ns,a,b,2,12.5\n"
+    assert list(read(text).frame["correct"]) == [True, True]
+    assert '--keep "error=VALUE"' in read(text).warnings[0]
+    assert list(read(text, keep=["error=0"]).frame["rt_s"]) == [1]
 
 
 def test_real_jatos_results(reference_data):
@@ -224,18 +245,10 @@ def test_the_laboratorys_other_layouts(fields, targets):
 
 
 def test_a_zero_time_is_a_time_out_on_a_trial_that_is_not_correct():
-    rows = "s,a,b,0,0\ns,a,b,0,\ns,a,b,800,hit\ns,a,b,900,error\n"
+    rows = "s,a,b,0,0\ns,a,b,0,\ns,a,b,800,hit\ns,a,b,900,error\ns,a,b,0,1\n"
     frame = read("participant,target,distractor,rt_ms,correct\n" + rows).frame
-    np.testing.assert_equal(frame["rt_s"].to_numpy(), [np.nan, np.nan, 0.8, 0.9])
-    assert list(frame["correct"]) == [False, False, True, False]
-
-
-def test_an_item_written_in_two_ways_is_one_item():
-    rows = "s,a,7.0,1\ns,7,a.png,1\ns,007,8.0,1\ns,b,b.png,1\ns,b.jpg,b,1\n"
-    table = read(HEADER + rows)
-    assert list(table.frame["target"]) == ["a.png", "7", "007", "b", "b.jpg"]
-    assert list(table.frame["distractor"]) == ["7", "a.png", "8.0", "b.png", "b"]
-    assert '"7.0" is read as "7"' in table.warnings[0]
+    np.testing.assert_equal(frame["rt_s"].to_numpy(), [np.nan, np.nan, 0.8, 0.9, 0])
+    assert list(frame["correct"]) == [False, False, True, False, True]
 
 
 def test_a_bad_matlab_file_is_refused():
@@ -260,6 +273,12 @@ def values(table):
         (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n", {}),
         ("item,a,b,c\nc,2,3,0\nb,1\na\n", {}),
         ("a,b,c\n0,1,2\n1,0,3\n2,3,0\n", {}),
+        (",a,b,c\na,0,1,2\nb,0,0,3\nc,0,0,0\n", {}),
+        (",a,b,c\nc,2,3,0\nb,1,0,0\na,0,0,0\n", {}),
+        (",a,b,c\na,7,6,5\nb,0,7,4\nc,0,0,7\n", {"similarity": True}),
+        ("item_a,item_b,distance\na,b,1\nb,a,0\na,c,2\nc,a,0\nb,c,3\nc,b,0\n", {}),
+        ('"a"\t"b"\t"c"\n"a"\t0\t1\t2\n"b"\t1\t0\t3\n"c"\t2\t3\t0\n', {}),
+        ("a b c\na 0 1 2\nb 1 0 3\nc 2 3 0\n", {}),
         (",a,b,c\na,7,6,5\nb,6,7,4\nc,5,4,7\n", {"similarity": True}),
     ],
 )
@@ -291,3 +310,86 @@ def test_similarities_are_not_taken_for_dissimilarities_nor_mixed_with_times():
     files = [NamedBytes("m.csv", matrix.encode()), NamedBytes("t.csv", TRIALS.encode())]
     with pytest.raises(InputError, match="different scales"):
         read_trials(files, "search", ReadOptions(similarity=True))
+
+
+def test_a_true_zero_in_a_full_matrix_stays():
+    table = read(",a,b,c\na,0,0,2\nb,1,0,3\nc,2,3,0\n")
+    assert sorted(table.frame["dissimilarity"]) == [0, 1, 2, 2, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,3,1\n3,0,1\n1,1,0\n",
+        "0,3,1\n0,0,1\n0,0,0\n",
+        "0,0,0\n3,0,0\n1,1,0\n",
+        "NaN;3,0;1,0\n3,0;NaN;1,0\n1,0;1,0;NaN\n",
+        "NA,3,1\n,NA,1\n,,NA\n",
+        "  0e+00  3e+00  1e+00\n  3e+00  0e+00  1e+00\n  1e+00  1e+00  0e+00\n",
+        "1,2,3\n0,3,1\n3,0,1\n1,1,0\n",
+        ",1,2,3\n1,0,3,1\n2,3,0,1\n3,1,1,0\n",
+    ],
+)
+def test_a_matrix_with_no_labels_has_its_items_numbered(text):
+    assert values(read(text)) == {("group", "12"): 3, ("group", "13"): 1, ("group", "23"): 1}
+
+
+@pytest.mark.parametrize("text", ["0,1,2\n1,0,5\n2,5,0\n", ",.3,.5\n.3,,.4\n.5,.4,\n"])
+def test_a_first_row_that_could_be_values_or_labels_is_refused(text):
+    with pytest.raises(InputError, match="values or labels"):
+        read(text)
+
+
+def matlab_73(fill):
+    """As MATLAB writes it: HDF5 behind a header, with every array's dimensions reversed."""
+    file = io.BytesIO()
+    with h5py.File(file, "w", userblock_size=512) as root:
+        fill(root)
+    header = b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM"
+    return read_trials(NamedBytes("x.mat", header + file.getvalue()[128:]), "search")
+
+
+def test_a_matlab_73_file_gives_its_times_and_images():
+    def fill(root):
+        root["L2_str/img_pairs"] = np.array([[1.0, 2]]).T
+        root["L2_str/RT"] = np.array([[[1.0, 2], [3, 4]]]).T
+        cells = [root.create_dataset(f"#refs#/{n}", data=np.full((2, 3), n).T).ref for n in (5, 9)]
+        root.create_dataset("L2_str/images", data=[cells], dtype=h5py.ref_dtype)
+
+    table = matlab_73(fill)
+    assert table.frame[["participant", "target", "rt_s"]].to_numpy().tolist() == [
+        ["s01", "001.png", 1],
+        ["s01", "002.png", 2],
+        ["s02", "001.png", 3],
+        ["s02", "002.png", 4],
+    ]
+    picture = table.stimuli.picture("002.png")
+    assert (picture.size, picture.getpixel((0, 0))) == ((3, 2), (9, 9, 9))
+
+
+def test_a_small_matlab_73_file_that_stands_for_a_huge_array_is_refused():
+    with pytest.raises(InputError, match="unpacked"):
+        matlab_73(lambda root: root.create_dataset("L2_str/RT", (10**5, 10**5), "f8", chunks=True))
+
+
+def test_meadows_files_give_each_persons_triangle():
+    def mat(**variables):
+        file = io.BytesIO()
+        savemat(file, variables)
+        return read_trials(NamedBytes("Meadows_1D.mat", file.getvalue()), "search")
+
+    def fill(root):
+        root["rdmutv"] = np.array([[1.0, 2, 4]]).T
+        root["stimuli"] = np.array([[97, 32], [98, 32], [99, 99]], np.uint16).T
+        root["stimuli"].attrs["MATLAB_class"] = np.bytes_("char")
+
+    one = {("group", "ab"): 1, ("group", "acc"): 2, ("group", "bcc"): 4}
+    assert values(mat(stimuli=["a", "b", "cc"], rdmutv=[[1.0, 2, 4]])) == one
+    assert values(matlab_73(fill)) == one
+    cells = np.array(["a", "b"], object)
+    several = mat(stimuli_shy_fox=cells, rdmutv_shy_fox=1.0, stimuli_b=cells, rdmutv_b=2.0)
+    assert values(several) == {("shy-fox", "ab"): 1, ("b", "ab"): 2}
+    with pytest.raises(InputError, match="2 values, and 3 names"):
+        mat(stimuli=["a", "b", "c"], rdmutv=[[1.0, 2]])
+    with pytest.raises(InputError, match="writematrix"):
+        mat(other=1.0)

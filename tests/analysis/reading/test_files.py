@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from popout_analysis.reading import read_items, read_table
 from popout_stimuli.errors import InputError, LimitError
-from popout_stimuli.tables import NamedBytes, csv_bytes, read_items, read_table, records, sources
+from popout_stimuli.tables import NamedBytes, csv_bytes, delimited, sources
 
 CLEAN = "item,note\n007,Zoë\nNA,b c\n"
 ROWS = [{"item": "007", "note": "Zoë"}, {"item": "NA", "note": "b c"}]
@@ -45,6 +46,8 @@ SAVED_FORMS = {
     "spaced.csv": 'item , note\n 007, "Zoë"\n   \n,\nNA, b c,,\n\n',
     "trailing.csv": CLEAN.replace("\n", ",\n"),
     "joined.csv": "item,note\n007,Zoë\nitem,note\n# the second file, as it was, unchanged\nNA,b c",
+    "r.txt": '"item" "note"\n"007" "Zoë"\n"NA" "b c"\n',
+    "aligned.txt": '  item   note\n  007    Zoë \n  NA     "b c"\n',
     "list.json": json.dumps(ROWS, indent=1),
     "wrapped.json": json.dumps({"data": ROWS}),
     "columns.json": json.dumps(pd.DataFrame(ROWS).to_dict("list")),
@@ -172,35 +175,65 @@ def test_a_bad_item_table_is_refused(text, message):
 
 
 @pytest.mark.parametrize(
-    "second",
+    ("cells", "numbers"),
     [
-        '{"id": "2020-01-01", "n": 1700000000000, "x": 2, "ok": false, "gap": null}',
-        '{"x": 0.30000000000000004, "id": "é\\u00e9\\n"}',
-        '{"id": 7}',
-        '{"n": 123456789012345678901234567890}',
-        '{"n": 1.5, "gap": "filled", "new": 1}',
-        '{"x": NaN}',
-        '{"x": Infinity}',
-        '{"id": "a", "id": "b"}',
-        '{"id": "a"} {"id": "b"}',
-        '{"id": ["nested"], "n": 1}',
-        '{"id": "\\ud800"}',
-        '{"id": "cut',
-        "{}",
-        "null",
-        "a note",
+        (["1,200.5", "900.5"], ["1200.5", "900.5"]),
+        (["1.200,5", "NA", "-3"], ["1200.5", "NA", "-3"]),
+        (["1,200", "900"], ["1,200", "900"]),
+        (["1,2,3", "007"], ["1,2,3", "007"]),
     ],
 )
-def test_even_json_lines_read_as_they_would_one_by_one(second, monkeypatch):
-    first = '{"id": "007", "n": 1, "x": 0.5, "ok": true, "gap": null}'
+def test_an_item_tables_thousands_are_read_where_the_column_shows_what_they_are(cells, numbers):
+    text = "item;area\n" + "".join(f"i{n};{cell}\n" for n, cell in enumerate(cells))
+    assert list(read_items(NamedBytes("items.csv", text.encode()))["area"]) == numbers
 
-    def outcome():
-        try:
-            return read_table(NamedBytes("t.jsonl", f"{first}\n{second}\n".encode())).to_dict()
-        except InputError as error:
-            return str(error)
 
-    found = outcome()
-    assert records._even_records(f"{first}\n{first}\n").num_rows == 2
-    monkeypatch.setattr(records, "_even_records", lambda passage: None)
-    assert found == outcome()
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Иван", "cp1251"), ("Νίκος", "cp1253"), ("Łukasz", "cp1250"), ("田中さん", "shift_jis")],
+)
+def test_another_countrys_encoding_is_asked_for_and_then_read(name, encoding):
+    text = f"item,note\n{name},a\n"
+    with pytest.raises(InputError, match="--encoding"):
+        read(text.encode(encoding))
+    for saved in (encoding, "utf-8", "utf-16"):
+        assert list(read(text.encode(saved), encoding=encoding)["item"]) == [name]
+
+
+def test_western_european_words_need_no_option():
+    words = ["Müller", "Größe", "São João", "créée", "pöytää", "Åsa", "5 €", "µm²"]
+    assert list(read("\n".join(["item", *words]).encode("cp1252"))["item"]) == words
+
+
+def test_a_decimal_comma_in_every_row_is_not_taken_for_row_names():
+    with pytest.raises(InputError, match="row 2: there are 3 cells"):
+        read("item,note\na,0,5\nb,1,5\n")
+
+
+def test_short_rows_keep_their_places_among_quoted_line_breaks():
+    table = read('item,note\na,"1\n2"\nb\n\n"c\nd"\ne,3\n')
+    assert table.to_dict("split")["data"] == [["a", "1\n2"], ["b", ""], ["c\nd", ""], ["e", "3"]]
+    assert list(table.index) == [2, 3, 5, 6]
+
+
+def test_too_many_columns_and_too_long_a_cell_are_refused(monkeypatch):
+    with pytest.raises(LimitError, match="5,000 columns"):
+        read("item" + ",a" * 100_000)
+    monkeypatch.setattr(delimited, "MAX_CELL_LENGTH", 5)
+    with pytest.raises(LimitError, match="a cell of more than 5"):
+        read('item,note\na,"123456"')
+
+
+@pytest.mark.parametrize(
+    ("last", "cells"),
+    [
+        ('{"item": "2020-01-01", "x": 2, "gap": "é"}', ["2020-01-01", "2", "é"]),
+        ('{"item": 7, "x": NaN}', ["7", "", ""]),
+        ('{"x": NaN, "item": "a"}', ["a", "", ""]),
+        ('{"item": ["a"], "gap": 1.5, "new": true}', ['["a"]', "", "1.5", "true"]),
+    ],
+)
+def test_the_last_of_many_json_lines_may_differ_from_the_rest(last, cells):
+    table = read('{"item": "007", "x": 0.5, "gap": null}\n' * 1001 + last, "t.jsonl")
+    assert table.iloc[0].tolist()[:3] == ["007", "0.5", ""]
+    assert (table.index[-1], table.iloc[-1].tolist()) == (1002, cells)

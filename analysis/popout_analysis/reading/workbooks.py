@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.tables import cells
-from popout_stimuli.tables.sources import NamedBytes, check_bytes, check_shape
+from popout_stimuli.tables.sources import NamedBytes, check_bytes
 
 # A sheet is laid out whole, up to its furthest cell, at about 100 bytes a cell.
 MAX_SHEET_CELLS = 20_000_000
@@ -29,7 +29,6 @@ def read_workbook(file: NamedBytes, expect: Collection[str], sheet: str | None) 
         raise InputError(f"{file.name} cannot be read as a workbook: {error}.") from None
     if not rows:
         raise InputError(f'{file.name}: the sheet "{chosen.name}" is empty.')
-    check_shape(file.name, len(rows), len(rows[0]))
     head = [list(map(cells.cell_text, row)) for row in rows[: cells.HEAD_ROWS]]
     at, _ = cells.find_header(head, expect)
     for (top, left), (bottom, _) in chosen.merged_cell_ranges or ():
@@ -41,7 +40,7 @@ def read_workbook(file: NamedBytes, expect: Collection[str], sheet: str | None) 
         pa.array([cells.cell_text(row[number]) for row in body], pa.large_string())
         for number in range(len(head[at]))
     ]
-    return cells.assemble(file.name, head[at], columns, cells.row_index(at + 2, len(body)), expect)
+    return cells.assemble(file.name, head[at], columns, at + 2, expect)
 
 
 def _choose_sheet(
