@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from popout_analysis.too_fast import MIN_RT_MS
 from popout_stimuli.options import Options, option
 
 OURS = " The default is Popout's own, not the paper's."
@@ -65,8 +66,9 @@ class ParadigmSettings(Options):
     """The base of each paradigm's settings."""
 
     min_rt_ms: float = option(
-        150,
-        "An answer sooner than this after the stimulus appears is kept, and flagged." + OURS,
+        MIN_RT_MS,
+        "An answer sooner than this after the stimulus appears is kept, and flagged. Analyses "
+        "leave out anyone with over a tenth of such answers." + OURS,
         title="Fastest plausible answer (ms)",
         ge=0,
         le=5000,

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from popout.paradigms.records import MAX_COUNT, Timing, TrialRecord
 from popout.sessions.assignments import Assignment
+from popout_analysis.too_fast import is_too_fast
 from popout_stimuli.errors import FieldError, InputError
 
 MAX_RECORD_BYTES = 16_384
@@ -78,7 +79,7 @@ def score(assignment: Assignment, record: TrialRecord) -> Scored:
         "correct": None if verdict.expected is None else record["response"] == verdict.expected,
         "rt_ms": rt_ms,
         "spoiled": " ".join(record["spoiled"]),
-        "too_fast": rt_ms is not None and rt_ms < design.settings.min_rt_ms,
+        "too_fast": rt_ms is not None and is_too_fast(rt_ms, design.settings.min_rt_ms),
         "details": details.decode(),
     }
     usable = slot.phase == "main" and verdict.usable and not record["spoiled"]

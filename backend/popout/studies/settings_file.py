@@ -156,7 +156,7 @@ def _named_set(
     if chosen.sha256 != named.sha256:
         raise InputError(
             f'{file_name} is for the stimulus set "{named.name}" ({named.images:,} images), but '
-            f'"{chosen.name}" ({chosen.images:,} images) has other images, or other names for them. '
+            f'"{chosen.name}" ({chosen.images:,} images) has other images or names. '
             "To use these settings with it all the same, delete `stimulus_set` from the file."
         )
     return chosen_id

@@ -15,6 +15,7 @@ from popout.storage.tables.sessions import Kind, StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
 from popout.studies.designs import design_of
+from popout_analysis.too_fast import MIN_RT_MS
 
 CHUNK_TRIALS = 20_000
 ANALYSED = ("session_id", "phase", "facts", "response", "correct", "rt_ms", "spoiled", "overlap")
@@ -64,6 +65,8 @@ def analysis_frame(
             "simulated": np.array([one.kind == Kind.SIMULATED for one in sessions], bool)[place],
         }
     )
+    if design.settings.min_rt_ms != MIN_RT_MS:  # which analyses would otherwise assume
+        stored["min_rt_ms"] = float(design.settings.min_rt_ms)
     if design.chance is None:
         del stored["correct"]
     return _tidied(design.analysis_frame(stored))

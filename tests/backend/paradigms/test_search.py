@@ -1,3 +1,4 @@
+import tracemalloc
 from collections import Counter
 from itertools import combinations
 
@@ -137,3 +138,12 @@ def test_shares_hold_every_anchor_and_each_other_pair_once():
 def test_settings_that_cannot_be_run_say_why(settings, error, message):
     with pytest.raises(error, match=message):
         design(**settings)
+
+
+def test_forty_thousand_shares_of_two_thousand_anchors_are_not_all_made():
+    tracemalloc.start()
+    shared = design(300, pairs={"per_participant": 2001, "anchors": 2000})
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (shared.shares, shared.trials) == (44_850 - 2000, 2 * 2001 + 10)
+    assert peak_bytes < 10 * 2**20

@@ -7,7 +7,7 @@ from popout.studies.settings_file import read_settings
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import NamedBytes
 from tests.backend.fixtures import on_sqlite
-from tests.backend.samples import create_study, message, shapes
+from tests.backend.samples import create_study, message, shape, shapes, upload
 
 TYPED = """\
 # As a person would type it.
@@ -92,3 +92,17 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
 def test_a_bad_file_is_refused_with_its_place(text, words):
     with pytest.raises(InputError, match=f"^s.yaml.*{words}"):
         read_settings(NamedBytes("s.yaml", text.encode()))
+
+
+@on_sqlite
+def test_a_file_knows_its_set_by_content(client):
+    study = create_study(client, shapes(3))
+    file = client.get(f"/api/v1/studies/{study['id']}/settings-file").content
+    same_names = upload(client, shapes(3) | {"001.png": shape(9)}, name="Others").json()["id"]
+    assert send(client, file).json()["stimulus_set_id"] == study["stimulus_set_id"]
+    refusal = message(send(client, file, stimulus_set_id=same_names), 422)
+    assert '"Shapes" (3 images), but "Others" (3 images) has other images' in refusal
+    copy = upload(client, shapes(3), name="Uploaded again").json()["id"]
+    assert send(client, file, stimulus_set_id=copy).json()["stimulus_set_id"] == copy
+    unnamed = file.partition(b"stimulus_set:")[0]
+    assert send(client, unnamed, stimulus_set_id=same_names).status_code == 201

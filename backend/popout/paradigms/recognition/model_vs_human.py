@@ -10,6 +10,7 @@ import pandas as pd
 from popout.paradigms.exports import Files, ToolOptions
 from popout_analysis.analysis import Dataset
 from popout_analysis.recognition.selection import counted_trials
+from popout_analysis.too_fast import TooFastOptions
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import as_text, csv_bytes
 from popout_stimuli.tables.writing import csv_runs
@@ -17,9 +18,9 @@ from popout_stimuli.tables.writing import csv_runs
 
 def files(dataset: Dataset, _: ToolOptions) -> Files:
     """The trials that count, as the format cannot mark others, in the analysis's conditions."""
-    trials = counted_trials(dataset)[0]
+    trials = counted_trials(dataset, TooFastOptions())[0]
     if trials.empty:
-        raise InputError("Every trial is practice or spoiled, so this layout has none to hold.")
+        raise InputError("This layout holds only trials that analyses count, and there are none.")
     simulated = "simulated" in dataset.trials and dataset.trials["simulated"].any()
     return _files(trials, "simulated" if simulated else "popout")
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from popout import read_trials
+from popout import analyze, read_trials
 from popout.cli import main
 from popout.sessions.simulation import simulate_participants
 from popout.storage.tables.accounts import AuditEntry
@@ -22,10 +22,12 @@ from popout.storage.tables.studies import Study
 from popout.trials.exports import frames, source
 from popout.trials.query import study_trials
 from popout.worker.execution import execute
+from popout_stimuli.render import RotationOptions, builtin_objects, item_table
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import NamedBytes
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
 from tests.backend.fixtures import on_sqlite
+from tests.backend.samples import shape
 from tests.backend.trials.imports.studies import HEADER, TRIALS, new_study, number, upload
 
 EVERYONE = {"participants": "all"}
@@ -252,3 +254,45 @@ def test_json_lines_keep_each_type_and_every_digit():
     lines = b"".join(frames.encode(pd.DataFrame(columns), "jsonl")).splitlines()
     first = {name: values[0] for name, values in columns.items()}
     assert list(map(json.loads, lines)) == [first, dict.fromkeys(columns)]
+
+
+@on_sqlite
+def test_every_export_of_a_rendered_study_gives_the_servers_numbers(
+    client, make_set, storage, tmp_path
+):
+    views = RotationOptions(axes=("pitch", "yaw"), angles=(0, 45, 90))
+    items = item_table(builtin_objects(variants=2), views).groupby("category").head(10).head(40)
+    files = {name: shape(n) for n, name in enumerate(items["item"])}
+    stored = make_set(StimulusSet.from_files(files, items=items))
+    wanted = {"settings": {"practice_blocks": 0}, "stimulus_set_id": stored.id}
+    study = new_study(client, "recognition", **wanted)
+    simulate_participants(storage, number(study), 4)
+    # Imported trials say nothing of their views, which the server finds in the item table.
+    answers = items["category"].where(np.arange(len(items)) % 3 > 0, "")
+    own = items[["item", "category"]].assign(observer="ann", response=answers)
+    upload(client, study, own.to_csv(index=False)).raise_for_status()
+    asked = {"name": "recognition", "options": {"resamples": 100}, **EVERYONE}
+    job = client.post(f"{study}/analyses", json=asked).json()["id"]
+    execute(storage, job)
+    theirs = client.get(f"{study}/analyses/{job}").json()["result"]["summary"]
+    assert theirs["human_kappa"] is not None
+
+    layouts = ("tidy", "bids", "psych-ds", "model-vs-human")
+    sources = [unzipped(client, study, one, tmp_path / one) for one in layouts]
+    for suffix in ("csv", "jsonl", "parquet"):
+        response = client.get(f"{study}/exports/trials", params={"format": suffix, **EVERYONE})
+        sources.append(NamedBytes(f"trials.{suffix}", response.content))
+    for one in sources:
+        ours = analyze("recognition", one, resamples=100).summary
+        assert ours["human_kappa"] == pytest.approx(theirs["human_kappa"]), one
+        accuracies = [sorted(o["accuracy"] for o in each["observers"]) for each in (ours, theirs)]
+        assert accuracies[0] == pytest.approx(accuracies[1])
+
+
+@on_sqlite
+def test_real_data_is_not_called_simulated_because_everyone_was_asked_for(client, tmp_path):
+    study = new_study(client)
+    upload(client, study, TRIALS)
+    response = client.get(f"{study}/exports/tidy", params=EVERYONE)
+    assert "simulated" not in response.headers["content-disposition"]
+    assert "simulated" not in (unzipped(client, study, "tidy", tmp_path) / "README.md").read_text()
