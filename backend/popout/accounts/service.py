@@ -17,11 +17,13 @@ from popout.accounts.schemas import (
 )
 from popout.errors import ConflictError, NotFoundError, NotSignedInError
 from popout.storage.tables.accounts import Account, Credential, CredentialKind, Invitation
-from popout_stimuli.errors import FieldError
+from popout_stimuli.errors import FieldError, LimitError
 
 COMMAND_LINE_EMAIL = "command-line"
 """Not an email address, so nobody can be invited as it or sign in as it."""
 RESET_LIFETIME = timedelta(days=1)
+MAX_TOKENS = 200
+"""Of one person, since administrators are shown them all. The command line has no limit."""
 
 
 def command_line_account(db: Session) -> Account:
@@ -119,6 +121,9 @@ def _end_links_made_by(db: Session, former_admin: Account) -> None:
 
 
 def create_token(db: Session, account: Account, wanted: TokenIn) -> NewToken:
+    own = credentials.live(CredentialKind.API_TOKEN).where(Credential.account_id == account.id)
+    if account.email != COMMAND_LINE_EMAIL and db.scalar(own.offset(MAX_TOKENS - 1).limit(1)):
+        raise LimitError(f"You have {MAX_TOKENS} API tokens, which is the limit. Revoke one first.")
     lifetime = timedelta(days=wanted.expires_in_days) if wanted.expires_in_days else None
     token, secret = credentials.issue(db, account, CredentialKind.API_TOKEN, wanted.name, lifetime)
     audit.record(db, account, "token.create", name=wanted.name)

@@ -47,8 +47,14 @@ def base_url(request: Request) -> str:
     return request.app.state.settings.public_url or str(request.base_url).rstrip("/")
 
 
-async def _password_turn(request: Request) -> AsyncIterator[str]:
-    address = request.client.host if request.client else ""
+async def _client_address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+ClientAddress = Annotated[str, Depends(_client_address)]
+
+
+async def _password_turn(request: Request, address: ClientAddress) -> AsyncIterator[str]:
     async with request.app.state.password_turns.take(address):
         yield address
 

@@ -116,3 +116,10 @@ def test_the_command_line_invites_and_resets(run, anonymous):
         "Choose a new password"
         in anonymous.get(run("account", "reset-password", EMAIL, *here)).text
     )
+
+
+@on_sqlite
+def test_an_account_has_a_bounded_number_of_tokens(client, monkeypatch):
+    monkeypatch.setattr("popout.accounts.service.MAX_TOKENS", 2)
+    assert client.post("/api/v1/tokens", json={"name": "Second"}).status_code == 201
+    assert "2 API tokens" in message(client.post("/api/v1/tokens", json={"name": "Third"}), 413)

@@ -5,10 +5,12 @@ import threading
 
 import httpx
 import pytest
+from fastapi.routing import iter_route_contexts
 
 from popout.trials.exports.service import Export
 from popout.web import read_ahead
 from popout.web.dependencies import Database
+from popout.web.forms import Posted
 from tests.backend.fixtures import on_sqlite
 from tests.backend.samples import BROWSER, create_study
 
@@ -103,3 +105,16 @@ def test_slow_requests_leave_turns_for_the_others(app, client, make_account, mon
         return colleague.status_code, participant.status_code
 
     assert client.portal.call(run) == (200, 404)
+
+
+def test_no_form_holds_a_turn_while_it_arrives(app):
+    (posted,) = (marker.dependency for marker in Posted.__metadata__)
+    places = {
+        (route.path, place)
+        for route in iter_route_contexts(app.routes)
+        if route.methods == {"POST"}
+        for place, needed in enumerate(route.dependant.dependencies)
+        if needed.call is posted
+    }
+    assert ("/sign-in", 0) in places
+    assert [path for path, place in places if place] == []
