@@ -17,7 +17,7 @@ from popout_stimuli.ground import NOISE
 from popout_stimuli.render.geometry.solids import Floats, Surface, from_srgb, to_srgb
 from popout_stimuli.sets import StimulusSet
 
-# With 12 lamps these fill the sampler's grid exactly, and so do four times as many.
+# With 12 lamps these fill the sampler's grid exactly, and so do twice as many.
 _SAMPLES_PER_LAMP = {"draft": 1, "normal": 3, "fine": 12}
 _RECIPE_KEY = "popout-recipe"
 

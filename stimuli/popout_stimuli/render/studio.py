@@ -1,14 +1,21 @@
 """The camera and the lamps, which stay with the viewer while the object turns."""
 
+import itertools
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import mitsuba as mi
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
 
 from popout_stimuli.render.geometry.pose import turn
 from popout_stimuli.render.geometry.solids import Floats, Surface
 from popout_stimuli.render.shapes import Shapes
 from popout_stimuli.render.wrapping import wrapped_alike
+
+Window = tuple[slice, slice]  # rows and columns
 
 FIELD_OF_VIEW_DEG = 20
 # The share of the picture's width taken by the sphere that holds the object at every angle.
@@ -16,6 +23,8 @@ FILL = 0.96
 
 _FOCAL_LENGTH = 1 / math.tan(math.radians(FIELD_OF_VIEW_DEG / 2))
 _DISTANCE = math.hypot(1, _FOCAL_LENGTH / FILL)
+_PROBE_PIXEL_PX = 4  # of the picture, along a side of one pixel of the search for see-through parts
+_UNSEEN_LIGHT = 1e-3
 # Distant lamps: degrees to the viewer's right, degrees above, and irradiance. Four make one soft
 # key light at the upper left, and the rest stand in for the sky and the floor.
 _LAMPS = (
@@ -29,7 +38,8 @@ class Studio:
     """One object, centred and scaled once to a unit sphere, ready to be seen from any side.
 
     There is no grain because nothing is left to chance: light is direct, lamps are points, and
-    the stratified sampler gives every lamp exactly the same number of each pixel's samples.
+    the stratified sampler gives every lamp exactly the same number of each pixel's samples. Only
+    pixels that see-through surfaces change have a little, and only they take the slow integrator.
     """
 
     def __init__(self, surfaces: list[Surface]) -> None:
@@ -40,52 +50,96 @@ class Studio:
         self._points = (points - centre) / radius
 
         self._shapes = Shapes()
-        scene: dict[str, object] = {"type": "scene"}
-        self._see_through = np.empty((0, 3))
-        for index, surface in enumerate(wrapped_alike(surfaces)):
-            vertices = (surface.vertices - centre) / radius
-            scene[f"surface_{index}"] = mesh = self._shapes.mesh(surface, vertices)
-            if mi.has_flag(mesh.bsdf().flags(), mi.BSDFFlags.Null):
-                self._see_through = np.vstack([self._see_through, vertices[surface.faces.ravel()]])
-        self._lamps = [
-            mi.load_dict({"type": "directional", "irradiance": {"type": "rgb", "value": power}})
-            for _, _, power in _LAMPS
+        meshes = [
+            self._shapes.mesh(surface, (surface.vertices - centre) / radius)
+            for surface in wrapped_alike(surfaces)
         ]
-        scene |= {f"lamp_{index:02}": lamp for index, lamp in enumerate(self._lamps)}
-        self._scene = mi.load_dict(scene, parallel=False, optimize=False)
-        # Only volpath carries light through see-through surfaces. The block size is fixed
-        # because it decides the random seeds, and by default it follows the number of cores.
-        method = (
-            {"type": "volpath", "max_depth": 2}
-            if len(self._see_through)
-            else {"type": "direct", "emitter_samples": 1, "bsdf_samples": 0}
-        )
-        self._integrator = mi.load_dict(method | {"block_size": 16})
+        opaque = [m for m in meshes if not mi.has_flag(m.bsdf().flags(), mi.BSDFFlags.Null)]
+        self._scene = _Scene(meshes)
+        self._without_see_through = _Scene(opaque) if len(opaque) < len(meshes) else None
+        # The block size is fixed because it decides the random seeds, and by default it follows
+        # the number of cores. Only volpath carries light through see-through surfaces.
+        direct = {"type": "direct", "emitter_samples": 1, "bsdf_samples": 0}
+        self._direct = mi.load_dict(direct | {"block_size": 16})
+        self._through = mi.load_dict({"type": "volpath", "max_depth": 2, "block_size": 4})
 
     def photograph(self, rotation: Floats, size_px: int, samples_per_lamp: int) -> Floats:
         """The rotated object in linear RGBA, with colours multiplied by alpha."""
         # The viewer goes round the object instead, which spares rebuilding the scene.
+        self._shapes.face(rotation[2] * _DISTANCE)
+        self._scene.light(rotation)
+        picture = np.zeros((size_px, size_px, 4), dtype=np.float32)
+        samples = len(_LAMPS) * samples_per_lamp
+        for seed, (method, window) in enumerate(self._windows(rotation, size_px)):
+            # Whether a ray passes through is a matter of chance, so that takes more of them.
+            count = 2 * samples if method is self._through else samples
+            picture[window] = self._scene.expose(method, rotation, size_px, window, count, seed)
+        return picture
+
+    def _windows(self, rotation: Floats, size_px: int) -> Iterator[tuple[Any, Window]]:
+        """The pixels that the object may cover, each with its integrator. No ray goes elsewhere."""
+        x, y, z = rotation @ self._points.T
+        pixels = (1 + np.array([-y, x]) * _FOCAL_LENGTH / (_DISTANCE - z)) * size_px / 2
+        first, last = pixels.min(axis=1).astype(int), pixels.max(axis=1).astype(int) + 1
+        rows, columns = map(slice, first.tolist(), last.tolist())
+        if self._without_see_through is None:
+            yield self._direct, (rows, columns)
+            return
+        slow = self._changed_by_see_through(self._without_see_through, rotation, size_px)
+        for band in _runs(slow, rows):
+            for run in _runs(slow[band.start], columns):
+                yield self._through if slow[band.start, run.start] else self._direct, (band, run)
+
+    def _changed_by_see_through(
+        self, without: "_Scene", rotation: Floats, size_px: int
+    ) -> NDArray[np.bool_]:
+        """The pixels that show a see-through surface or its shadow, with a margin.
+
+        Two small pictures are made from the same rays, with such surfaces and without them.
+        """
+        without.light(rotation)
+        probe_px = math.ceil(size_px / _PROBE_PIXEL_PX)
+        whole = (slice(0, probe_px),) * 2
+        first, second = (
+            scene.expose(self._direct, rotation, probe_px, whole, len(_LAMPS))
+            for scene in (self._scene, without)
+        )
+        changed = Image.fromarray(np.abs(first - second).max(axis=2) > _UNSEEN_LIGHT).convert("L")
+        wider = changed.filter(ImageFilter.MaxFilter(3))
+        return np.asarray(wider.resize((size_px, size_px), Image.Resampling.BOX)) > 0
+
+
+class _Scene:
+    """Meshes and the lamps that shine on them."""
+
+    def __init__(self, meshes: list[Any]) -> None:
+        self._lamps = [
+            mi.load_dict({"type": "directional", "irradiance": {"type": "rgb", "value": power}})
+            for _, _, power in _LAMPS
+        ]
+        parts = {f"surface_{index}": mesh for index, mesh in enumerate(meshes)}
+        parts |= {f"lamp_{index:02}": lamp for index, lamp in enumerate(self._lamps)}
+        self._scene = mi.load_dict({"type": "scene"} | parts, parallel=False, optimize=False)
+
+    def light(self, rotation: Floats) -> None:
         for lamp, (right_deg, above_deg, _) in zip(self._lamps, _LAMPS, strict=True):
             values = mi.traverse(lamp)
             values["to_world"] = _facing_centre(
                 rotation.T @ turn(1, right_deg) @ turn(0, -above_deg)
             )
             values.update()
-        self._shapes.face(rotation[2] * _DISTANCE)
-        picture = np.zeros((size_px, size_px, 4), dtype=np.float32)
-        samples = len(_LAMPS) * samples_per_lamp
-        self._expose(picture, rotation, self._points, samples)
-        if len(self._see_through):  # whether a ray passes is a matter of chance, so it takes more
-            self._expose(picture, rotation, self._see_through, 4 * samples)
-        return picture
 
-    def _expose(self, picture: Floats, rotation: Floats, points: Floats, samples: int) -> None:
-        """Fill the rectangle of pixels that holds the points; no ray is spent elsewhere."""
-        size_px = len(picture)
-        x, y, z = rotation @ points.T
-        pixels = (1 + np.array([x, -y]) * _FOCAL_LENGTH / (_DISTANCE - z)) * size_px / 2
-        left, top = pixels.min(axis=1).astype(int).tolist()
-        right, bottom = (pixels.max(axis=1).astype(int) + 1).tolist()
+    def expose(
+        self,
+        integrator: Any,
+        rotation: Floats,
+        size_px: int,
+        window: Window,
+        samples: int,
+        seed: int = 0,
+    ) -> Floats:
+        """The window's pixels, of a picture of that size."""
+        rows, columns = window
         camera = {
             "type": "perspective",
             "fov": FIELD_OF_VIEW_DEG,
@@ -95,16 +149,24 @@ class Studio:
                 "type": "hdrfilm",
                 "width": size_px,
                 "height": size_px,
-                "crop_offset_x": left,
-                "crop_offset_y": top,
-                "crop_width": right - left,
-                "crop_height": bottom - top,
+                "crop_offset_x": columns.start,
+                "crop_offset_y": rows.start,
+                "crop_width": columns.stop - columns.start,
+                "crop_height": rows.stop - rows.start,
                 "pixel_format": "rgba",
                 "rfilter": {"type": "box"},
             },
         }
-        sensor = mi.load_dict(camera, parallel=False)
-        picture[top:bottom, left:right] = self._integrator.render(self._scene, sensor)
+        return np.array(integrator.render(self._scene, mi.load_dict(camera, parallel=False), seed))
+
+
+def _runs(values: NDArray[np.bool_], within: slice) -> Iterator[slice]:
+    """Stretches of equal values, or of equal rows."""
+    start = within.start
+    for _, run in itertools.groupby(values[within], key=lambda value: value.tobytes()):
+        stop = start + len(list(run))
+        yield slice(start, stop)
+        start = stop
 
 
 def _facing_centre(frame: Floats) -> object:

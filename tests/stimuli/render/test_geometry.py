@@ -5,12 +5,14 @@ import pytest
 
 from popout_stimuli.render import RotationOptions, render_rotations
 from popout_stimuli.render.geometry.pose import turn
+from popout_stimuli.render.geometry.solids import Material, Surface
 from popout_stimuli.render.meshes import read_mesh
 from popout_stimuli.render.objects.kit import Kit
 from popout_stimuli.render.studio import Studio
 from popout_stimuli.sets import StimulusSet
-from tests.stimuli.render.scenes import marked_object, write_gltf
+from tests.stimuli.render.scenes import SQUARE, marked_object, write_gltf
 
+FACES = np.array([(0, 1, 2), (0, 2, 3)])
 COS_30 = math.sqrt(3) / 2
 
 
@@ -68,3 +70,27 @@ def test_an_evenly_lit_face_has_no_grain_and_its_edges_are_anti_aliased():
     picture = Studio(kit.surfaces()).photograph(turn(2, 20), 48, 1)
     assert np.abs(np.diff(picture[16:32, 16:32, 0])).max() < 1 / 255
     assert len(np.unique(picture[..., 3])) > 10
+
+
+def test_a_pane_lets_its_share_of_light_through_to_the_wall_on_which_its_shadows_fall():
+    def wall_behind(*opacities):
+        wall = Surface(vertices=SQUARE, faces=FACES, material=Material())
+        panes = [
+            Surface(
+                vertices=0.2 * SQUARE + (0, 0, 0.6),
+                faces=FACES,
+                material=Material(colour=(0, 0, 0, a)),
+            )
+            for a in opacities
+        ]
+        # The speck keeps the centre and the scale the same with no pane.
+        speck = Surface(vertices=1e-4 * SQUARE + (0, 0, 0.6), faces=FACES, material=Material())
+        return Studio([wall, speck, *panes]).photograph(np.eye(3), 96, 3)[18:78, 18:78, 0]
+
+    lit, shaded, half = wall_behind(), wall_behind(1), wall_behind(0.5)
+    beside = np.ones(lit.shape, dtype=bool)
+    beside[21:39, 21:39] = False
+    assert (lit - shaded)[beside].max() > 0.15
+    error = (half - (lit + shaded) / 2)[beside]
+    assert np.abs(error).max() < 0.06  # along the shadows’ edges
+    assert abs(error.mean()) < 0.001
