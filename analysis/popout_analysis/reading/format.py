@@ -87,11 +87,6 @@ class TrialFormat:
         """The frame's further columns: factors, further items, choices."""
         return [name for name in frame.columns if name not in self.meanings]
 
-    def people(self, frame: pd.DataFrame) -> list[str]:
-        """The names of those who answered, without the models, in order."""
-        humans = frame[frame["kind"] != "model"] if "kind" in frame else frame
-        return sorted(humans[self.person].unique())
-
     def item_names(self, frame: pd.DataFrame) -> list[str]:
         """Every item that the trials show, in order of name."""
         found = (frame[column].dropna().unique() for column in self.items if column in frame)

@@ -17,7 +17,7 @@ from popout.trials.query import fingerprint, study_trials
 from popout_analysis import datasets
 from popout_analysis.analysis import Dataset
 from popout_analysis.reading import TrialFormat, TrialTable, reconciled
-from popout_analysis.reading.table import constant, join, renamed
+from popout_analysis.reading.table import constant, join, renamed, respelled
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import ImageFile, StimulusSet
 
@@ -102,7 +102,7 @@ def _pooled(
                 "The studies' backgrounds differ. Models see every image on the first study's."
             )
     elif same_items:
-        alike = reconciled([whole.frame], trial_format)
+        alike = reconciled([whole.frame], trial_format, files)
         whole, warnings = replace(whole, frame=alike.frame), [*warnings, *alike.warnings]
     item_table = None
     if items:
@@ -143,14 +143,10 @@ def _spellings(
 def _labelled(
     trials: pd.DataFrame, trial_format: TrialFormat, label: str, spelling: Mapping[str, str]
 ) -> pd.DataFrame:
-    columns = {"experiment": constant(label, len(trials))}
-    for column in trials.columns.intersection(
-        [*trial_format.items, trial_format.person, "experiment"]
-    ):
-        text = pd.Categorical(trials[column])
-        if column in trial_format.items:
-            columns[column] = renamed(text, (spelling.get(name, name) for name in text.categories))
-        else:
-            within = (f"{label}/{name}" if name else label for name in text.categories)
-            columns[column] = renamed(text, within)
-    return trials.assign(**columns)
+    """People keep their names: an analysis tells those of different experiments apart."""
+    columns = {name: respelled(trials[name], spelling) for name in trial_format.items}
+    own = pd.Categorical(
+        trials["experiment"] if "experiment" in trials else constant("", len(trials))
+    )
+    within = (f"{label}/{name}" if name else label for name in own.categories)
+    return trials.assign(**columns, experiment=renamed(own, within))

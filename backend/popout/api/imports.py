@@ -8,13 +8,13 @@ from fastapi.concurrency import run_in_threadpool
 
 from popout import erasure
 from popout.accounts.access import CurrentAccount
-from popout.paradigms.registry import get_paradigm
 from popout.storage.database import Storage
 from popout.storage.tables.imports import Import
 from popout.studies.access import EditableStudy, ReadableStudy
 from popout.trials.imports import service
 from popout.trials.imports.schemas import ImportOut
 from popout.trials.imports.uploads import read_upload
+from popout.trials.items import StudyItems
 from popout.web.dependencies import Database, Id
 from popout.web.paging import Page, Paging
 from popout.web.schemas import validated
@@ -76,7 +76,7 @@ def upload_import(
 
     One bad row refuses the whole upload. Trials that the study already has are not added again.
     """
-    trials = read_upload(files, get_paradigm(study.paradigm).format, _read_options(options))
+    trials = read_upload(files, StudyItems(db, study), _read_options(options))
     batch = service.stage(db, study, trials)
     return ImportOut.model_validate(service.commit(db, account, study, batch) if commit else batch)
 

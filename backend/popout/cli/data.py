@@ -52,7 +52,6 @@ def import_trials(
     with importing():
         from popout.accounts.service import command_line_account
         from popout.erasure import delete_import
-        from popout.paradigms.registry import get_paradigm
         from popout.settings import load_settings
         from popout.storage.tables.imports import ImportState
         from popout.storage.tables.studies import Role
@@ -60,12 +59,13 @@ def import_trials(
         from popout.trials.imports import service as imports
         from popout.trials.imports.schemas import ImportOut
         from popout.trials.imports.uploads import read_paths
+        from popout.trials.items import StudyItems
 
     with transaction(load_settings(data_dir=data_dir)) as db:
         account = command_line_account(db)
         db.commit()  # the account may be new, and SQLite's write lock must not wait on the files
         found, _ = authorise(db, study, account, Role.EDITOR)
-        table = read_paths(trials, get_paradigm(found.paradigm).format, reading)
+        table = read_paths(trials, StudyItems(db, found), reading)
         batch = imports.stage(db, found, table)
         typer.echo(_described(ImportOut.model_validate(batch)))
         if preview:

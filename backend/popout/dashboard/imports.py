@@ -16,6 +16,7 @@ from popout.studies.access import EditableStudy
 from popout.trials.imports import service
 from popout.trials.imports.schemas import ImportOut
 from popout.trials.imports.uploads import read_upload
+from popout.trials.items import StudyItems
 from popout.web.dependencies import Database
 from popout.web.forms import Form, Posted, refused, uploaded
 from popout.web.paging import Paging
@@ -51,10 +52,10 @@ def import_page(request: Request, study: EditableStudy, paging: Paging, db: Data
 def post_import(
     request: Request, posted: Posted, study: EditableStudy, paging: Paging, db: Database
 ) -> Response:
-    form, trial_format = _form(study.paradigm), get_paradigm(study.paradigm).format
+    form = _form(study.paradigm)
     values = form.read(posted)
     try:
-        trials = read_upload(uploaded(posted, "files"), trial_format, form.check(values))
+        trials = read_upload(uploaded(posted, "files"), StudyItems(db, study), form.check(values))
         batch = service.stage(db, study, trials)
     except PopoutError as error:
         context = _context(db, study, paging, values)

@@ -9,7 +9,6 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
-from popout.paradigms.registry import get_paradigm
 from popout.sessions.queries import TRIAL_COUNT, of_kind
 from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
@@ -23,7 +22,7 @@ from popout.trials.imports.stored import (
 )
 from popout.trials.items import StudyItems
 from popout.trials.participants import Participants
-from popout_analysis.reading import TrialTable, reconciled
+from popout_analysis.reading import TrialTable
 from popout_stimuli.errors import InputError
 
 KINDS: dict[Participants, tuple[Kind, ...]] = {
@@ -46,7 +45,7 @@ def study_trials(db: Session, study: Study, participants: Participants = "real")
         imported = items.respelled(imported)
     if kept:
         own, left_out["motor baseline"] = _collected(db, study, kept)
-        table = TrialTable(frame=own) if imported is None else _pooled(study, own, imported)
+        table = TrialTable(frame=own) if imported is None else _pooled(items, own, imported)
     else:
         table = TrialTable(frame=pd.DataFrame() if imported is None else imported)
     return replace(table, frame=items.with_facts(table.frame), left_out=dict(+left_out))
@@ -111,15 +110,14 @@ def _collected(db: Session, study: Study, sessions: list[StudySession]) -> tuple
     return collected.analysis_frame(db, study, sessions, rows[~baseline]), int(baseline.sum())
 
 
-def _pooled(study: Study, own: pd.DataFrame, imported: pd.DataFrame) -> TrialTable:
-    trial_format = get_paradigm(study.paradigm).format
+def _pooled(items: StudyItems, own: pd.DataFrame, imported: pd.DataFrame) -> TrialTable:
     if is_ready_made(imported):
         raise InputError(
             "This study has both trials and imported values, which cannot be pooled. "
             "Delete the import, and give it a study of its own."
         )
-    table = reconciled([own, imported], trial_format)
-    both = set(own[trial_format.person].unique()) & set(imported[trial_format.person].unique())
+    table, person = items.reconciled([own, imported]), items.format.person
+    both = set(own[person].unique()) & set(imported[person].unique())
     clashes = (
         f"{name} has both collected and imported trials, which are taken to be one person's."
         for name in sorted(both)

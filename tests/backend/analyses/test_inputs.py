@@ -3,7 +3,10 @@
 import pytest
 
 from popout.analyses import inputs
+from popout_analysis import running
+from popout_analysis.search.analysis import ANALYSIS as SEARCH
 from popout_analysis.search.format import FORMAT
+from popout_analysis.steps import Steps
 from popout_stimuli.sets import StimulusSet
 from tests.backend.fixtures import on_sqlite
 from tests.backend.samples import shape
@@ -48,3 +51,10 @@ def test_items_are_shared_where_their_images_are(pool):
 def test_a_study_without_images_does_not_take_anothers(pool):
     pooled = pool({"1.png": shape(0), "2.png": shape(1)}, ["1.png", "2.png"])
     assert (pooled.trials["target"].tolist(), pooled.stimuli) == (["1.png", "B/1.png"], None)
+
+
+@pytest.mark.parametrize(("same", "people"), [(False, 2), (True, 1)])
+def test_two_studies_s01_are_two_people_unless_they_are_said_to_be_one(pool, same, people):
+    pooled = pool(["1.png", "2.png"], ["3.png", "4.png"])
+    options = SEARCH.options(same_participants=same)
+    assert running.run(SEARCH, pooled, options, Steps()).summary["participants"] == people

@@ -10,7 +10,7 @@ from popout.trials.query import fingerprint, study_trials
 from popout_analysis.analysis import Dataset, Steps
 from popout_analysis.recognition.analysis import ANALYSIS as RECOGNITION
 from popout_analysis.search.measurement import measure
-from popout_stimuli.tables import csv_bytes
+from popout_stimuli.tables import NamedBytes, csv_bytes
 from tests.backend.fixtures import on_sqlite
 from tests.backend.participants import Participant, greys
 from tests.backend.trials.imports.studies import upload
@@ -137,3 +137,15 @@ def test_a_rotation_study_analyses_to_the_accuracy_that_monitoring_shows(
     assert {one["name"]: one["accuracy"] for one in observers} == pytest.approx(
         {one["participant"]: one["accuracy"] for one in sessions}
     )
+
+
+@on_sqlite
+def test_the_studys_own_fastest_answer_holds_on_the_server_and_in_its_export(
+    anonymous, client, make_study, db
+):
+    study = make_study(min_rt_ms=400)
+    for rt_ms in (300, 400):
+        Participant(anonymous, study).finish(rt_ms=rt_ms)
+    export = NamedBytes("t.csv", client.get(f"/api/v1/studies/{study.id}/exports/trials").content)
+    for table in (study_trials(db, study), read_trials(export, "search")):
+        assert measure(table.frame).table()["dissimilarity"].tolist() == pytest.approx([2.5] * 3)

@@ -25,6 +25,7 @@ from popout.paradigms.search import rsatoolbox, simulation
 from popout.paradigms.search.pairs import Shares, choose_pairs, read_pairs
 from popout.paradigms.search.settings import PairSettings, SearchSettings
 from popout.paradigms.settings import DisplaySettings
+from popout_analysis.reading.pooling import people_apart
 from popout_analysis.search.format import FORMAT
 from popout_analysis.search.measurement import reliability_so_far
 from popout_stimuli.errors import InputError, LimitError
@@ -160,5 +161,5 @@ SEARCH = Paradigm(
     setting_files={"pairs.listed": read_pairs},
     unused_read_options=("model_observers",),
     exports={"rsatoolbox": ToolExport("rdms.h5", rsatoolbox.rdms)},
-    reliability=reliability_so_far,
+    reliability=lambda trials: reliability_so_far(people_apart(trials, FORMAT).frame),
 )

@@ -18,6 +18,7 @@ from popout.trials.exports.options import ExportOptions, Layout, TableFormat
 from popout.trials.exports.source import TrialSource
 from popout.trials.query import holds_simulated, study_trials
 from popout_analysis.analysis import Dataset
+from popout_analysis.reading.pooling import people_apart
 from popout_stimuli.errors import InputError
 
 _ARCHIVES: dict[str, Callable[[TrialSource], Files]] = {
@@ -62,11 +63,12 @@ def export(
 def _content(
     db: Session, study: Study, layout: Layout, options: ExportOptions
 ) -> tuple[str, Iterable[bytes]]:
-    if tool := get_paradigm(study.paradigm).exports.get(layout):
+    paradigm = get_paradigm(study.paradigm)
+    if tool := paradigm.exports.get(layout):
         trials = study_trials(db, study, options.participants).frame
         if trials.empty:
             raise ConflictError(f"This study has no such trials to export for {layout}.")
-        made = tool.write(Dataset(trials=trials), options)
+        made = tool.write(Dataset(trials=people_apart(trials, paradigm.format).frame), options)
         return tool.filename, [made] if isinstance(made, bytes) else frames.zipped(made)
     source = TrialSource(db, study, options.participants, recruiter_ids=options.recruiter_ids)
     if layout in ("csv", "jsonl", "parquet"):

@@ -41,8 +41,7 @@ class TrialSource:
         self._imported, self._is_person = pd.DataFrame(), np.ones(0, dtype=bool)
         if (imported := imported_frame(db, study, participants)) is not None:
             self._imported = items.with_facts(items.respelled(imported) if first else imported)
-            people = trial_format.people(imported)
-            self._is_person = imported[trial_format.person].isin(people).to_numpy()
+            self._is_person = trial_format.by_people(imported).to_numpy()
         elif not first:
             kind = "" if participants == "all" else f"{participants} "
             raise ConflictError(f"This study has no trials of {kind}participants to export.")

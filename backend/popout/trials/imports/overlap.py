@@ -1,13 +1,14 @@
 """Telling trials that were sent again from a person's further session."""
 
-from contextlib import suppress
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popout_analysis.reading import TrialFormat
-from popout_analysis.reading.table import renamed, row_hashes
+from popout_analysis.reading import ReadOptions, TrialFormat, TrialTable
+from popout_analysis.reading.pooling import pooled
+from popout_analysis.reading.table import join, row_hashes
 
 
 def sent_before(
@@ -22,10 +23,7 @@ def sent_before(
     texts = new.select_dtypes("category").columns.difference(list(trial_format.identity))
     facts = [name for name in texts if (new[name] != "").any() and (earlier[name] != "").any()]
     known_by = [name for name in trial_format.identity if name in new]
-    ours, theirs = (
-        _numbered(row_hashes(one[known_by].assign(**{name: _plain(one[name]) for name in facts})))
-        for one in (new, earlier)
-    )
+    ours, theirs = (_numbered(row_hashes(one[known_by + facts])) for one in (new, earlier))
     matched = ours.isin(theirs).to_numpy()
     who, whose = new[trial_format.person], earlier[trial_format.person]
     counts = {"now": who, "both": who[matched], "before": whose}
@@ -34,16 +32,17 @@ def sent_before(
     return np.asarray(matched & who.isin(whole).to_numpy())
 
 
-def _plain(fact: "pd.Series[str]") -> pd.Categorical:
-    """As it is after any spreadsheet has saved it: 0,50 as 0.5, and TRUE as true."""
-
-    def plain(value: str) -> str:
-        with suppress(ValueError):
-            return f"{float(value.replace(',', '.')):.9g}"
-        return value.casefold()
-
-    text = pd.Categorical(fact)
-    return renamed(text, map(plain, text.categories))
+def is_another_experiment(
+    new: pd.DataFrame, earlier: Iterable[pd.DataFrame], trial_format: TrialFormat
+) -> bool:
+    """Whether the reader, given these together, would not take one name for one person."""
+    ours = TrialTable(frame=new, files=("new",))
+    theirs = [
+        TrialTable(frame=one, files=("earlier",)) for one in earlier if "experiment" not in one
+    ]
+    if "experiment" in new or not theirs:
+        return False
+    return "experiment" in pooled([join(theirs), ours], trial_format, ReadOptions()).frame
 
 
 def _numbered(hashes: NDArray[np.uint64]) -> "pd.Series[int]":

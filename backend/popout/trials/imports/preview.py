@@ -3,23 +3,24 @@
 import dataclasses
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 
 import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.paradigms.registry import get_paradigm
-from popout.stimulus_sets.store import item_table
 from popout.storage.tables.imports import Import
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.trials.imports import stored
-from popout.trials.imports.overlap import sent_before
+from popout.trials.imports.overlap import is_another_experiment, sent_before
 from popout.trials.imports.schemas import Preview
 from popout.trials.items import StudyItems
 from popout.trials.query import count_trials, study_trials
-from popout_analysis.reading import TrialTable, reconciled
-from popout_analysis.reading.table import kept_rows
+from popout_analysis.reading import TrialFormat, TrialTable
+from popout_analysis.reading.pooling import people_apart
+from popout_analysis.reading.table import constant, kept_rows, stack
 from popout_stimuli.errors import InputError
 from popout_stimuli.names import NameIndex
 from popout_stimuli.tables import as_text
@@ -40,18 +41,28 @@ def without_repeats(
     db: Session, study: Study, trials: TrialTable, earlier_ids: list[int]
 ) -> TrialTable:
     """The trials without those that the earlier imports already hold."""
-    trial_format = get_paradigm(study.paradigm).format
-    person, new, returning = trial_format.person, trials.frame, set[str]()
+    items, new, held = StudyItems(db, study), trials.frame, []
     for import_id in earlier_ids:
-        earlier = list(stored.read_chunks(db, import_id))
-        returning.update(name for chunk in earlier for name in chunk[person].unique())
-        both, count = reconciled([new, *earlier], trial_format).frame, len(new)
-        repeats = sent_before(both.iloc[:count], both.iloc[count:], trial_format)
+        held.append(earlier := stack(list(stored.read_chunks(db, import_id))))
+        both, count = items.reconciled([new, earlier]).frame, len(new)
+        repeats = sent_before(both.iloc[:count], both.iloc[count:], items.format)
         new = kept_rows(new, ~repeats).reset_index(drop=True)
+        if repeats.any() and "experiment" not in new and "experiment" in earlier:
+            # The file has grown, and its further trials are of the same experiment.
+            new = new.assign(experiment=constant(earlier["experiment"].iloc[0], len(new)))
     left_out, warnings = dict(trials.left_out), list(trials.warnings)
     if len(new) < len(trials.frame):
         left_out[REPEATS] = len(trials.frame) - len(new)
-    if again := sorted(returning.intersection(new[person].unique())):
+    elif held and is_another_experiment(new, held, items.format):
+        label = f"{PurePath(trials.files[0]).stem} ({len(stored.stored_ids(db, study.id)) + 1})"
+        new = new.assign(experiment=constant(label, len(new)))
+        warnings.append(
+            "The study already has people of these names, with other items, so these trials are "
+            f'taken for another experiment, "{label}". Analyses keep its people apart unless they '
+            "are given --same-participants."
+        )
+    known = {one for earlier in held for one in _people(earlier, items.format)}
+    if again := sorted({name for name, _ in known & _people(new, items.format)}):
         warnings.append(
             f"The study already has other trials of {', '.join(again[:5])}"
             f"{' and others' if len(again) > 5 else ''}. These will be added to them. If they are "
@@ -60,13 +71,18 @@ def without_repeats(
     return dataclasses.replace(trials, frame=new, left_out=left_out, warnings=tuple(warnings))
 
 
+def _people(trials: pd.DataFrame, trial_format: TrialFormat) -> set[tuple[str, ...]]:
+    """Each name, with its experiment."""
+    who = trials.reindex(columns=[trial_format.person, "experiment"], fill_value="")
+    return set(who.drop_duplicates().itertuples(index=False, name=None))
+
+
 def check_fit(db: Session, study: Study, new: pd.DataFrame) -> None:
     """Refuse trials that contradict the study's, such as an item in a second category."""
     held = study_trials(db, study, "all").frame
     if len(held) and len(new):
-        if count_trials(db, study, "all"):
-            new = StudyItems(db, study).respelled(new)
-        reconciled([held, new], get_paradigm(study.paradigm).format)
+        items = StudyItems(db, study)
+        items.reconciled([held, items.respelled(new) if count_trials(db, study, "all") else new])
 
 
 def check_names(db: Session, study: Study, people: list[str]) -> None:
@@ -85,7 +101,7 @@ def describe(db: Session, study: Study, trials: TrialTable) -> Preview:
     sample = [as_text(column) for _, column in frame.head(SAMPLE_ROWS).items()]
     times = frame["rt_s"].dropna() if "rt_s" in frame else pd.Series()
     return Preview(
-        participants=len(people),
+        participants=len(trial_format.people(people_apart(frame, trial_format).frame)),
         models=sorted(set(frame[trial_format.person].unique()) - set(people)),
         items=len(items),
         images=len(trials.stimuli) if trials.stimuli and not study.stimulus_set else 0,
@@ -108,7 +124,7 @@ def _cautions(
             "names as they are, so replace them first, or take names from another column."
         )
     if study.stimulus_set:
-        index = NameIndex(item_table(db, study.stimulus_set)["item"], "the study's stimulus set")
+        index = NameIndex(StudyItems(db, study).names, "the study's stimulus set")
     elif trials.stimuli:
         index = NameIndex(trials.stimuli.names, "the upload's images")
     else:

@@ -8,12 +8,11 @@ import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from popout.paradigms.registry import get_paradigm
 from popout.storage.database import commit_and_make_way
 from popout.storage.tables.imports import Import, ImportChunk, ImportState
 from popout.storage.tables.studies import Study
+from popout.trials.items import StudyItems
 from popout.trials.participants import Participants
-from popout_analysis.reading import reconciled
 from popout_analysis.reading.table import kept_rows
 
 _CHUNK_ROWS = {"trials": 50_000, "images": 50, "items": 50_000}
@@ -57,7 +56,7 @@ def imported_frame(
     chunks = [chunk for one in stored_ids(db, study.id) for chunk in read_chunks(db, one)]
     if not chunks:
         return None
-    trials = reconciled(chunks, get_paradigm(study.paradigm).format).frame
+    trials = StudyItems(db, study).reconciled(chunks).frame
     simulated = np.asarray(trials.get("simulated", np.zeros(len(trials), dtype=bool)))
     wanted = simulated == (participants == "simulated")
     if participants != "all" and not wanted.all():

@@ -7,7 +7,8 @@ from starlette.datastructures import UploadFile
 
 from popout.stimulus_sets.uploads import MAX_FILE_BYTES, uploaded_files
 from popout.trials.imports.images import with_images
-from popout_analysis.reading import NamedBytes, ReadOptions, TrialFormat, TrialTable, read_trials
+from popout.trials.items import StudyItems
+from popout_analysis.reading import NamedBytes, ReadOptions, TrialTable, read_trials
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import ITEM_TABLE, is_image_name
 from popout_stimuli.tables import MAX_BYTES
@@ -15,7 +16,7 @@ from popout_stimuli.tables.sources import check_bytes
 
 
 def read_upload(
-    uploads: Sequence[UploadFile], trial_format: TrialFormat, options: ReadOptions
+    uploads: Sequence[UploadFile], items: StudyItems, options: ReadOptions
 ) -> TrialTable:
     """The trials in an upload. Several files, or an archive, are read as a folder would be."""
     files = uploaded_files(uploads, MAX_BYTES)
@@ -27,16 +28,16 @@ def read_upload(
     if large := [file.name for file in pictures if file.size > MAX_FILE_BYTES]:
         raise LimitError(f"{large[0]} is over the limit of {MAX_FILE_BYTES // 2**20} MB an image.")
     tables = [NamedBytes(file.name, file.read()) for file in others]
-    table = read_trials(tables, trial_format, options, as_folder=len(tables) > 1)
-    items = [one for one in tables if PurePosixPath(one.name).name.lower() == ITEM_TABLE]
-    return with_images(table, trial_format, {file.name: file.read for file in pictures}, items)
+    images = items.names or [file.name for file in pictures]
+    table = read_trials(tables, items.format, options, as_folder=len(tables) > 1, images=images)
+    item_tables = [one for one in tables if PurePosixPath(one.name).name.lower() == ITEM_TABLE]
+    return with_images(
+        table, items.format, {file.name: file.read for file in pictures}, item_tables
+    )
 
 
-def read_paths(
-    paths: Sequence[Path], trial_format: TrialFormat, options: ReadOptions
-) -> TrialTable:
+def read_paths(paths: Sequence[Path], items: StudyItems, options: ReadOptions) -> TrialTable:
     """The trials in files and folders, as an upload of the same would give them."""
-    table = read_trials(paths, trial_format, options)
     folders = [path for path in paths if path.is_dir()]
     files = {
         path.relative_to(folder if len(folders) == 1 else folder.parent).as_posix(): path
@@ -44,7 +45,8 @@ def read_paths(
         for path in sorted(folder.rglob("*"))
     }
     pictures = {name: path for name, path in files.items() if is_image_name(name)}
-    items = [
+    table = read_trials(paths, items.format, options, images=items.names or pictures)
+    item_tables = [
         NamedBytes(n, p.read_bytes()) for n, p in files.items() if p.name.lower() == ITEM_TABLE
     ]
-    return with_images(table, trial_format, pictures, items)
+    return with_images(table, items.format, pictures, item_tables)

@@ -3,6 +3,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 import sqlalchemy as sa
 from bs4 import BeautifulSoup
@@ -248,3 +249,44 @@ def test_the_export_page_offers_simulated_trials_where_only_those_were_imported(
     assert "1 simulated" in client.get(f"{page}/import/{batch['id']}").text
     chosen = BeautifulSoup(client.get(f"{page}/export").text, "html.parser")
     assert chosen.select_one("[name=participants] [selected]")["value"] == "simulated"
+
+
+@on_sqlite
+def test_networks_are_no_participants(client):
+    study = new_study(client, "recognition")
+    rows = (
+        "observer,kind,item,category,response\nann,human,1.png,dog,dog\nnet,model,1.png,dog,dog\n"
+    )
+    preview = upload(client, study, rows).json()["preview"]
+    assert (preview["participants"], preview["models"]) == (1, ["net"])
+    assert client.get(f"{study}/methods").json()["counts"]["imported_participants"] == 1
+    bids = zipfile.ZipFile(io.BytesIO(client.get(f"{study}/exports/bids").content))
+    assert bids.read("participants.tsv") == b"participant_id\tname\nsub-001\tann\n"
+    assert b"\nnet,model," in bids.read("derivatives/models/trials.csv")
+
+
+@on_sqlite
+def test_a_files_facts_are_kept_and_tell_its_trials_apart(client):
+    study = new_study(client, "recognition")
+
+    def send(*durations):
+        rows = "".join(f"ann;{n}.png;dog;dog;{ms}\n" for n, ms in enumerate(durations))
+        return upload(client, study, "observer;item;category;response;duration\n" + rows).json()
+
+    assert [send(*one)["trials"] for one in (("0.5", 2), (4, 8), ("0,50", "2,0"))] == [2, 2, 0]
+    exported = pd.read_csv(io.StringIO(client.get(f"{study}/exports/trials").text))
+    assert exported["duration"].tolist() == [0.5, 2, 4, 8]
+
+
+@on_sqlite
+def test_a_second_experiments_s01_is_another_person_also_after_its_file_grows(client, study):
+    def rows(pair, *times):
+        return HEADER + "".join(f"{who},{pair},{rt}\n" for who in ("s01", "s02") for rt in times)
+
+    upload(client, study, rows("a,b", 1))
+    (warning,) = upload(client, study, rows("c,d", 2)).json()["preview"]["warnings"]
+    assert 'another experiment, "trials (2)"' in warning
+    assert upload(client, study, rows("c,d", 2, 3)).json()["trials"] == 2
+    bids = zipfile.ZipFile(io.BytesIO(client.get(f"{study}/exports/bids").content))
+    people = [pd.read_csv(bids.open(n), sep="\t") for n in bids.namelist() if n.endswith("beh.tsv")]
+    assert [one["rt_s"].tolist() for one in people] == [[1], [1], [2, 3], [2, 3]]
