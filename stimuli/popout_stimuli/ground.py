@@ -18,7 +18,7 @@ Box = tuple[int, int, int, int]
 
 _TRANSPARENT = -1
 _COLOURS_KEPT = 8  # of each border, so that memory does not grow with photographs
-_COPIED_PX = 2048
+_COPIED_PX = 2048  # the longest side of a crop that is made at full size before it is shrunk
 NOISE = 12  # grey levels by which JPEG compression disturbs a plain ground
 
 

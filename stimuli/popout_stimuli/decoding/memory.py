@@ -12,7 +12,7 @@ Rectangle = tuple[int, int, int, int]
 SMALL_PX = 2048**2
 
 # glibc keeps each thread's freed blocks of up to 32 MiB, and Pillow's are 16 MiB by default.
-Image.core.set_block_size(64 * 2**20)
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 
 class Budget:

@@ -64,7 +64,7 @@ def _conversion(profile: bytes, fitting: tuple[str, ...]) -> Conversion | None:
     greys = tuple(exact.apply(ramp).getchannel("G").tobytes())
     change, colours = np.abs(np.subtract(greys, UNCHANGED)).max(), {}
     if mode == "RGB":
-        moved = np.subtract(exact.apply(Image.fromarray(_SOME_COLOURS)), _SOME_COLOURS, dtype=int)
+        moved = np.array(exact.apply(Image.fromarray(_SOME_COLOURS)), dtype=int) - _SOME_COLOURS
         change = max(change, np.abs(moved).max())
         colours = {own: ImageCms.buildTransform(source, srgb, own, own) for own in ("RGB", "RGBA")}
     # The many profiles of sRGB differ by rounding, which must not touch a calibrated stimulus.

@@ -47,7 +47,7 @@ class Photographer:
         """The view's file. It raises `BlankError` where nothing differs from the ground."""
         ground = self._ground(item)
         picture = self._picture(rotation, ground, self._quality)
-        if np.abs(np.subtract(picture, ground, dtype=np.int16)).max() <= NOISE:
+        if np.abs(np.array(picture, dtype=np.int16) - np.array(ground)).max() <= NOISE:
             raise BlankError(
                 f"{item} would be blank. Its object is transparent, has the colour of the "
                 "background, or is flat and seen edge-on."
@@ -57,7 +57,7 @@ class Photographer:
         picture.save(file, "PNG", pnginfo=notes)
         return file.getvalue()
 
-    def made(self, file: bytes, item: str, rotation: Floats) -> bool:
+    def is_current(self, file: bytes, item: str, rotation: Floats) -> bool:
         """Whether the file is whole, and is what `png` would give."""
         try:
             return images.decode(file, item).info.get(_RECIPE_KEY) == self._recipe(item, rotation)

@@ -125,7 +125,8 @@ def render_rotations(
             for done, (axis, angle) in enumerate(views, start=number * len(views) + 1):
                 path, rotation = out / _item(solid, axis, angle), pose(solid, axis, angle)
                 if not (
-                    path.is_file() and photographer.made(path.read_bytes(), path.name, rotation)
+                    path.is_file()
+                    and photographer.is_current(path.read_bytes(), path.name, rotation)
                 ):
                     write_whole(path, photographer.png(path.name, rotation))
                     new += 1

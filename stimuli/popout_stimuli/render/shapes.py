@@ -23,21 +23,21 @@ class Shapes:
         self._bsdfs: dict[tuple[Material, bool, bool, bool], Any] = {}
         self._smooth: list[_SmoothMesh] = []
 
-    def face(self, viewer: Floats) -> None:
+    def bend_normals(self, viewer: Floats) -> None:
         """Prepare the meshes to be seen from this point."""
         for mesh in self._smooth:
-            mesh.face(viewer)
+            mesh.bend_normals(viewer)
 
     def mesh(self, surface: Surface, vertices: Floats) -> Any:
         """The surface, with these vertices in place of its own."""
         material = surface.material
         textured = material.texture is not None and surface.uv is not None
-        painted = None
+        colours = None
         if surface.colours is not None and surface.colours.min() < 1:
-            painted = np.clip(surface.colours * material.colour, 0, 1)
-            painted[:, 3] = _opacity(painted[:, 3], material)
-        faded = painted is not None and bool(painted[:, 3].min() < 1)
-        key = (material, textured, painted is not None, faded)
+            colours = np.clip(surface.colours * material.colour, 0, 1)
+            colours[:, 3] = _opacity(colours[:, 3], material)
+        vertex_alpha = colours is not None and bool(colours[:, 3].min() < 1)
+        key = (material, textured, colours is not None, vertex_alpha)
         if key not in self._bsdfs:
             self._bsdfs[key] = mi.load_dict(self._bsdf(*key), parallel=False)
 
@@ -61,20 +61,24 @@ class Shapes:
             values["vertex_normals"] = _flat(normals)
             self._smooth.append(_SmoothMesh(values, vertices, surface.faces, normals))
         values.update()
-        if painted is not None:
-            mesh.add_attribute("vertex_rgb", 3, painted[:, :3].ravel().tolist())
+        if colours is not None:
+            mesh.add_attribute("vertex_rgb", 3, colours[:, :3].ravel().tolist())
             for index, channel in enumerate("rgba"):
-                mesh.add_attribute(f"vertex_{channel}", 1, painted[:, index].tolist())
+                mesh.add_attribute(f"vertex_{channel}", 1, colours[:, index].tolist())
         return mesh
 
-    def _bsdf(self, material: Material, textured: bool, painted: bool, faded: bool) -> Plugin:
-        factor = np.clip((1, 1, 1, 1) if painted else material.colour, 0, 1).astype(np.float32)
-        opacities: list[Plugin | float] = [_attribute("a")] if faded else []
+    def _bsdf(
+        self, material: Material, textured: bool, vertex_colours: bool, vertex_alpha: bool
+    ) -> Plugin:
+        factor = np.clip((1, 1, 1, 1) if vertex_colours else material.colour, 0, 1).astype(
+            np.float32
+        )
+        opacities: list[Plugin | float] = [_attribute("a")] if vertex_alpha else []
         if textured and material.texture is not None:
             texels = _LINEAR[material.texture[..., :3]] * factor[:3]
             bsdf = (
                 _tinted(texels, material)
-                if painted
+                if vertex_colours
                 else _paint(_bitmap(texels, material), material)
             )
             alpha = _opacity(material.texture[..., 3:] * (factor[3] / 255), material)
@@ -82,7 +86,7 @@ class Shapes:
                 opacities.append(_bitmap(alpha, material))
         else:
             plain = {"type": "rgb", "value": factor[:3].tolist()}
-            bsdf = _paint(_attribute("rgb") if painted else plain, material)
+            bsdf = _paint(_attribute("rgb") if vertex_colours else plain, material)
             if (opacity := float(_opacity(factor[3:], material)[0])) < 1:
                 opacities.append(opacity)
         # Users' meshes often have faces that point inwards.
@@ -105,7 +109,7 @@ class _SmoothMesh:
         self._outwards[np.vecdot(self._outwards, normals[faces.T].sum(axis=0)) < 0] *= -1
         self._offsets = np.vecdot(self._outwards, a)
 
-    def face(self, viewer: Floats) -> None:
+    def bend_normals(self, viewer: Floats) -> None:
         seen = np.zeros(len(self._vertices), dtype=bool)
         seen[self._faces[self._outwards @ viewer > self._offsets]] = True
         towards = viewer - self._vertices

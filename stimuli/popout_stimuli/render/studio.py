@@ -66,7 +66,7 @@ class Studio:
     def photograph(self, rotation: Floats, size_px: int, samples_per_lamp: int) -> Floats:
         """The rotated object in linear RGBA, with colours multiplied by alpha."""
         # The viewer goes round the object instead, which spares rebuilding the scene.
-        self._shapes.face(rotation[2] * _DISTANCE)
+        self._shapes.bend_normals(rotation[2] * _DISTANCE)
         self._scene.light(rotation)
         picture = np.zeros((size_px, size_px, 4), dtype=np.float32)
         samples = len(_LAMPS) * samples_per_lamp

@@ -42,7 +42,7 @@ class Assets:
         on the author's machine, so its last part is tried as well.
         """
         given = PurePosixPath(name.strip().strip('"').replace("\\", "/"))
-        for tail, head in itertools.product((given, given.name), (start, "")):
+        for tail, head in itertools.product((str(given), given.name), (start, "")):
             path = (self._folder / head / tail).resolve()
             if any(map(path.is_relative_to, self._allowed)) and path.is_file():
                 return self._read(path)

@@ -42,7 +42,7 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
     if manifest is None and (folder / MANIFEST).is_file():
         manifest = folder / MANIFEST
     if manifest is not None:
-        solids |= _faced(solids, manifest, f"{folder}/")
+        solids |= _turned_by_manifest(solids, manifest, f"{folder}/")
     return list(solids.values())
 
 
@@ -71,7 +71,7 @@ def _is_mesh(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
-def _faced(solids: dict[str, Solid], manifest: Path, place: str) -> dict[str, Solid]:
+def _turned_by_manifest(solids: dict[str, Solid], manifest: Path, place: str) -> dict[str, Solid]:
     """The objects that the manifest lists, by file, facing as it says."""
     table = tables.read_csv(manifest, _COLUMNS).rename(columns=tables.column_key)
     if "object" not in table or table.columns.has_duplicates or not set(_COLUMNS[1:]) & set(table):

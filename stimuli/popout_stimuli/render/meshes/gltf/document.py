@@ -49,7 +49,7 @@ class Document:
             rows = self._rows(where, (changed, 1), np.dtype(_TYPES[where["componentType"]]))
             values[rows.ravel()] = self._rows(sparse["values"], (changed, width), kind)
         if kind.kind != "f" and (fractions or spec.get("normalized")):
-            return np.maximum(values / np.iinfo(kind).max, -1)
+            values = np.maximum(values / np.iinfo(kind).max, -1)
         return values
 
     def image(self, index: int) -> bytes:
