@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib import import_module
+from ipaddress import IPv4Network
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ MAX_PARTICIPANTS, MAX_SECONDS = 2000, 600
 PAIRS = 310  # two trials each: enough for the longest run
 PLAIN_CLIENTS, PLAIN_TRIALS = 10, 200
 POSITIONS = np.random.default_rng(0).uniform(-9, 9, (16, 2)).round(3).tolist()
+_ADDRESSES = IPv4Network("198.18.0.0/15").hosts()  # set aside for benchmarks; only ever a header
 
 
 class Browser:
@@ -49,6 +51,7 @@ class Browser:
 
     def __init__(self) -> None:
         self.token = ""
+        self.address = next(_ADDRESSES)  # one address may start only so many empty sessions
         self.cells: list[int] = []
         self.saved = 0
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
@@ -69,7 +72,7 @@ class Browser:
         head = (
             f"{'POST' if content else 'GET'} {path} HTTP/1.1\r\nhost: 127.0.0.1\r\n"
             f"authorization: Bearer {self.token}\r\ncontent-type: application/json\r\n"
-            f"content-length: {len(content)}\r\n\r\n"
+            f"x-forwarded-for: {self.address}\r\ncontent-length: {len(content)}\r\n\r\n"
         )
         writer.write(head.encode() + content)
         reply = await reader.readuntil(b"\r\n\r\n")

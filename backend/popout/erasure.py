@@ -5,16 +5,19 @@ from sqlalchemy.orm import Session, load_only
 
 from popout.accounts import audit
 from popout.analyses import erasing
-from popout.errors import ConflictError
-from popout.storage.base import now
+from popout.errors import ConflictError, ForbiddenError
+from popout.sessions import outcomes, tokens
+from popout.sessions.protocol import Exit
+from popout.sessions.running import locked_session
 from popout.storage.database import commit_and_make_way, leave_no_trace, lock
-from popout.storage.tables.accounts import Account
+from popout.storage.tables.accounts import Account, AuditEntry
 from popout.storage.tables.imports import Import, ImportState
 from popout.storage.tables.recruiting import Recruit
 from popout.storage.tables.sessions import (
     SessionRecord,
     SessionRun,
     SessionStatus,
+    SessionToken,
     StudySession,
 )
 from popout.storage.tables.studies import Status, Study
@@ -24,14 +27,25 @@ from popout.trials.imports import preview, stored
 from popout.trials.imports import service as imports
 
 
+def withdraw_with_token(db: Session, token: SessionToken) -> Exit:
+    """From the participant's page. Someone who had finished keeps their code."""
+    if not tokens.may_withdraw(db, token):
+        raise ForbiddenError(
+            "Only the browser in which you agreed to take part can erase your answers. "
+            "Open the study there, or ask the researcher."
+        )
+    link, (_, session) = tokens.link_of(db, token), locked_session(db, token.session_id)
+    earned = outcomes.exit_of(db, session)  # SONA's holds an ID that is about to be erased
+    withdraw(db, session.id, link.maker if link else None)
+    return earned or outcomes.exit_of(db, session) or Exit()
+
+
 def withdraw(db: Session, session_id: int, by: Account | None = None) -> StudySession:
     """Erase their trials, answers and IDs, and the results that hold their rows.
 
     What stays is the record of consent, and the status that makes late uploads be discarded.
     """
-    session = db.get_one(StudySession, session_id)
-    lock(db, db.get_one(Study, session.study_id))  # always before its sessions, against deadlock
-    lock(db, session)
+    _, session = locked_session(db, session_id)
     if session.status == SessionStatus.WITHDRAWN:
         return session
     erasing.erase_results_of_session(db, session)
@@ -42,10 +56,20 @@ def withdraw(db: Session, session_id: int, by: Account | None = None) -> StudySe
     db.execute(
         sa.update(Recruit).filter_by(session_id=session.id).values(recruiter_id=None, details={})
     )
-    session.status, session.ended_at, session.excluded_reason = SessionStatus.WITHDRAWN, now(), None
+    _forget_reasons(db, session.study_id, session.participant)
+    outcomes.end(session, SessionStatus.WITHDRAWN)
+    session.excluded_reason, session.trials_erased = None, bool(session.tally.get("trials"))
     session.tally, session.slots = {}, bytes(len(session.slots))
     audit.record(db, by, "session.withdraw", session.study_id, participant=session.participant)
     return session
+
+
+def _forget_reasons(db: Session, study_id: int, participant: str | None = None) -> None:
+    """An exclusion's reason may name the person. That they were excluded stays in the log."""
+    exclusions = AuditEntry.action.in_(["session.exclude", "session.include"])
+    for entry in db.scalars(sa.select(AuditEntry).filter_by(study_id=study_id).where(exclusions)):
+        if participant in (None, entry.details["participant"]):
+            entry.details = {"participant": entry.details["participant"]}
 
 
 def delete_study(db: Session, account: Account, study: Study) -> None:
@@ -63,6 +87,7 @@ def delete_study(db: Session, account: Account, study: Study) -> None:
         commit_and_make_way(db)
     erasing.erase_results_of_study(db, study.id)  # any made meanwhile, from the trials then left
     leave_no_trace(db)
+    _forget_reasons(db, study.id)
     db.delete(study)
 
 

@@ -2,10 +2,13 @@
 
 import io
 import secrets
+from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 from PIL import Image
 
+from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Status, Study
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
@@ -25,6 +28,36 @@ TIMING = {
     "clock_offset_ms": 41.2, "lost_focus": False, "left_fullscreen": False,
 }  # fmt: skip
 SIZE = {"method": "card", "px_per_deg": 40.0, "distance_cm": 60.0, "scale": 1.0}
+
+PROLIFIC = {
+    "entry": "prolific",
+    "prolific": {
+        "completed_code": "DONE",
+        "screened_out_code": "OUT",
+        "unsuitable_device_code": "DEVICE",
+        "no_consent_code": "NO",
+    },
+}
+
+
+def from_prolific(name):
+    return {"PROLIFIC_PID": name, "STUDY_ID": "77aa", "SESSION_ID": f"submission-of-{name}-0b1d4e"}
+
+
+def refusal(response):
+    assert response.status_code == 409
+    return response.json()["error"]["code"]
+
+
+def key_of(link):
+    return link["url"].partition("#key=")[2]
+
+
+def let_time_pass(storage, minutes):
+    with storage.transaction() as db:
+        for session in db.scalars(sa.select(StudySession)):
+            session.started_at -= timedelta(minutes=minutes)
+            session.last_seen_at -= timedelta(minutes=minutes)
 
 
 def greys(count):
@@ -107,6 +140,11 @@ class Participant:
 
     def send(self, *records):
         return self.post("trials", trials=records).raise_for_status().json()
+
+    def begin(self):
+        """Send a first trial."""
+        self.send(self.record(0))
+        return self
 
     def close(self):
         return self.post("close", counts={self.run["run"]: self.made}).raise_for_status().json()

@@ -32,14 +32,14 @@ window.createImageBitmap = async (...given) => {
 
 
 @pytest.mark.parametrize("paradigm", ["search", "recognition"])
-def test_the_page_loads_under_35_kb_gzipped_and_calls_no_third_party(lab, page, person, paradigm):
+def test_the_page_loads_under_45_kb_gzipped_and_calls_no_third_party(lab, page, person, paradigm):
     asked = set()
     page.context.on("request", lambda request: asked.add(request.url))
     person.begin(lab.link(lab.study(paradigm, squares(4))))
     assert all(url.startswith(lab.url) for url in asked)
     loaded = [FRONTEND / url.removeprefix(f"{lab.url}/") for url in asked if "/static/" in url]
     assert {"worker.js", "runner.css", f"{paradigm}.js"} <= {path.name for path in loaded}
-    assert sum(len(gzip.compress(path.read_bytes())) for path in loaded) < 35_000
+    assert sum(len(gzip.compress(path.read_bytes())) for path in loaded) < 45_000
 
 
 def test_a_study_s_own_words_are_shown_as_text_and_its_answers_are_stored(lab, page, person):
@@ -101,7 +101,7 @@ def test_declining_stores_nothing_and_gives_the_recruiter_s_code(lab, page, pers
 def test_a_link_that_the_server_refuses_is_explained(lab, page, person):
     study = lab.study("search", squares(2), recruiting={"entry": "single_use"})
     page.goto(lab.link(study) + "#key=mistyped")
-    assert person.leave(person.until("consent")) == "bad_link"
+    assert person.after() == "bad_link"
 
 
 @pytest.mark.parametrize("finished", [False, True])

@@ -81,7 +81,7 @@ def test_trials_not_yet_uploaded_survive_a_killed_browser(lab, playwright, tmp_p
         person = Participant(reopened.pages[0])
         person.begin(lab.link(study))
         person.finish()
-    assert [t["item"] for t in lab.trials(study) if t["run"] == 1 and t["response"]] == answered
+    assert [t["target"] for t in lab.trials(study) if t["run"] == 1 and t["response"]] == answered
     assert [session["status"] for session in lab.sessions(study)] == ["complete"]
 
 
@@ -150,6 +150,6 @@ def test_a_shared_computer_keeps_people_apart_and_delivers_what_one_left(lab, pa
     page.unroute(UPLOADS)
     assert sign_in("B2") == "consent"
     person.proceed()
-    assert [trial["item"] for trial in lab.wait_for_trials(study, 1)] == [left_behind.target]
+    assert [trial["target"] for trial in lab.wait_for_trials(study, 1)] == [left_behind.target]
     assert sign_in("A1") == "resume"
     assert len(lab.sessions(study)) == 2

@@ -1,10 +1,9 @@
-import sqlalchemy as sa
 from fastapi import APIRouter
 
 from popout.accounts.access import CurrentAccount
 from popout.sessions import links
 from popout.sessions.schemas import Invitation, LinkOut, LinksIn, NewLink
-from popout.storage.tables.recruiting import LinkKey, Purpose
+from popout.storage.tables.recruiting import Purpose
 from popout.studies.access import EditableStudy
 from popout.studies.invitation import public_link
 from popout.studies.wording import editable_texts
@@ -30,14 +29,13 @@ def create_links(
 
 @router.get("/links")
 def list_links(study: EditableStudy, db: Database, paging: Paging) -> Page[LinkOut]:
-    """Which personal links have been used, and for which session."""
-    query = sa.select(LinkKey).filter_by(study_id=study.id)
-    return paging.fetch(db, query, LinkKey.id, LinkOut.model_validate)
+    """Which personal links there are, who made them, and which session each leads to."""
+    return links.list_links(db, study, paging)
 
 
 @router.delete("/links/{link_id}", status_code=204)
 def revoke_link(study: EditableStudy, link_id: Id, account: CurrentAccount, db: Database) -> None:
-    """Make a personal link stop working. A session that it started is kept."""
+    """Make a personal link stop working. A session that it started goes on in its own browser."""
     links.revoke_link(db, account, study, link_id)
 
 

@@ -11,12 +11,15 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
-from popout.sessions.assignments import Assignment, bearer_token, find_assignment
-from popout.sessions.protocol import MAX_UPLOAD_TRIALS, Receipt
+from popout.sessions.assignments import Assignment, assignment_of
+from popout.sessions.protocol import MAX_UPLOAD_TRIALS, Receipt, Status
+from popout.sessions.running import locked_session, status_with_place
 from popout.sessions.saving import Upload
 from popout.sessions.scoring import judge
+from popout.sessions.tokens import bearer_token, find_token
 from popout.sessions.writer import Writer
 from popout.storage.database import Storage
+from popout.storage.tables.sessions import StudySession
 from popout_stimuli.errors import InputError, LimitError
 
 ASSIGNMENT_CACHE_BYTES = 256 * 2**20
@@ -60,17 +63,27 @@ async def save_trials(request: Request) -> Response:
     assignment = state.assignments.get(token)
     if assignment is None:
         async with state.database_turns:
-            assignment = state.assignments[token] = await run_in_threadpool(
-                _find_assignment, state.storage, token
-            )
+            assignment, lasts = await run_in_threadpool(_look_up, state.storage, token)
+        if lasts:
+            state.assignments[token] = assignment
     trials = [judge(assignment, sent) for sent in _sent_trials(await request.body())]
     receipt = await state.writer.save(Upload(assignment, trials))
+    if receipt["status"] == "full":
+        async with state.database_turns:
+            receipt["status"] = await run_in_threadpool(_seek_place, state.storage, assignment)
     return Response(orjson.dumps(receipt), media_type="application/json")
 
 
-def _find_assignment(storage: Storage, token: str) -> Assignment:
+def _look_up(storage: Storage, secret: str) -> tuple[Assignment, bool]:
+    """With whether the token lasts. One that came through a link may end at any moment."""
     with storage.session() as db:
-        return find_assignment(db, token)
+        token = find_token(db, secret)
+        return assignment_of(db, db.get_one(StudySession, token.session_id)), token.link_id is None
+
+
+def _seek_place(storage: Storage, assignment: Assignment) -> Status:
+    with storage.transaction() as db:
+        return status_with_place(db, *locked_session(db, assignment.session_id))
 
 
 def _sent_trials(body: bytes) -> list[Any]:

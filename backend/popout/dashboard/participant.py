@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from popout.api.taking_part import LinkedStudy
+from popout.api.taking_part import ClientAddress, LinkedStudy
 from popout.sessions.starting import study_info
 from popout.web.dependencies import Database
 from popout.web.templates import render
@@ -18,7 +18,11 @@ router = APIRouter()
 
 
 @router.get("/s/{code}")
-def participant_page(study: LinkedStudy, request: Request, db: Database) -> HTMLResponse:
-    page = render(request, "participant/page.html", study=study_info(db, study).model_dump())
+def participant_page(
+    study: LinkedStudy, request: Request, address: ClientAddress, db: Database
+) -> HTMLResponse:
+    page = render(
+        request, "participant/page.html", study=study_info(db, study, address).model_dump()
+    )
     page.headers.update(_ISOLATED)
     return page

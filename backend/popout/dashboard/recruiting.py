@@ -20,6 +20,7 @@ from popout.studies.wording import editable_texts, edits
 from popout.trials.exports.frames import frame_response
 from popout.web.dependencies import BaseUrl, Database, Id
 from popout.web.forms import Form, Posted, refused
+from popout.web.paging import Paging
 from popout.web.schemas import validated
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import PopoutError
@@ -79,6 +80,20 @@ def save_texts_page(
     texts = edits(editable_texts(db, study), posted)
     change_study(db, account, study, StudyChange(recruiting={"texts": texts}))
     return redirect(f"/studies/{study.id}/recruiting/texts?saved")
+
+
+@router.get("/recruiting/links")
+def links_page(study: EditableStudy, request: Request, db: Database, paging: Paging) -> Response:
+    page = links.list_links(db, study, paging, newest_first=True)
+    return render(request, "recruiting/links.html", study=study, page=page)
+
+
+@router.post("/recruiting/links/{link_id}/revoke")
+def revoke_link_page(
+    study: EditableStudy, link_id: Id, account: CurrentAccount, db: Database
+) -> Response:
+    links.revoke_link(db, account, study, link_id)
+    return redirect(f"/studies/{study.id}/recruiting/links")
 
 
 @router.post("/recruiting/links")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.sessions.queries import TOOK_PART
 from popout.storage.tables.imports import Import, ImportState
 from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
@@ -27,7 +28,9 @@ def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Count
         sa.func.sum(StudySession.tally[name].as_integer())
         for name in ("sound", "correct", "spoiled")
     ]
-    query = sa.select(*groups, sa.func.count(), *totals).where(StudySession.study_id.in_(study_ids))
+    query = sa.select(*groups, sa.func.count(), *totals).where(
+        StudySession.study_id.in_(study_ids), TOOK_PART
+    )
     found = db.execute(query.group_by(*groups)).all()
     for study_id, kind, status, is_excluded, design, sessions, *sums in found:
         # A simulation of settings since changed is no longer in the study.

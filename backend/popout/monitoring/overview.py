@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from popout.monitoring.schemas import Coverage, Overview
 from popout.monitoring.sessions import describer, performance
-from popout.sessions.queries import of_kind
+from popout.sessions.queries import TOOK_PART, of_kind
 from popout.sessions.totals import USABLE, SessionTotals, flagged
 from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
 from popout.storage.tables.studies import Study
@@ -23,18 +23,22 @@ def sessions_query(study: Study, kind: Kind) -> sa.Select[StudySession]:
 
 
 def count_kinds(db: Session, study: Study) -> dict[Kind, int]:
+    """How many have taken part, for each kind of which there is a session."""
     own = (StudySession.study_id == study.id) & query.current(study)
-    counts = sa.select(StudySession.kind, sa.func.count()).where(own).group_by(StudySession.kind)
+    counts = sa.select(StudySession.kind, sa.func.count().filter(TOOK_PART))
+    counts = counts.where(own).group_by(StudySession.kind)
     return dict(db.execute(counts).all())
 
 
 def overview(db: Session, study: Study, kind: Kind) -> Overview:
-    sessions = db.scalars(sessions_query(study, kind)).all()
-    shown = list(map(describer(db, study), sessions))
+    rows = db.execute(sessions_query(study, kind).add_columns(TOOK_PART)).all()
+    sessions, describe = [session for session, _ in rows], describer(db, study)
+    shown = [describe(session) for session, took_part in rows if took_part]
     total = SessionTotals.total([one.tally for one in sessions])
     return Overview(
         **performance(total) | {"missing": sum(one.missing for one in shown)},
         states=Counter(one.state for one in shown),
+        empty=len(sessions) - len(shown),
         excluded=sum(one.excluded_reason is not None for one in shown),
         likely_guessing=sum(one.likely_guessing and one.excluded_reason is None for one in shown),
         imported_trials=imported_count(db, study.id),

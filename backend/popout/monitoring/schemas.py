@@ -6,7 +6,7 @@ from pydantic import Field, Json
 from popout.storage.tables.sessions import Kind
 from popout.web.schemas import In, Name, Out
 
-State = Literal["active", "abandoned", "complete", "screened_out", "withdrawn"]
+State = Literal["active", "abandoned", "complete", "screened_out", "unsuitable", "withdrawn"]
 
 
 class Performance(Out):
@@ -15,7 +15,7 @@ class Performance(Out):
     accuracy: float | None = Field(examples=[0.96])
     """Over unspoiled trials of the main phase. No answer counts as wrong."""
     mean_rt_s: float | None = Field(examples=[1.21])
-    """Over those that were correct."""
+    """Over those answers that were not wrong."""
     unanswered: int
     too_fast: int
     spoiled: int
@@ -32,7 +32,8 @@ class SessionOut(Performance):
     participant: str = Field(examples=["P001-7c2e"])
     kind: Kind
     state: State
-    """An `abandoned` session has been silent too long to hold its place, and can still resume."""
+    """An `abandoned` session has been silent too long to hold its place, and can resume if there
+    is room. An `unsuitable` one was left because the pictures did not fit the screen."""
     share: int
     started_at: datetime
     last_seen_at: datetime
@@ -68,8 +69,9 @@ class SessionDetail(SessionOut):
     recruiter_id: str | None
     """Always null for an analyst."""
     runs: list[RunOut]
+    """The first fifty."""
     refused_uploads: list[RefusedOut]
-    """The first hundred."""
+    """The first fifty."""
 
 
 class TrialOut(Out):
@@ -113,6 +115,9 @@ class Overview(Performance):
     """Totals over all the sessions, excluded ones too. Coverage counts only those analysed."""
 
     states: dict[State, int] = Field(examples=[{"active": 2, "complete": 12}])
+    """Of participants, which a session is from its first trial on."""
+    empty: int
+    """Sessions that have sent no trial."""
     excluded: int
     likely_guessing: int
     """Sessions that look like it and have not been excluded."""

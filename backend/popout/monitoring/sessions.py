@@ -22,18 +22,19 @@ from popout.storage.tables.studies import Role, Study
 from popout.storage.tables.trials import RefusedUpload
 from popout.studies.designs import design_of
 from popout.studies.invitation import recruiting_of
+from popout_analysis.too_fast import is_often_too_fast
 
 GUESSING_MIN_TRIALS = 30
 GUESSING_Z = 2.33  # one-sided 1%: of those who only guess, 99 in 100 are flagged
-GUESSING_TOO_FAST = 0.1
+LISTED = 50  # of a session's page loads, and of its refused uploads
 
 
 def performance(tally: SessionTotals) -> dict[str, Any]:
     """The fields of a `Performance`."""
     return {
         "trials": tally.trials,
-        "accuracy": _share(tally.correct, tally.sound),
-        "mean_rt_s": _share(tally.correct_rt_ms / 1000, tally.correct),
+        "accuracy": tally.accuracy,
+        "mean_rt_s": tally.mean_rt_s,
         "unanswered": tally.unanswered,
         "too_fast": tally.too_fast,
         "spoiled": tally.spoiled,
@@ -44,12 +45,16 @@ def performance(tally: SessionTotals) -> dict[str, Any]:
     }
 
 
-def is_likely_guessing(tally: SessionTotals, chance: float) -> bool:
+def is_likely_guessing(tally: SessionTotals, chance: float | None) -> bool:
     """Not reliably above chance, or often too fast to have looked."""
     if tally.sound < GUESSING_MIN_TRIALS:
         return False
-    z = (tally.correct - tally.sound * chance) / math.sqrt(tally.sound * chance * (1 - chance))
-    return z < GUESSING_Z or tally.too_fast > GUESSING_TOO_FAST * tally.sound
+    if is_often_too_fast(tally.too_fast, tally.sound):
+        return True
+    if chance is None or tally.scored < GUESSING_MIN_TRIALS:
+        return False
+    z = (tally.correct - tally.scored * chance) / math.sqrt(tally.scored * chance * (1 - chance))
+    return z < GUESSING_Z
 
 
 def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]:
@@ -72,7 +77,7 @@ def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]
             block=tally.block,
             done=int(flagged(session.slots, SETTLED).sum()),
             planned=len(session.slots),
-            practice_accuracy=_share(tally.practice_correct, tally.practice),
+            practice_accuracy=tally.practice_accuracy,
             refresh_hz=tally.refresh_hz,
             likely_guessing=is_likely_guessing(tally, chance()),
             excluded_reason=session.excluded_reason,
@@ -86,14 +91,14 @@ def detail(db: Session, study: Study, session: StudySession, role: Role) -> Sess
     recruit = db.get(Recruit, session.id) if role.includes(Role.EDITOR) else None
     runs = sa.select(SessionRun).filter_by(session_id=session.id).order_by(SessionRun.run)
     refused = sa.select(RefusedUpload).filter_by(session_id=session.id)
-    refused = refused.order_by(RefusedUpload.received_at).limit(100)
+    refused = refused.order_by(RefusedUpload.received_at).limit(LISTED)
     return SessionDetail(
         **dict(describer(db, study)(session)),
         consent_version=session.consent_version,
         consent_text=record.consent_text,
         answers=record.answers,
         recruiter_id=recruit.recruiter_id if recruit else None,
-        runs=[RunOut.model_validate(run) for run in db.scalars(runs)],
+        runs=[RunOut.model_validate(run) for run in db.scalars(runs.limit(LISTED))],
         refused_uploads=[RefusedOut.model_validate(upload) for upload in db.scalars(refused)],
     )
 
@@ -110,7 +115,5 @@ def set_exclusion(db: Session, account: Account, session: StudySession, reason: 
             db, account, action, session.study_id, participant=session.participant, reason=why
         )
         session.excluded_reason = reason
-
-
-def _share(part: float, whole: int) -> float | None:
-    return part / whole if whole else None
+        # Someone who is still under way has to get a place again.
+        session.has_place = reason is None and session.status == SessionStatus.COMPLETE

@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass
 
-from fastapi import Request
 from sqlalchemy.orm import Session
 
-from popout.accounts.credentials import digest
-from popout.errors import ConflictError, NotSignedInError
+from popout.errors import ConflictError
 from popout.paradigms.interface import Design
 from popout.paradigms.plans import SlotTable
-from popout.storage.tables.sessions import Kind, SessionRecord, SessionToken, StudySession
+from popout.sessions.tokens import find_token
+from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_digest, design_of
-
-UNKNOWN_TOKEN = "This needs a participant's token, and no session has this one."
 
 
 @dataclass(frozen=True)
@@ -28,18 +25,8 @@ class Assignment:
     plan: SlotTable
 
 
-def bearer_token(request: Request) -> str:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not token:
-        raise NotSignedInError(UNKNOWN_TOKEN)
-    return token
-
-
 def find_assignment(db: Session, token: str) -> Assignment:
-    found = db.get(SessionToken, digest(token))
-    if found is None:
-        raise NotSignedInError(UNKNOWN_TOKEN)
-    return assignment_of(db, db.get_one(StudySession, found.session_id))
+    return assignment_of(db, db.get_one(StudySession, find_token(db, token).session_id))
 
 
 def assignment_of(db: Session, session: StudySession) -> Assignment:

@@ -5,30 +5,38 @@ keys) travel in the link's fragment, `/s/{code}#key=...`, which browsers never s
 holds them. The routes, under `/api/v1`:
 
     GET  /participate/{code}             -> StudyInfo
-    POST /participate/{code}/sessions    StartRequest -> Started, or 409 with a `Refusal` code
+    POST /participate/{code}/arrival     Arrival -> Welcome, before consent is shown
+    POST /participate/{code}/sessions    StartRequest -> Started
     POST /participate/{code}/exit        TurnedAway -> Exit
 
-and, with `Authorization: Bearer <token>` (401 if unknown):
+of which the posts may give 409 with a `Refusal` code.
+With `Authorization: Bearer <token>` (401 if unknown):
 
+    POST /session/standing               Browser -> Standing
     POST /session/runs                   RunRequest -> Run, once for each page load
     GET  /session/blocks/{index}/images  -> each image: a little-endian uint32 length, then a PNG
     POST /session/trials                 {"trials": [TrialRecord, ...]} -> Receipt
     POST /session/close                  Closing -> Closed
-    POST /session/withdraw               -> Exit
+    POST /session/leave                  -> Exit
+    POST /session/withdraw               -> Exit, or 403 unless `Standing.may_withdraw`
 """
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
 from popout.paradigms.records import Count, Phase
 from popout.paradigms.settings import DisplaySettings
 from popout.studies.recruiting import Consent, Entry, Question
 
 MAX_UPLOAD_TRIALS = 200
+MAX_RUNS = 999
+MAX_ENVIRONMENT_BYTES = 2000
 
-Status = Literal["active", "complete", "screened_out", "withdrawn"]
-Refusal = Literal["not_open", "full", "bad_link", "missing_id", "already_taken_part"]
+# With `full`, the session is still active, but has no place and so cannot go on for now.
+Status = Literal["active", "full", "complete", "screened_out", "unsuitable", "withdrawn"]
+Refusal = Literal["not_open", "full", "bad_link", "missing_id", "already_taken_part", "too_many"]
 Line = Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00]*$")]
 
 
@@ -48,7 +56,8 @@ class StudyInfo(Message):
     entry: Entry = Field(description="With `laboratory`, the page asks for the participant's ID.")
     language: str
     minutes: int
-    consent: Consent
+    recruiter_url: str | None = Field(description="Where someone goes who has earned no code.")
+    consent: Consent = Field(description="Send its `version` back exactly as it came.")
     questions: list[Question]
     debrief: str
     texts: dict[str, str] = Field(description="The page's own texts, with the study's edits.")
@@ -56,7 +65,15 @@ class StudyInfo(Message):
     extent_deg: float = Field(description="The side of the square that must fit on the screen.")
 
 
-class Arrival(Message):
+class Browser(Message):
+    client_key: Line | None = Field(
+        None,
+        min_length=16,
+        description="Random, and kept by the browser. It shows that this one gave the consent.",
+    )
+
+
+class Arrival(Browser):
     """What the link carried."""
 
     key: Line | None = Field(None, description="From the fragment, `#key=...`.")
@@ -64,13 +81,15 @@ class Arrival(Message):
     laboratory_id: Line | None = None
 
 
+class Welcome(Message):
+    token: str | None = Field(description="Null for a newcomer, who is to be asked for consent.")
+    study: StudyInfo = Field(description="As it is now.")
+
+
 class StartRequest(Arrival):
     """Sent after consent. A key or a recruiter's submission that has a session resumes it."""
 
     consent_version: Line
-    client_key: Line | None = Field(
-        None, min_length=16, description="Random, so that a repeated request finds its session."
-    )
     answers: dict[Line, Line] = Field({}, max_length=50, description="By the question's `name`.")
 
 
@@ -91,10 +110,28 @@ class Exit(Message):
     url: str | None = None
 
 
+class Standing(Message):
+    """Where a session stands. Asking disturbs no page that is running it."""
+
+    participant: str
+    status: Status
+    preview: bool
+    entry: str | None = Field(description="The way by which they came in. Null for a link.")
+    may_withdraw: bool
+    exit: Exit | None = Field(description="Given once the session is over.")
+
+
 class RunRequest(Message):
     environment: dict[Line, Line | float | bool | None] = Field(
         {}, max_length=40, description="Browser, screen size, pixel ratio and the like."
     )
+
+    @field_validator("environment")
+    @classmethod
+    def _is_brief(cls, environment: dict[str, Any]) -> dict[str, Any]:
+        if len(orjson.dumps(environment)) > MAX_ENVIRONMENT_BYTES:
+            raise ValueError(f"this is over the limit of {MAX_ENVIRONMENT_BYTES:,} bytes")
+        return environment
 
 
 class PlanBlock(Message):
@@ -112,16 +149,20 @@ class Plan(Message):
     max_attempts: int = Field(description="How often one slot may be shown, spoiled or not.")
     practice_criterion: float = Field(
         description="If accuracy over all unspoiled practice trials is below this once the last "
-        "practice block ends, the page closes the session, which is then screened out."
+        "practice block ends, or over half of them are spoiled, the page closes the session, "
+        "which is then screened out. 0 turns both checks off."
     )
     blocks: list[PlanBlock]
 
 
-class PastTrial(Message):
-    run: int
-    seq: int
+class Attempt(Message):
     slot: int
     attempt: int
+
+
+class PastTrial(Attempt):
+    run: int
+    seq: int
     spoiled: bool
     correct: bool | None = Field(description="Null where the plan does not hold the answer.")
 
@@ -133,6 +174,10 @@ class Run(Message):
     preview: bool
     plan: Plan | None = Field(description="Null unless the session is active.")
     history: list[PastTrial] = Field(description="What the server holds, by run and sequence.")
+    refused: list[Attempt] = Field(
+        description="Attempts whose records were refused, and so finished no slot. They were seen, "
+        "so the page sends each anew as a spoiled trial."
+    )
     exit: Exit | None = Field(description="Given once the session is over.")
 
 
@@ -161,6 +206,6 @@ class Closing(Message):
 
 class Closed(Message):
     status: Status = Field(description="Still `active` while anything is missing or left to do.")
-    missing: int = Field(description="Trials that were made and have not arrived.")
+    missing: int = Field(description="Trials of the newest run that have not arrived.")
     remaining: int = Field(description="Slots of the plan that still have to be run.")
     exit: Exit | None

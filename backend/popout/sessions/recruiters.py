@@ -1,14 +1,21 @@
 """What each way in knows of a person, and how it takes them back."""
 
 import re
+import secrets
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
+from popout.accounts.credentials import digest
 from popout.errors import ConflictError
 from popout.sessions.protocol import Arrival, Exit, Refusal
 from popout.studies.recruiting import Entry, RecruitingSettings
 
-PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete"
+PROLIFIC = "https://app.prolific.com/submissions"
+_LACKING: dict[Entry, str] = {
+    "laboratory": "This study needs your participant ID.",
+    "prolific": "The link lacks its PROLIFIC_PID. Open it from the recruiter's site.",
+    "sona": "The link lacks its survey_code. Open it from the recruiter's site.",
+}
 
 
 class RefusedError(ConflictError):
@@ -21,57 +28,67 @@ class RefusedError(ConflictError):
 
 @dataclass(frozen=True)
 class Identity:
-    recruiter_id: str | None = None
+    entry: Entry
+    name: str  # the recruiter's ID for them or, on an open link, their browser's key
     details: dict[str, str] = field(default_factory=dict)
-    secret: str | None = None  # known only to this person and their recruiter
+    secret: str | None = None  # unguessable, though editors can read it
+
+    def person(self, study_code: str) -> str:
+        return digest(f"{study_code} {self.entry} {self.name.casefold()}")
+
+
+def identities(entry: Entry, arrival: Arrival) -> list[Identity]:
+    """Who this is to each way in that can tell, starting with `entry`."""
+    details = {name: own for name in ("STUDY_ID", "SESSION_ID") if (own := _filled(arrival, name))}
+    every = [
+        Identity("prolific", _filled(arrival, "PROLIFIC_PID"), details, details.get("SESSION_ID")),
+        Identity("sona", _filled(arrival, "survey_code")),
+        Identity("laboratory", (arrival.laboratory_id or "").strip()),
+        Identity("open", arrival.client_key or secrets.token_hex()),
+    ]
+    return sorted((one for one in every if one.name), key=lambda one: one.entry != entry)
 
 
 def identify(entry: Entry, arrival: Arrival) -> Identity:
+    """Who a newcomer is, by the study's way in."""
     if entry == "single_use":
         raise RefusedError("bad_link", "This study needs the whole of your personal link.")
-    if entry == "laboratory":
-        if not (typed := (arrival.laboratory_id or "").strip()):
-            raise RefusedError("missing_id", "This study needs your participant ID.")
-        return Identity(typed)
-    if entry == "sona":
-        return Identity(_required(arrival, "survey_code"))
-    if entry == "prolific":
-        details = {
-            name: own for name in ("STUDY_ID", "SESSION_ID") if (own := _filled(arrival, name))
-        }
-        return Identity(_required(arrival, "PROLIFIC_PID"), details, details.get("SESSION_ID"))
-    return Identity()
+    identity = identities(entry, arrival)[0]
+    if identity.entry != entry:
+        raise RefusedError("missing_id", _LACKING[entry])
+    return identity
 
 
-def _filled(arrival: Arrival, name: str) -> str | None:
+def _filled(arrival: Arrival, name: str) -> str:
     """A placeholder that was never filled in would make everyone the same person."""
     value = arrival.params.get(name, "").strip()
-    return value if re.fullmatch(r"[A-Za-z0-9_-]+", value) else None
-
-
-def _required(arrival: Arrival, name: str) -> str:
-    if value := _filled(arrival, name):
-        return value
-    raise RefusedError(
-        "missing_id", f"The link lacks its {name}. Open it from the recruiter's site."
-    )
+    return value if re.fullmatch(r"[A-Za-z0-9_-]+", value) else ""
 
 
 def way_back(
-    recruiting: RecruitingSettings, entry: str, outcome: str, recruiter_id: str | None = None
+    recruiting: RecruitingSettings, entry: str, outcome: str | None, recruiter_id: str | None = None
 ) -> Exit:
-    """`outcome` is a finished session's status, or the reason why someone was turned away."""
+    """`outcome` is a session's, or the reason why a newcomer was turned away."""
     if entry == "prolific":
         codes = recruiting.prolific
         code = {
             "complete": codes.completed_code,
             "screened_out": codes.screened_out_code,
-            "unsuitable_device": codes.screened_out_code,
-        }.get(outcome, codes.no_consent_code)
-        return Exit(code=code, url=f"{PROLIFIC_RETURN}?cc={code}") if code else Exit()
-    # Someone who fails practice has still given their time.
-    if entry == "sona" and recruiting.sona_credit_url and outcome in ("complete", "screened_out"):
+            "unsuitable": codes.unsuitable_device_code,
+            "unsuitable_device": codes.unsuitable_device_code,
+        }.get(outcome or "", codes.no_consent_code)
+        return Exit(code=code, url=f"{PROLIFIC}/complete?cc={code}") if code else Exit()
+    # Someone who is screened out has still given their time.
+    credited = outcome in ("complete", "screened_out")
+    if entry == "sona" and credited and recruiting.sona_credit_url and recruiter_id:
         url = urlsplit(recruiting.sona_credit_url)
         query = dict(parse_qsl(url.query)) | {"survey_code": recruiter_id}
         return Exit(url=url._replace(query=urlencode(query)).geturl())
     return Exit()
+
+
+def recruiter_url(recruiting: RecruitingSettings) -> str | None:
+    """Where someone goes who has earned no code."""
+    if recruiting.entry == "sona":
+        return urljoin(recruiting.sona_credit_url, ".")
+    return PROLIFIC if recruiting.entry == "prolific" else None

@@ -5,49 +5,93 @@ import hashlib
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.sessions import links, outcomes, tokens
 from popout.sessions.assignments import Assignment
-from popout.sessions.protocol import Closed, Exit, PastTrial, Plan, PlanBlock, Run, RunRequest
-from popout.sessions.recruiters import way_back
-from popout.sessions.totals import SETTLED, SessionTotals, flagged
+from popout.sessions.places import secure_place
+from popout.sessions.protocol import (
+    MAX_RUNS,
+    Attempt,
+    Closed,
+    Exit,
+    PastTrial,
+    Plan,
+    PlanBlock,
+    Run,
+    RunRequest,
+    Standing,
+    Status,
+)
+from popout.sessions.totals import ATTEMPTS, SETTLED, SessionTotals
 from popout.storage.base import now
 from popout.storage.database import lock
-from popout.storage.tables.recruiting import Recruit
-from popout.storage.tables.sessions import Kind, SessionRun, SessionStatus, StudySession
+from popout.storage.tables.recruiting import LinkKey, Recruit
+from popout.storage.tables.sessions import (
+    Kind,
+    SessionRun,
+    SessionStatus,
+    SessionToken,
+    StudySession,
+)
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import RefusedUpload, Trial
-from popout.studies.invitation import recruiting_of
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import StimulusSet
 
-MAX_RUNS = 999
+SPARE_RUNS = 30  # page loads that are described, beyond one for each trial
 
 
-def _locked_session(db: Session, session_id: int) -> StudySession:
+def locked_session(db: Session, session_id: int) -> tuple[Study, StudySession]:
     session = db.get_one(StudySession, session_id)
+    lock(db, study := db.get_one(Study, session.study_id))  # always first, against deadlock
     lock(db, session)
-    return session
+    return study, session
+
+
+def standing(db: Session, token: SessionToken, client_key: str | None) -> Standing:
+    if not token.is_own and tokens.gave_consent(db, token.session_id, client_key):
+        token.is_own = True  # it is older than the record of whose tokens are whose
+    session, recruit = db.get_one(StudySession, token.session_id), db.get(Recruit, token.session_id)
+    return Standing(
+        participant=session.participant,
+        status=session.status.value,
+        preview=session.kind == Kind.PREVIEW,
+        entry=recruit.entry if recruit else None,
+        may_withdraw=tokens.may_withdraw(db, token),
+        exit=outcomes.exit_of(db, session),
+    )
+
+
+def status_with_place(db: Session, study: Study, session: StudySession) -> Status:
+    """The status of a session that is at work, once it has tried to get a place."""
+    if session.status == SessionStatus.ACTIVE and not secure_place(db, study, session):
+        return "full"
+    return session.status.value
 
 
 def begin_run(
     db: Session, assignment: Assignment, stimuli: StimulusSet, request: RunRequest
 ) -> Run:
     plan = describe_plan(assignment, stimuli)
-    session = _locked_session(db, assignment.session_id)
-    active = session.status == SessionStatus.ACTIVE
-    if active:
+    study, session = locked_session(db, assignment.session_id)
+    status = status_with_place(db, study, session)
+    if active := status == "active":
         if session.runs >= MAX_RUNS:
             raise LimitError(f"This session has reached the limit of {MAX_RUNS} page loads.")
         session.runs += 1
         session.last_seen_at = now()
-        db.add(SessionRun(session_id=session.id, run=session.runs, environment=request.environment))
+        if session.runs <= SPARE_RUNS + session.tally.get("trials", 0):
+            db.add(
+                SessionRun(session_id=session.id, run=session.runs, environment=request.environment)
+            )
     return Run(
         run=session.runs,
         participant=session.participant,
-        status=session.status.value,
+        status=status,
         preview=session.kind == Kind.PREVIEW,
         plan=plan if active else None,
         history=_history(db, assignment) if active else [],
-        exit=exit_of(db, session),
+        refused=_refused_attempts(db, assignment, session) if active else [],
+        exit=outcomes.exit_of(db, session),
     )
 
 
@@ -68,95 +112,96 @@ def describe_plan(assignment: Assignment, stimuli: StimulusSet) -> Plan:
 
 
 def _history(db: Session, assignment: Assignment) -> list[PastTrial]:
-    """A refused trial was still shown, so it is listed as spoiled."""
-    history = {
-        (run, seq): PastTrial(
-            run=run, seq=seq, slot=slot, attempt=attempt, spoiled=True, correct=None
-        )
-        for run, seq, slot, attempt in _refusals(db, assignment)
-        if None not in (run, seq, attempt) and slot in range(len(assignment.plan))
-    }
     columns = Trial.run, Trial.seq, Trial.slot, Trial.attempt, Trial.spoiled, Trial.correct
     own = sa.select(*columns, Trial.phase, Trial.overlap).filter_by(
         session_id=assignment.session_id
     )
-    for run, seq, slot, attempt, spoiled, correct, phase, overlap in db.execute(own):
+    history = []
+    for past in db.execute(own.order_by(Trial.run, Trial.seq)):
         # Repeats and the practice criterion depend on the verdict. Otherwise it stays secret.
+        told = past.phase != "main" or assignment.design.max_attempts > 1
         # The criterion leaves overlaps out, and the page must come to the server's conclusion.
-        told = assignment.design.max_attempts > 1 if phase == "main" else not overlap
-        history[run, seq] = PastTrial(
-            run=run,
-            seq=seq,
-            slot=slot,
-            attempt=attempt,
-            spoiled=bool(spoiled),
-            correct=correct if told else None,
+        uncounted = past.phase != "main" and past.overlap
+        history.append(
+            PastTrial(
+                run=past.run,
+                seq=past.seq,
+                slot=past.slot,
+                attempt=past.attempt,
+                spoiled=bool(past.spoiled) or uncounted,
+                correct=past.correct if told and not uncounted else None,
+            )
         )
-    return [history[key] for key in sorted(history)]
+    return history
 
 
-def _refusals(
-    db: Session, assignment: Assignment
-) -> list[sa.Row[int | None, int | None, int | None, int | None]]:
-    columns = RefusedUpload.run, RefusedUpload.seq, RefusedUpload.slot, RefusedUpload.attempt
-    return list(db.execute(sa.select(*columns).filter_by(session_id=assignment.session_id)))
+def _refused_attempts(db: Session, assignment: Assignment, session: StudySession) -> list[Attempt]:
+    """Those that no stored trial has taken the place of."""
+    refused = sa.select(RefusedUpload.slot, RefusedUpload.attempt).where(
+        RefusedUpload.session_id == session.id,
+        RefusedUpload.slot < len(session.slots),
+        RefusedUpload.attempt <= assignment.design.max_attempts,
+    )
+    return [
+        Attempt(slot=row.slot, attempt=row.attempt)
+        for row in db.execute(refused.distinct().order_by("slot", "attempt"))
+        if not session.slots[row.slot] & SETTLED
+        and row.attempt > session.slots[row.slot] & ATTEMPTS
+    ]
 
 
-def close(db: Session, assignment: Assignment, counts: dict[int, int]) -> Closed:
-    """End the session if the server holds all that the page made, and the plan is done."""
-    session = _locked_session(db, assignment.session_id)
+def close(
+    db: Session, assignment: Assignment, counts: dict[int, int], link: LinkKey | None = None
+) -> Closed:
+    """End the session if the plan is done, and the server holds all that the newest page made."""
+    study, session = locked_session(db, assignment.session_id)
+    status: Status = session.status.value
     missing = remaining = 0
     if session.status == SessionStatus.ACTIVE:
-        tally = SessionTotals(**session.tally)
-        tally.made = dict(tally.made)  # the ORM must see a changed value, not a mutated one
-        for run, count in counts.items():
-            if not 1 <= run <= session.runs:
-                raise InputError(f"There was no run {run} in this session.")
-            tally.expect(run, count)
-        session.tally = vars(tally)
-        missing = _missing(db, assignment, tally)
-        remaining, outcome = _remaining(db, assignment, session, tally)
+        _expect(session, counts)
+        missing, remaining = _missing(db, session), outcomes.remaining_slots(assignment, session)
         if not missing and not remaining:
-            session.status, session.ended_at = outcome, now()
+            outcome = outcomes.earned(db, assignment, session)
+            complete = outcome == SessionStatus.COMPLETE
+            if complete and not secure_place(db, study, session, finishing=True):
+                status = "full"
+            else:
+                outcomes.end(session, outcome)
+                links.record_use(db, link, session, "finish")
+                status = outcome.value
     return Closed(
-        status=session.status.value, missing=missing, remaining=remaining, exit=exit_of(db, session)
+        status=status, missing=missing, remaining=remaining, exit=outcomes.exit_of(db, session)
     )
 
 
-def _missing(db: Session, assignment: Assignment, tally: SessionTotals) -> int:
-    """Counted from the rows themselves, as a completion code hangs on it."""
-    stored = db.execute(sa.select(Trial.run, Trial.seq).filter_by(session_id=assignment.session_id))
-    refused = [(run, seq) for run, seq, *_ in _refusals(db, assignment)]
-    arrived = {(run, seq) for run, seq in stored} | {
-        (run, seq) for run, seq in refused if seq is not None and seq < tally.made.get(str(run), 0)
-    }
-    unnumbered = sum(None in key for key in refused)
-    return max(0, sum(tally.made.values()) - len(arrived) - unnumbered)
-
-
-def _remaining(
-    db: Session, assignment: Assignment, session: StudySession, tally: SessionTotals
-) -> tuple[int, SessionStatus]:
-    """The slots left to run, and how the session ends when there are none."""
-    unsettled = ~flagged(session.slots, SETTLED)
-    failed = (
-        tally.practice
-        and tally.practice_correct / tally.practice < assignment.design.practice_criterion
-    )
-    refused = [slot for _, _, slot, _ in _refusals(db, assignment)]
-    known = [slot for slot in refused if slot is not None and slot < len(unsettled)]
-    unsettled[known] = False
-    if failed:
-        unsettled &= assignment.plan.in_phase("practice")
-    remaining = max(0, int(unsettled.sum()) - (len(refused) - len(known)))
-    return remaining, SessionStatus.SCREENED_OUT if failed else SessionStatus.COMPLETE
-
-
-def exit_of(db: Session, session: StudySession) -> Exit | None:
+def leave(db: Session, token: SessionToken) -> Exit:
+    """End the session because its screen will not do, unless it has already ended."""
+    _, session = locked_session(db, token.session_id)
     if session.status == SessionStatus.ACTIVE:
-        return None
-    recruit = db.get(Recruit, session.id)
-    if recruit is None:
-        return Exit()
-    recruiting = recruiting_of(db.get_one(Study, session.study_id))
-    return way_back(recruiting, recruit.entry, session.status, recruit.recruiter_id)
+        outcomes.end(session, SessionStatus.UNSUITABLE)
+        links.record_use(db, tokens.link_of(db, token), session, "leave")
+    return outcomes.exit_of(db, session) or Exit()
+
+
+def _expect(session: StudySession, counts: dict[int, int]) -> None:
+    totals = SessionTotals(**session.tally)
+    totals.made = dict(totals.made)  # the ORM must see a changed value, not a mutated one
+    for run, count in counts.items():
+        if not 1 <= run <= MAX_RUNS:
+            raise InputError(f"There was no run {run} in this session.")
+        totals.expect(run, count)
+    session.tally, session.runs = vars(totals), max([session.runs, *counts])
+
+
+def _missing(db: Session, session: StudySession) -> int:
+    """Of the newest run, whose page can still send them. Counted from the rows themselves.
+
+    An earlier run's trials may be gone for good, in another browser or with a restore. Their slots
+    have been run again, or the plan would not be done.
+    """
+    made: int = session.tally["made"].get(str(session.runs), 0)
+    arrived: set[int | None] = set()
+    for table in (Trial, RefusedUpload):
+        own = sa.select(table.seq).filter_by(session_id=session.id, run=session.runs)
+        arrived.update(db.scalars(own.where(table.seq < made)))
+    return made - len(arrived)

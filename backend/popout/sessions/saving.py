@@ -8,8 +8,11 @@ import orjson
 import sqlalchemy as sa
 
 from popout.errors import NotSignedInError
-from popout.sessions.assignments import UNKNOWN_TOKEN, Assignment
+from popout.sessions.assignments import Assignment
+from popout.sessions.places import NEEDS_PLACE
+from popout.sessions.protocol import MAX_RUNS
 from popout.sessions.scoring import Refused, Scored, refuse
+from popout.sessions.tokens import UNKNOWN_TOKEN
 from popout.sessions.totals import SessionTotals
 from popout.storage.base import now
 from popout.storage.database import begin_writing
@@ -17,13 +20,16 @@ from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout.storage.tables.trials import RefusedUpload, Trial
 from popout_stimuli.errors import LimitError, PopoutError
 
-SPARE_TRIALS = 500  # beyond every attempt at every slot: room for overlaps and refusals
+SPARE_TRIALS = 500  # beyond every attempt at every slot: room for overlaps
+SPARE_REFUSALS = 100
+REFUSED_BYTES, REFUSED_BYTES_A_SLOT = 2**16, 2**11  # a real record has about a thousand
 
 # Rows are locked in one order, so that the writers of several processes cannot deadlock.
 _LOCK = (
     sa.select(
         StudySession.id,
         StudySession.status,
+        NEEDS_PLACE,
         StudySession.runs,
         StudySession.tally,
         StudySession.slots,
@@ -36,9 +42,10 @@ _UPDATE = sa.update(StudySession).where(StudySession.id == sa.bindparam("session
 # psycopg spends tens of microseconds on each row of parameters, and next to nothing on one text.
 _POSTGRES_WRITE = sa.text("""
     WITH saved AS (INSERT INTO trials SELECT * FROM json_populate_recordset(NULL::trials, :trials))
-    UPDATE sessions SET tally = new.tally, slots = new.slots, last_seen_at = new.last_seen_at
+    UPDATE sessions
+    SET runs = new.runs, tally = new.tally, slots = new.slots, last_seen_at = new.last_seen_at
     FROM json_to_recordset(:changes)
-        AS new(session integer, tally json, slots bytea, last_seen_at timestamptz)
+        AS new(session integer, runs integer, tally json, slots bytea, last_seen_at timestamptz)
     WHERE id = new.session AND id = ANY(:ids)
 """)
 
@@ -56,6 +63,7 @@ class _LockedSession:
     """One locked session, and what this transaction adds to it."""
 
     status: SessionStatus
+    needs_place: bool
     runs: int
     tally: SessionTotals
     slots: bytearray
@@ -71,8 +79,8 @@ def store_uploads(db: sa.Connection, uploads: Sequence[Upload]) -> list[Outcome]
     begin_writing(db)
     found = db.execute(_LOCK, {"ids": list({upload.assignment.session_id for upload in uploads})})
     sessions = {
-        key: _LockedSession(status, runs, SessionTotals(**tally), bytearray(slots))
-        for key, status, runs, tally, slots in found
+        key: _LockedSession(status, needs_place, runs, SessionTotals(**tally), bytearray(slots))
+        for key, status, needs_place, runs, tally, slots in found
     }
     outcomes = [
         _enter(db, sessions.get(upload.assignment.session_id), upload) for upload in uploads
@@ -88,7 +96,13 @@ def _write(db: sa.Connection, sessions: dict[int, _LockedSession]) -> None:
         row | {"received_at": received} for own in sessions.values() for row in own.trials.values()
     ]
     changes = [
-        {"session": key, "tally": vars(own.tally), "slots": own.slots, "last_seen_at": received}
+        {
+            "session": key,
+            "runs": own.runs,
+            "tally": vars(own.tally),
+            "slots": own.slots,
+            "last_seen_at": received,
+        }
         for key, own in sessions.items()
     ]
     if refused := [row for own in sessions.values() for row in own.refused.values()]:
@@ -111,19 +125,19 @@ def _enter(db: sa.Connection, session: _LockedSession | None, upload: Upload) ->
         return NotSignedInError(UNKNOWN_TOKEN)
     assignment, refused = upload.assignment, []
     limit = 2 * len(assignment.plan) * assignment.design.max_attempts + SPARE_TRIALS
-    if session.tally.trials + session.tally.refused > limit:
+    if session.tally.trials > limit:
         return LimitError(f"This session is past its limit of {limit:,} trials.")
-    for index, trial in enumerate(
-        () if session.status == SessionStatus.WITHDRAWN else upload.trials
-    ):
-        if isinstance(trial, Scored) and not 1 <= trial.row["run"] <= session.runs:
+    trials = () if session.status == SessionStatus.WITHDRAWN else upload.trials
+    for index, trial in enumerate(trials):
+        if isinstance(trial, Scored) and not 1 <= trial.row["run"] <= MAX_RUNS:
             trial = refuse(assignment.session_id, trial.row, f"there was no run {trial.row['run']}")
         if isinstance(trial, Scored):
             _enter_trial(db, session, trial)
         else:
             _enter_refusal(db, session, trial.row)
             refused.append({"index": index, "reason": trial.row["reason"]})
-    return {"refused": refused, "newest_run": session.runs, "status": session.status}
+    status = "full" if session.needs_place else session.status
+    return {"refused": refused, "newest_run": session.runs, "status": status}
 
 
 def _enter_trial(db: sa.Connection, session: _LockedSession, trial: Scored) -> None:
@@ -135,15 +149,23 @@ def _enter_trial(db: sa.Connection, session: _LockedSession, trial: Scored) -> N
         return
     session.tally.add(trial, session.slots)
     session.trials[key] = row
+    session.runs = max(session.runs, run)  # a restore forgets the runs begun since its backup
 
 
 def _enter_refusal(db: sa.Connection, session: _LockedSession, row: dict[str, Any]) -> None:
-    if row["digest"] in session.refused or _holds(db, RefusedUpload, row, "digest"):
+    """There is room for every trial of a faulty page. Past that, less is kept, and then nothing."""
+    totals, slots = session.tally, len(session.slots)
+    if totals.refused >= slots + SPARE_REFUSALS or row["digest"] in session.refused:
         return
+    if _holds(db, RefusedUpload, row, "digest"):
+        return
+    if totals.refused_bytes + len(row["content"]) > REFUSED_BYTES + REFUSED_BYTES_A_SLOT * slots:
+        row = row | {"content": ""}
     session.refused[row["digest"]] = row
-    session.tally.refused += 1
+    totals.refused += 1
+    totals.refused_bytes += len(row["content"])
     if row["run"] in range(1, session.runs + 1) and row["seq"] is not None:
-        session.tally.expect(row["run"], row["seq"] + 1)
+        totals.expect(row["run"], row["seq"] + 1)
 
 
 def _holds(

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -23,6 +24,10 @@ class LinkOut(Out):
     purpose: Purpose
     session_id: int | None
     """Null until the link is used."""
+    maker: str | None = Field(examples=["editor@example.org"])
+    created_at: datetime
+    works: bool
+    """False once it is revoked, or its maker is no longer an editor or owner."""
 
 
 class Invitation(Out):

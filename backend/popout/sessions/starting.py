@@ -1,7 +1,6 @@
 """Letting a person in: one session each, up to the cap, on the share that has fewest."""
 
 import math
-import secrets
 
 import numpy as np
 import sqlalchemy as sa
@@ -9,17 +8,21 @@ from sqlalchemy.orm import Session
 
 from popout.accounts.credentials import digest
 from popout.errors import NotFoundError
-from popout.sessions.links import find_key
-from popout.sessions.protocol import StartRequest, StudyInfo
-from popout.sessions.queries import of_kind, places_taken
-from popout.sessions.recruiters import RefusedError, identify
+from popout.sessions import links, places
+from popout.sessions.arrivals import readmit, recognise
+from popout.sessions.protocol import Arrival, StartRequest, StudyInfo, Welcome
+from popout.sessions.queries import of_kind
+from popout.sessions.recruiters import Identity, RefusedError, identify, recruiter_url
+from popout.sessions.sources import MAX_EMPTY_SESSIONS, is_flooding, source_of
+from popout.sessions.tokens import issue_token
 from popout.storage.database import lock
-from popout.storage.tables.recruiting import Purpose, Recruit
-from popout.storage.tables.sessions import Kind, SessionRecord, SessionToken, StudySession
+from popout.storage.tables.recruiting import LinkKey, Purpose, Recruit
+from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
 from popout.storage.tables.studies import Status, Study
+from popout.studies.consent import offered_consent
 from popout.studies.designs import design_digest, design_of
 from popout.studies.invitation import recruiting_of
-from popout.studies.recruiting import Question, RecruitingSettings
+from popout.studies.recruiting import Question
 from popout.studies.texts import default_texts
 from popout_stimuli.errors import FieldError
 
@@ -33,9 +36,9 @@ def find_study(db: Session, code: str) -> Study:
     return study
 
 
-def study_info(db: Session, study: Study) -> StudyInfo:
+def study_info(db: Session, study: Study, address: str) -> StudyInfo:
     design, recruiting = design_of(db, study), recruiting_of(study)
-    is_full = _is_full(db, study, recruiting)
+    is_full = not places.has_room(db, study, source_of(study, address))
     return StudyInfo(
         code=study.code,
         title=study.name,
@@ -44,7 +47,8 @@ def study_info(db: Session, study: Study) -> StudyInfo:
         entry=recruiting.entry,
         language=recruiting.language,
         minutes=math.ceil(design.minutes),
-        consent=recruiting.consent,
+        recruiter_url=recruiter_url(recruiting),
+        consent=offered_consent(db, study),
         questions=recruiting.questions,
         debrief=recruiting.debrief,
         texts=default_texts() | recruiting.texts,
@@ -53,72 +57,83 @@ def study_info(db: Session, study: Study) -> StudyInfo:
     )
 
 
-def start(db: Session, study: Study, request: StartRequest) -> str:
+def welcome(db: Session, study: Study, arrival: Arrival, address: str) -> Welcome:
+    """What `start` would do for this person, short of storing anything about a newcomer."""
+    visitor, token = recognise(db, study, arrival), None
+    if visitor.session:
+        token = readmit(db, visitor.session, visitor.link, arrival)
+    else:
+        _check_newcomer(db, study, visitor.link, arrival, source_of(study, address))
+    return Welcome(token=token, study=study_info(db, study, address))
+
+
+def start(db: Session, study: Study, request: StartRequest, address: str) -> str:
     """A token for the person's session, which is made now unless they have one."""
     design_of(db, study)  # the slow part, done before anyone has to wait for the lock
     lock(db, study)
-    if request.key:
-        session_id = _by_key(db, study, request.key, request)
-    else:
-        session_id = _by_identity(db, study, request)
-    token = secrets.token_urlsafe(32)
-    db.add(SessionToken(digest=digest(token), session_id=session_id))
-    return token
-
-
-def _by_key(db: Session, study: Study, key: str, request: StartRequest) -> int:
-    link = find_key(db, study, key)
-    if link.session_id is None:
-        kind = Kind.PREVIEW if link.purpose == Purpose.PREVIEW else Kind.REAL
-        link.session_id = _admit(db, study, kind, request).id
-    return link.session_id
-
-
-def _by_identity(db: Session, study: Study, request: StartRequest) -> int:
-    """An ID can be guessed, so it leads back to a session only together with a secret."""
-    entry = recruiting_of(study).entry
-    identity = identify(entry, request)
-    name = identity.recruiter_id or request.client_key or secrets.token_hex()
-    person = digest(f"{study.code} {entry} {name.casefold()}")
-    proofs = [digest(secret) for secret in (request.client_key, identity.secret) if secret]
-    if known := db.scalar(sa.select(Recruit).filter_by(study_id=study.id, person=person)):
-        if set(proofs).isdisjoint(known.proofs):
-            raise RefusedError("already_taken_part", "Someone with this ID has already started.")
-        return known.session_id
-    session = _admit(db, study, Kind.REAL, request)
-    db.add(
-        Recruit(
-            session_id=session.id,
-            study_id=study.id,
-            entry=entry,
-            person=person,
-            proofs=proofs,
-            recruiter_id=identity.recruiter_id,
-            details=identity.details,
-        )
-    )
-    return session.id
-
-
-def _admit(db: Session, study: Study, kind: Kind, request: StartRequest) -> StudySession:
-    recruiting = recruiting_of(study)
-    if kind == Kind.REAL and study.status != Status.OPEN:
-        raise RefusedError("not_open", "This study is not open.")
-    if kind == Kind.REAL and _is_full(db, study, recruiting):
-        raise RefusedError("full", "This study has all the participants it needs.")
-    if request.consent_version != recruiting.consent.version:
+    visitor, source = recognise(db, study, request), source_of(study, address)
+    link, recruiting = visitor.link, recruiting_of(study)
+    if visitor.session:
+        return readmit(db, visitor.session, link, request)
+    kind = _check_newcomer(db, study, link, request, source)
+    if request.consent_version != offered_consent(db, study).version:
         raise FieldError({"consent_version": "The consent form has changed. Reload the page"})
-    return create_session(db, study, kind, _checked(recruiting.questions, request.answers))
+    answers = _checked(recruiting.questions, request.answers)
+    session = create_session(db, study, kind, answers, request.client_key, source)
+    if link:
+        link.session_id = session.id
+        links.record_use(db, link, session, "start")
+    else:
+        db.add(_recruit(study, session, identify(recruiting.entry, request), request.client_key))
+    return issue_token(db, session.id, is_own=True, link=link)
+
+
+def _check_newcomer(
+    db: Session, study: Study, link: LinkKey | None, arrival: Arrival, source: int
+) -> Kind:
+    """The kind of session that they may start."""
+    if link and link.purpose == Purpose.PREVIEW:
+        return Kind.PREVIEW
+    if study.status != Status.OPEN:
+        raise RefusedError("not_open", "This study is not open.")
+    if not link:
+        identify(recruiting_of(study).entry, arrival)
+    if not places.has_room(db, study, source):
+        raise RefusedError("full", "This study has all the participants it needs.")
+    if not link and is_flooding(db, study, source):
+        raise RefusedError(
+            "too_many",
+            f"{MAX_EMPTY_SESSIONS:,} sessions from this network sent no trial in the last day.",
+        )
+    return Kind.REAL
+
+
+def _recruit(
+    study: Study, session: StudySession, identity: Identity, client_key: str | None
+) -> Recruit:
+    return Recruit(
+        session_id=session.id,
+        study_id=study.id,
+        entry=identity.entry,
+        person=identity.person(study.code),
+        proofs=[digest(secret) for secret in (client_key, identity.secret) if secret],
+        recruiter_id=None if identity.entry == "open" else identity.name,
+        details=identity.details,
+    )
 
 
 def create_session(
-    db: Session, study: Study, kind: Kind, answers: dict[str, str] | None = None
+    db: Session,
+    study: Study,
+    kind: Kind,
+    answers: dict[str, str] | None = None,
+    client_key: str | None = None,
+    source: int | None = None,
 ) -> StudySession:
     """The caller holds the study's lock. A plan follows from the study's seed, the session's kind
     and number, and its share."""
     design, recruiting = design_of(db, study), recruiting_of(study)
-    taken = places_taken(db, study.id, kind, recruiting.abandon_after_min)
-    share = min(range(design.shares), key=lambda share: taken.get(share, 0))
+    share = places.emptiest_share(db, study, kind, design.shares)
     latest = sa.select(sa.func.max(StudySession.number)).where(of_kind(study.id, kind))
     number = (db.scalar(latest) or 0) + 1
     plan = design.plan(share, np.random.default_rng([study.seed, list(Kind).index(kind), number]))
@@ -131,11 +146,13 @@ def create_session(
         participant=f"{_PREFIXES[kind]}{number:03}-{digest(study.code)[:4]}",
         design=design_digest(study),
         share=share,
+        source=source,
         consent_version=consent and consent.version,
         slots=bytes(len(plan)),
     )
     db.add(session)
     db.flush()
+    places.secure_place(db, study, session)
     db.add(
         SessionRecord(
             session_id=session.id,
@@ -143,16 +160,10 @@ def create_session(
             units=plan.units.astype("<i4").tobytes(),
             consent_text=consent and consent.text,
             answers=answers or {},
+            client_key=client_key and digest(client_key),
         )
     )
     return session
-
-
-def _is_full(db: Session, study: Study, recruiting: RecruitingSettings) -> bool:
-    if recruiting.max_participants is None:
-        return False
-    taken = places_taken(db, study.id, Kind.REAL, recruiting.abandon_after_min)
-    return sum(taken.values()) >= recruiting.max_participants
 
 
 def _checked(questions: list[Question], answers: dict[str, str]) -> dict[str, str]:

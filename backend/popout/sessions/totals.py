@@ -24,15 +24,20 @@ class SessionTotals:
 
     trials: int = 0
     refused: int = 0
+    refused_bytes: int = 0
     made: dict[str, int] = field(default_factory=dict)  # the least that each run must have made
     spoiled: int = 0
     overlaps: int = 0
     dropped_frames: int = 0  # trials with any
     practice: int = 0
+    practice_unscored: int = 0
     practice_correct: int = 0
     sound: int = 0
+    unscored: int = 0  # sound, with no right answer
     correct: int = 0
     correct_rt_ms: float = 0
+    unscored_answers: int = 0
+    unscored_rt_ms: float = 0
     unanswered: int = 0
     too_fast: int = 0
     block: int = 0
@@ -50,6 +55,24 @@ class SessionTotals:
         """Trials known to have been made, of which nothing has arrived."""
         return max(0, sum(self.made.values()) - self.trials - self.refused)
 
+    @property
+    def scored(self) -> int:
+        return self.sound - self.unscored
+
+    @property
+    def accuracy(self) -> float | None:
+        return _share(self.correct, self.scored)
+
+    @property
+    def practice_accuracy(self) -> float | None:
+        return _share(self.practice_correct, self.practice - self.practice_unscored)
+
+    @property
+    def mean_rt_s(self) -> float | None:
+        """Over the answers that were not wrong."""
+        total_ms = self.correct_rt_ms + self.unscored_rt_ms
+        return _share(total_ms / 1000, self.correct + self.unscored_answers)
+
     def expect(self, run: int, count: int) -> None:
         self.made[str(run)] = max(count, self.made.get(str(run), 0))
 
@@ -61,8 +84,8 @@ class SessionTotals:
         slots[row["slot"]] = (
             before & ~ATTEMPTS
             | max(row["attempt"], before & ATTEMPTS)
-            | SETTLED * trial.settles
-            | USABLE * (counts and trial.usable)
+            | (SETTLED if trial.settles else 0)
+            | (USABLE if counts and trial.usable else 0)
         )
         self.expect(row["run"], row["seq"] + 1)
         self.trials += 1
@@ -74,10 +97,20 @@ class SessionTotals:
             self.refresh_hz = trial.timing["refresh_hz"]
         if counts and row["phase"] == "practice":
             self.practice += 1
-            self.practice_correct += row["correct"]
+            self.practice_unscored += row["correct"] is None
+            self.practice_correct += bool(row["correct"])
         elif counts and row["phase"] == "main":
             self.sound += 1
-            self.correct += row["correct"]
-            self.correct_rt_ms += row["rt_ms"] if row["correct"] else 0
+            if row["correct"]:
+                self.correct += 1
+                self.correct_rt_ms += row["rt_ms"]
+            elif row["correct"] is None:
+                self.unscored += 1
+                self.unscored_answers += row["rt_ms"] is not None
+                self.unscored_rt_ms += row["rt_ms"] or 0
             self.unanswered += row["response"] is None
             self.too_fast += row["too_fast"]
+
+
+def _share(part: float, whole: int) -> float | None:
+    return part / whole if whole else None

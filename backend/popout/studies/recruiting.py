@@ -63,15 +63,20 @@ class Prolific(Options):
 
     completed_code: Code = option("", "Given once the server holds every trial.", title="Completed")
     screened_out_code: Code = option(
-        "", "For failing practice, or for an unsuitable device.", title="Screened out"
+        "", "For failing practice, or spoiling most trials.", title="Screened out"
+    )
+    unsuitable_device_code: Code = option(
+        "", "Prolific's code for an incompatible device.", title="Unsuitable device"
     )
     no_consent_code: Code = option("", "For declining, or withdrawing.", title="No consent")
 
     @model_validator(mode="after")
     def _completion_code_is_its_own(self) -> Self:
-        others = self.screened_out_code, self.no_consent_code
+        others = self.screened_out_code, self.unsuitable_device_code, self.no_consent_code
         if self.completed_code and self.completed_code in others:
             raise ValueError("the completed code must differ from the others, which anyone can get")
+        if self.unsuitable_device_code and self.unsuitable_device_code == self.screened_out_code:
+            raise ValueError("the unsuitable device and screened out codes must differ")
         return self
 
 
@@ -84,14 +89,15 @@ class RecruitingSettings(Options):
     )
     max_participants: int | None = option(
         None,
-        "Counts those finished or under way. Previews, exclusions and drop-outs free their place.",
+        "No more than this many get to finish. An exclusion or a screen-out frees a place.",
         title="Most participants",
         ge=1,
         le=10_000_000,
     )
     abandon_after_min: int = option(
         30,
-        "A session silent for this long has its place handed out again. It can still be resumed.",
+        "A session silent for this long gives its place to the next person. "
+        "It can be resumed while the study has room.",
         title="Give up after (minutes)",
         ge=1,
         le=100_000,
@@ -103,10 +109,9 @@ class RecruitingSettings(Options):
     )
     sona_credit_url: str = option(
         "",
-        "The study's client-side completion URL, from its information page on SONA.",
+        "The study's client-side completion URL from its page on SONA, if that is the way in.",
         title="SONA credit link",
         max_length=1000,
-        json_schema_extra={"only_if": {"entry": "sona"}},
     )
     language: str = option(
         "en",
@@ -133,6 +138,12 @@ class RecruitingSettings(Options):
                 "https://…/webstudy_credit.aspx?experiment_id=…&credit_token=…&survey_code=XXXX"
             )
         return url.strip()
+
+    def can_credit(self, entry: str) -> bool:
+        """Whether someone who came in this way has a way to be paid."""
+        return bool(
+            {"prolific": self.prolific.completed_code, "sona": self.sona_credit_url}.get(entry)
+        )
 
     @model_validator(mode="after")
     def _people_can_be_credited(self) -> Self:

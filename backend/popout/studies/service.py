@@ -1,6 +1,7 @@
 """A study's life: created as a draft, opened, frozen by its first real session, archived."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,9 +13,14 @@ from popout.accounts.roles import visible_to
 from popout.errors import ConflictError
 from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.access import find_set
+from popout.storage.base import now
 from popout.storage.database import lock
+from popout.storage.search import contains
 from popout.storage.tables.accounts import Account
+from popout.storage.tables.recruiting import Recruit
+from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout.storage.tables.studies import Member, Role, Status, Study
+from popout.studies.consent import retire_consent
 from popout.studies.designs import design_of, is_frozen
 from popout.studies.invitation import public_link, recruiting_of
 from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
@@ -36,7 +42,7 @@ def find_studies(
     query = sa.select(Study).options(defer(Study.settings), defer(Study.recruiting))
     return query.where(
         visible_to(account),
-        Study.name.icontains(search, autoescape=True),
+        contains(Study.name, search),
         Study.status == status if status else Study.status != Status.ARCHIVED,
         Study.paradigm == paradigm if paradigm else sa.true(),
     )
@@ -104,10 +110,7 @@ def change_study(db: Session, account: Account, study: Study, change: StudyChang
     if change.description is not None:
         study.description = change.description
     if change.recruiting is not None:
-        recruiting = recruiting_of(study)
-        _store(
-            db, account, study, "recruiting", changed(recruiting, change.recruiting, "recruiting")
-        )
+        _change_recruiting(db, account, study, change.recruiting)
     keeps_set = "stimulus_set_id" not in change.model_fields_set
     set_id = study.stimulus_set_id if keeps_set else change.stimulus_set_id
     _redefine(db, account, study, change.settings or {}, set_id)
@@ -128,6 +131,31 @@ def set_status(db: Session, account: Account, study: Study, status: Status) -> N
         design_of(db, study)
     study.status = status
     audit.record(db, account, "study.status", study.id, status=status)
+
+
+def _change_recruiting(
+    db: Session, account: Account, study: Study, changes: Mapping[str, Any]
+) -> None:
+    before = recruiting_of(study)
+    after = changed(before, changes, "recruiting")
+    under_way = (
+        sa.select(Recruit.entry)
+        .join(StudySession)
+        .where(
+            Recruit.study_id == study.id,
+            StudySession.status == SessionStatus.ACTIVE,
+            StudySession.last_seen_at > now() - timedelta(minutes=before.abandon_after_min),
+        )
+    )
+    for entry in db.scalars(under_way.distinct()):
+        if before.can_credit(entry) and not after.can_credit(entry):
+            raise ConflictError(
+                f"Someone from {entry} is under way, and needs its code or credit link to be paid. "
+                "You can change the way in, but keep that until they have finished."
+            )
+    if after.consent != before.consent:
+        retire_consent(db, study)
+    _store(db, account, study, "recruiting", after)
 
 
 def _redefine(

@@ -27,7 +27,7 @@ def test_progress_adds_up_accuracy_time_timing_gaps_and_coverage(anonymous, clie
     )
     url = f"/api/v1/studies/{study.id}"
     assert client.get(f"{url}/progress").json() == {
-        "states": {"complete": 1, "active": 1}, "excluded": 0, "likely_guessing": 0,
+        "states": {"complete": 1, "active": 1}, "empty": 0, "excluded": 0, "likely_guessing": 0,
         "trials": 9, "imported_trials": 0, "accuracy": 7 / 8, "mean_rt_s": pytest.approx(1.1),
         "unanswered": 1, "too_fast": 0, "spoiled": 1, "dropped_frame_trials": 1, "overlaps": 0,
         "missing": 1, "refused": 0,

@@ -81,6 +81,7 @@ def _fill_study(client, storage):
     with storage.transaction() as db:
         db.add(MemberInvitation(study_id=1, email="simulated.analyst@example.org", role="analyst"))
     post("/studies/1/links", json={})
+    client.patch("/api/v1/studies/1", json={"recruiting": {"consent": {"version": "2"}}})
     post("/invitations", json={"email": "simulated.colleague@example.org"})
 
 

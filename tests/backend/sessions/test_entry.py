@@ -11,19 +11,10 @@ from popout.storage.tables.studies import Status
 from popout.studies.recruiting import RecruitingSettings
 from popout_stimuli.errors import InputError
 from tests.backend.fixtures import on_sqlite
-from tests.backend.participants import Participant, arrive
+from tests.backend.participants import PROLIFIC, Participant, arrive, from_prolific, key_of, refusal
 
 SHARED_OUT = {"items": 4, "pairs": {"per_participant": 2}}  # three shares
 SONA_URL = "https://sona.example/webstudy_credit.aspx?experiment_id=1&credit_token=4e4&survey_code="
-
-
-def refusal(response):
-    assert response.status_code == 409
-    return response.json()["error"]["code"]
-
-
-def key_of(link):
-    return link["url"].partition("#key=")[2]
 
 
 def shares(db):
@@ -53,7 +44,7 @@ def test_previews_take_no_place_and_an_abandoned_one_is_handed_out_again(
         own.execute(long_ago.where(StudySession.id < 4))
     Participant(anonymous, study)
     assert shares(db) == [0, 0, 1, 2, 1]
-    assert leaver.finish()["status"] == "complete"
+    assert leaver.finish()["status"] == "full"
 
 
 @on_sqlite
@@ -114,8 +105,7 @@ def test_a_laboratory_id_alone_does_not_open_its_session_but_a_resume_link_does(
 
 @on_sqlite
 def test_prolific_s_ids_fill_the_link_and_its_submission_resumes(anonymous, client, make_study):
-    codes = {"completed_code": "DONE", "screened_out_code": "OUT", "no_consent_code": "NO"}
-    study = make_study(recruiting={"entry": "prolific", "prolific": codes})
+    study = make_study(recruiting=PROLIFIC)
     link = client.get(f"/api/v1/studies/{study.id}/invitation").json()["url"]
     unfilled = dict(part.split("=") for part in link.partition("?")[2].split("&"))
     assert unfilled == {n: f"{{{{%{n}%}}}}" for n in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")}
@@ -124,7 +114,7 @@ def test_prolific_s_ids_fill_the_link_and_its_submission_resumes(anonymous, clie
     assert [Participant(anonymous, study, params=params).run["run"] for _ in range(2)] == [1, 2]
     guess = params | {"SESSION_ID": "ffff"}
     assert refusal(arrive(anonymous, study, params=guess)) == "already_taken_part"
-    for reason, code in [("no_consent", "NO"), ("unsuitable_device", "OUT")]:
+    for reason, code in [("no_consent", "NO"), ("unsuitable_device", "DEVICE")]:
         left = anonymous.post(f"/api/v1/participate/{study.code}/exit", json={"reason": reason})
         assert left.json()["code"] == code
 
@@ -156,11 +146,81 @@ def test_consent_is_kept_as_it_was_read_and_answers_are_checked(anonymous, clien
     assert session["answers"] == {"age": "31", "hand": ""}
 
 
+@on_sqlite
+@pytest.mark.parametrize("edits", [[("1", "Second")], [("2", "Second"), ("1", "Third")]])
+def test_nobody_is_recorded_as_agreeing_to_words_that_they_did_not_see(
+    anonymous, client, make_study, edits
+):
+    study = make_study(recruiting={"consent": {"text": "First"}})
+    url, info = f"/api/v1/studies/{study.id}", f"/api/v1/participate/{study.code}"
+    for version, text in edits:
+        read = anonymous.get(info).json()["consent"]["version"]
+        client.patch(url, json={"recruiting": {"consent": {"version": version, "text": text}}})
+        assert {arrive(anonymous, study, consent_version=v).status_code for v in ("1", read)} == {
+            422
+        }
+    Participant(anonymous, study, consent_version=anonymous.get(info).json()["consent"]["version"])
+    session = client.get(f"{url}/sessions/1").json()
+    assert (session["consent_version"], session["consent_text"]) == edits[-1]
+
+
+@on_sqlite
+def test_a_visitor_learns_where_they_stand_before_consent(anonymous, client, make_study):
+    study = make_study(recruiting=PROLIFIC | {"max_participants": 1})
+
+    def ask(route="arrival", **body):
+        return anonymous.post(f"/api/v1/participate/{study.code}/{route}", json=body)
+
+    assert refusal(ask()) == "missing_id"
+    assert refusal(ask(key="cut off")) == "bad_link"
+    newcomer = ask(params=from_prolific("ann")).json()
+    assert newcomer["token"] is None
+    assert newcomer["study"]["recruiter_url"] == "https://app.prolific.com/submissions"
+    assert client.get(f"/api/v1/studies/{study.id}/sessions").json()["items"] == []
+
+    ann = Participant(anonymous, study, params=from_prolific("ann"))
+    assert ask(params=from_prolific("ann")).json()["token"]
+    for reason in ("no_consent", "unsuitable_device"):
+        assert (
+            refusal(ask("exit", params=from_prolific("ann"), reason=reason)) == "already_taken_part"
+        )
+    ann.finish()
+    on_a_phone = ask("exit", params=from_prolific("ann"), reason="unsuitable_device")
+    assert on_a_phone.json()["code"] == "DONE"
+    assert refusal(ask(params=from_prolific("bob"))) == "full"
+    client.patch(f"/api/v1/studies/{study.id}", json={"status": "closed"})
+    assert refusal(ask(params=from_prolific("bob"))) == "not_open"
+
+
+@on_sqlite
+@pytest.mark.parametrize("entry", ["open", "single_use", "laboratory"])
+def test_changing_the_way_in_strands_nobody(anonymous, client, make_study, entry):
+    study = make_study(recruiting=PROLIFIC)
+    url = f"/api/v1/studies/{study.id}"
+    Participant(anonymous, study, params=from_prolific("ann"))
+    unpaid = {"entry": entry, "prolific": {"completed_code": ""}}
+    assert "under way" in client.patch(url, json={"recruiting": unpaid}).json()["error"]["message"]
+    client.patch(url, json={"recruiting": {"entry": entry}}).raise_for_status()
+    again = Participant(anonymous, study, params=from_prolific("ann"))
+    assert (again.run["run"], again.finish()["exit"]["code"]) == (2, "DONE")
+
+
+@on_sqlite
+def test_a_finished_laboratory_id_is_refused_on_its_own_computer_too(anonymous, make_study):
+    study, computer = make_study(recruiting={"entry": "laboratory"}), {"client_key": "k" * 32}
+    Participant(anonymous, study, laboratory_id="S01", **computer)
+    Participant(anonymous, study, laboratory_id="s01", **computer).finish()
+    assert (
+        refusal(arrive(anonymous, study, laboratory_id="S01", **computer)) == "already_taken_part"
+    )
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"entry": "prolific"}, "completed_code"),
         ({"prolific": {"completed_code": "A", "no_consent_code": "A"}}, "must differ"),
+        ({"prolific": {"screened_out_code": "A", "unsuitable_device_code": "A"}}, "must differ"),
         ({"entry": "sona"}, "sona_credit_url"),
         ({"sona_credit_url": "javascript:credit_token=1"}, "completion URL"),
         ({"texts": {"buton.begin": "Los"}}, 'nearest is "button.begin"'),

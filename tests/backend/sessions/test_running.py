@@ -12,12 +12,8 @@ from popout.storage.tables import METADATA
 from popout.storage.tables.jobs import Job, JobStatus
 from popout.trials.query import study_trials
 from tests.backend.fixtures import on_sqlite
-from tests.backend.participants import Participant, arrive
+from tests.backend.participants import PROLIFIC, Participant, arrive
 
-PROLIFIC = {
-    "entry": "prolific",
-    "prolific": {"completed_code": "DONE", "screened_out_code": "OUT", "no_consent_code": "NO"},
-}
 FROM_PROLIFIC = {"PROLIFIC_PID": "5f0c9e", "STUDY_ID": "77aa", "SESSION_ID": "0b1d4e"}
 
 
@@ -38,16 +34,6 @@ def test_a_wrong_trial_must_be_repeated_but_only_up_to_the_cap(anonymous, make_s
     person = Participant(anonymous, make_study(max_attempts=2))
     assert person.finish(right=False)["remaining"] == 6
     assert person.finish(right=False, attempt=2)["status"] == "complete"
-
-
-@on_sqlite
-def test_a_refused_trial_is_not_shown_again_and_does_not_cost_the_code(anonymous, make_study):
-    person = Participant(anonymous, make_study("recognition"))
-    person.send(person.record(0, response="unicorn"))
-    again = person.reload()
-    assert [(past["slot"], past["spoiled"]) for past in again.run["history"]] == [(0, True)]
-    again.send(again.record(1), again.record(2))
-    assert again.close()["status"] == "complete"
 
 
 def test_a_reload_gets_the_same_plan_and_the_trials_so_far(anonymous, make_study):

@@ -62,7 +62,7 @@ def test_a_bad_row_fails_alone_and_shows_as_a_gap(anonymous, client, make_study,
         {"shown": {"target_cell": 99}}, {"shown": {"big": "x" * 20_000}}, {"timing": None},
     ]  # fmt: skip
     bad = [person.record(n, **fault) for n, fault in enumerate(faults)]
-    bad += [bad[0] | {"slot": 999}, bad[0] | {"response": "left", "run": 7}, "nonsense"]
+    bad += [bad[0] | {"slot": 999}, bad[0] | {"response": "left", "run": 1000}, "nonsense"]
     good = person.record(10, shown={"note": "\0"})
     for _ in range(2):
         body = json.dumps({"trials": [*bad, good]})
@@ -141,7 +141,7 @@ def test_uploads_share_a_commit_and_one_that_the_database_rejects_fails_alone(
             for assignment, one in zip(assignments, people, strict=True)
         ]
         if break_one:
-            trials[1].row["item"] = None
+            trials[1].row["phase"] = None
         answers = [
             group.save(Upload(assignment, [t]))
             for assignment, t in zip(assignments, trials, strict=True)

@@ -1,9 +1,11 @@
+from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
+from popout.storage.tables.accounts import Account
 from popout.storage.tables.sessions import SessionKey
 
 
@@ -45,3 +47,20 @@ class LinkKey(Base):
         ForeignKey("sessions.id", ondelete="CASCADE"), index=True
     )
     created_at: Mapped[Created]
+    maker_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    """None for a preview that was made before links recorded their makers."""
+    revoked_at: Mapped[datetime | None]
+
+    maker: Mapped[Account | None] = relationship()
+
+
+class FormerConsent(Base):
+    """The first text that a version of a study's consent form had, once the form has changed."""
+
+    __tablename__ = "former_consents"
+
+    study_id: Mapped[int] = mapped_column(
+        ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True
+    )
+    version: Mapped[str] = mapped_column(primary_key=True)
+    text: Mapped[str]

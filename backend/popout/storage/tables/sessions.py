@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
@@ -10,6 +10,7 @@ from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
 SessionKey = Annotated[
     int, mapped_column(ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True)
 ]
+Flag = Annotated[bool, mapped_column(default=False, server_default=false())]
 
 
 class Kind(StrEnum):
@@ -22,6 +23,8 @@ class SessionStatus(StrEnum):
     ACTIVE = "active"
     COMPLETE = "complete"
     SCREENED_OUT = "screened_out"
+    UNSUITABLE = "unsuitable"
+    """They left because the pictures did not fit their screen."""
     WITHDRAWN = "withdrawn"
 
 
@@ -38,6 +41,14 @@ class StudySession(Base):
     participant: Mapped[str]
     """The anonymous name under which the trials are analysed."""
     status: Mapped[SessionStatus] = mapped_column(default=SessionStatus.ACTIVE)
+    outcome: Mapped[SessionStatus | None]
+    """The status with which it first ended, which decides its code."""
+    has_place: Mapped[Flag]
+    """See `popout.sessions.places`."""
+    trials_erased: Mapped[Flag]
+    """Whether it held trials when it was withdrawn."""
+    source: Mapped[int | None]
+    """See `popout.sessions.sources`."""
     design: Mapped[str]
     """A digest of the settings, which can still change under previews and simulations."""
     share: Mapped[int]
@@ -66,6 +77,8 @@ class SessionRecord(Base):
     """Each slot's unit, as little-endian int32, so that coverage needs no plan unpacked."""
     consent_text: Mapped[str | None]
     answers: Mapped[dict[str, str]]
+    client_key: Mapped[str | None]
+    """A digest of the random key of the browser that gave consent."""
 
 
 class SessionToken(Base):
@@ -77,6 +90,12 @@ class SessionToken(Base):
     session_id: Mapped[int] = mapped_column(
         ForeignKey("sessions.id", ondelete="CASCADE"), index=True
     )
+    is_own: Mapped[Flag]
+    """Whether it belongs to the browser that gave consent."""
+    link_id: Mapped[int | None] = mapped_column(
+        ForeignKey("link_keys.id", ondelete="CASCADE"), index=True
+    )
+    """The link that it came through, and ends with."""
 
 
 class SessionRun(Base):

@@ -2,7 +2,7 @@
 
 import { Images } from "./images.js";
 
-/** @import {Arrival, Closed, Exit, Receipt, Run, TrialRecord} from "./protocol.js" */
+/** @import {Arrival, Closed, Exit, Receipt, Run, Standing, Study, TrialRecord} from "./protocol.js" */
 
 const ROOT = new URL("../../api/v1/", import.meta.url);
 
@@ -11,8 +11,9 @@ export class Api {
    * @param {import("./network.js").Network} network
    * @param {string} [token] The session's, once there is one.
    */
-  constructor(network, token) {
+  constructor(network, token = "") {
     this.network = network;
+    this.token = token;
     /** @type {Record<string, string>} */
     this.headers = token ? { Authorization: `Bearer ${token}` } : {};
   }
@@ -27,9 +28,12 @@ export class Api {
     return this.network.ask(ROOT + path, request, async (body) => JSON.parse(await body.text()));
   }
 
+  /** @type {(code: string, arrival: Arrival) => Promise<{token: string | null, study: Study}>} */
+  arrive = (code, arrival) => this.#post(`participate/${code}/arrival`, arrival);
+
   /**
    * @param {string} code
-   * @param {Arrival & {client_key: string, consent_version: string, answers: object}} request
+   * @param {Arrival & {consent_version: string, answers: object}} request
    * @returns {Promise<{token: string}>}
    */
   start = (code, request) => this.#post(`participate/${code}/sessions`, request);
@@ -41,6 +45,9 @@ export class Api {
    */
   turnAway = (code, request) => this.#post(`participate/${code}/exit`, request);
 
+  /** @type {(client_key?: string) => Promise<Standing>} */
+  standing = (client_key) => this.#post("session/standing", { client_key });
+
   /** @type {(environment: object) => Promise<Run>} */
   openRun = (environment) => this.#post("session/runs", { environment });
 
@@ -49,6 +56,9 @@ export class Api {
 
   /** @type {(counts: Record<number, number>) => Promise<Closed>} */
   close = (counts) => this.#post("session/close", { counts });
+
+  /** @type {() => Promise<Exit>} */
+  leave = () => this.#post("session/leave", {});
 
   /** @type {() => Promise<Exit>} */
   withdraw = () => this.#post("session/withdraw", {});

@@ -1,45 +1,16 @@
-/** From the link to a session: who this is, consent, and the study's questions. */
+/** From the link to a session: consent, and the study's questions. */
 
+import { Api } from "./api.js";
 import { Ending } from "./ending.js";
 import { Refusal } from "./network.js";
-import { element, paragraphs } from "./screens.js";
+import { element, NOT_BLANK, paragraphs } from "./screens.js";
 
 /**
- * @import {Arrival, Question, Study} from "./protocol.js"
+ * @import {Arrival, Question} from "./protocol.js"
  * @import {Screens} from "./screens.js"
  */
 
-const NOT_BLANK = ".*\\S.*";
-
-/** @returns {Arrival} */
-export function readLink() {
-  return {
-    key: new URLSearchParams(location.hash.slice(1)).get("key"),
-    params: Object.fromEntries(new URLSearchParams(location.search)),
-    laboratory_id: null,
-  };
-}
-
-/**
- * Asked at every page load, so that nobody carries on the last person's session.
- * @param {Screens} screens
- */
-export async function askLaboratoryId(screens) {
-  const input = element("input", { required: true, maxLength: 100, pattern: NOT_BLANK });
-  const label = element("label", {}, screens.text("laboratory.label"), input);
-  await screens.show("laboratory", { extras: [label] });
-  return input.value.trim();
-}
-
-/**
- * Tells apart the people who may share a browser. An open link's query is only decoration.
- * @param {Study} study
- * @param {Arrival} arrival
- */
-export function seatName({ code, entry }, { key, params, laboratory_id }) {
-  const recruited = entry === "prolific" || entry === "sona";
-  return JSON.stringify([code, key, laboratory_id, recruited && Object.entries(params).sort()]);
-}
+const REFUSALS = ["not_open", "full", "bad_link", "missing_id", "already_taken_part", "too_many"];
 
 /** @param {Question} question */
 function field({ kind, choices, required }) {
@@ -65,29 +36,78 @@ async function ask(questions, screens) {
 }
 
 /**
- * @param {Study} study
- * @param {Arrival & {client_key: string}} arrival
- * @param {Screens} screens
- * @param {import("./api.js").Api} api
- * @returns {Promise<string>} The session's token.
+ * The server's reasons for turning someone away each have a screen.
+ * @param {unknown} error
+ * @returns {never}
  */
-export async function enrol(study, arrival, screens, api) {
-  // Only the server can tell whether a key or an ID belongs to someone who is coming back.
-  if (study.state !== "open" && study.entry === "open" && !arrival.key)
-    throw new Ending(study.state);
-  const choice = await screens.show("consent", {
-    values: { title: study.title, minutes: study.minutes },
-    extras: [element("section", { className: "consent" }, ...paragraphs(study.consent.text))],
-    buttons: ["agree", "decline"],
-  });
-  if (choice === "decline") throw new Ending("declined");
-  const answers = await ask(study.questions, screens);
-  screens.show("starting", { buttons: [] });
-  try {
-    const request = { ...arrival, consent_version: study.consent.version, answers };
-    return (await api.start(study.code, request)).token;
-  } catch (error) {
-    const explained = error instanceof Refusal && `${error.code}.title` in study.texts;
-    throw explained ? new Ending(String(error.code)) : error;
+function explain(error) {
+  const explained = error instanceof Refusal && REFUSALS.includes(String(error.code));
+  throw explained ? new Ending(String(error.code)) : error;
+}
+
+/**
+ * @param {string} code
+ * @param {Arrival} arrival
+ * @param {"declined" | "unsuitable"} ending
+ * @param {Api} api
+ */
+async function turnedAway(code, arrival, ending, api) {
+  const reason = ending === "declined" ? "no_consent" : "unsuitable_device";
+  return new Ending(ending, await api.turnAway(code, { ...arrival, reason }).catch(explain));
+}
+
+/**
+ * The ending in a browser that may store nothing, and so can run no session.
+ * @param {string} code
+ * @param {Arrival} arrival
+ * @param {Api} api
+ */
+export async function withoutStorage(code, arrival, api) {
+  const token = (await api.arrive(code, arrival).catch(() => null))?.token;
+  if (!token) return turnedAway(code, arrival, "unsuitable", api);
+  const { status, exit } = await new Api(api.network, token).standing();
+  return status === "active" ? new Ending("unsuitable") : Ending.of(status, exit);
+}
+
+/**
+ * The server says who this is before consent is shown, and again whenever that may have changed.
+ * @param {string} code
+ * @param {Arrival} arrival
+ * @param {boolean} isSuitable
+ * @param {Screens} screens
+ * @param {Api} api
+ * @returns {Promise<{token: string, isNew: boolean}>}
+ */
+export async function enrol(code, arrival, isSuitable, screens, api) {
+  /** @type {{form: string, error: Refusal} | undefined} */
+  let refused;
+  for (;;) {
+    const { token, study } = await api.arrive(code, arrival).catch(explain);
+    if (token) return { token, isNew: false };
+    if (!isSuitable) throw await turnedAway(code, arrival, "unsuitable", api);
+    const form = JSON.stringify([study.consent, study.questions]);
+    if (form === refused?.form) throw refused.error;
+    const changed = element("p", { className: "prompt" }, screens.text("consent.changed"));
+    const text = element("section", { className: "consent" }, ...paragraphs(study.consent.text));
+    const choice = await screens.show("consent", {
+      values: { title: study.title, minutes: study.minutes },
+      extras: refused ? [changed, text] : [text],
+      buttons: ["agree", "decline"],
+    });
+    if (choice === "decline") {
+      // They may have begun in another browser while this one stood open.
+      const begun = (await api.arrive(code, arrival).catch(() => null))?.token;
+      if (begun) return { token: begun, isNew: false };
+      throw await turnedAway(code, arrival, "declined", api);
+    }
+    const answers = await ask(study.questions, screens);
+    screens.show("starting", { buttons: [] });
+    try {
+      const request = { ...arrival, consent_version: study.consent.version, answers };
+      return { token: (await api.start(code, request)).token, isNew: true };
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 422)) explain(error);
+      refused = { form, error };
+    }
   }
 }

@@ -1,20 +1,46 @@
-/** The last screen, whatever the reason, and the way to withdraw. */
+/** The last screen, whatever the reason, and the way back to the recruiter. */
 
 import { Ending } from "./ending.js";
-import { byId, element, paragraphs } from "./screens.js";
+import { element, paragraphs, pause } from "./screens.js";
 
 /** Endings that a reload may mend. */
-const RETRIED = ["replaced", "missing_image", "storage_failed", "incomplete", "failed"];
+const RETRIED = ["replaced", "missing_image", "storage_failed", "incomplete", "unknown", "failed"];
 const DEBRIEFED = ["complete", "screened_out", "withdrawn"];
+const LEAST_READING_MS = 5000;
+const READING_MS_A_CHARACTER = 80;
+
+/**
+ * @typedef {object} Parting
+ * @property {import("./protocol.js").Study} study
+ * @property {import("./screens.js").Screens} screens
+ * @property {() => Promise<unknown>} [makeWay] Readies a shared computer for the next person.
+ * @property {(url: string) => unknown} [sendBack] Given if they are to be taken on unasked.
+ */
+
+/**
+ * Resolves when the debrief has been up for long enough to read, and its end has been in view.
+ * @param {string} debrief
+ * @param {Element} end
+ */
+async function seen(debrief, end) {
+  const inView = new Promise((resolve) => {
+    const watcher = new IntersectionObserver(
+      (all) => all.some((one) => one.isIntersecting) && resolve(null),
+    );
+    watcher.observe(end);
+  });
+  await Promise.all([inView, pause(LEAST_READING_MS + READING_MS_A_CHARACTER * debrief.length)]);
+  while (document.querySelector("dialog[open]")) await pause(1000);
+}
 
 /**
  * @param {unknown} cause
- * @param {import("./protocol.js").Study} study
- * @param {import("./screens.js").Screens} screens
+ * @param {Parting} parting
  */
-export async function farewell(cause, study, screens) {
-  const { reason, exit } = cause instanceof Ending ? cause : new Ending("failed");
+export async function farewell(cause, { study, screens, makeWay, sendBack }) {
+  const { reason, exit, text } = cause instanceof Ending ? cause : new Ending("failed");
   if (document.fullscreenElement) document.exitFullscreen();
+  const retried = RETRIED.includes(reason);
   /** @type {Node[]} */
   const extras = DEBRIEFED.includes(reason) ? paragraphs(study.debrief) : [];
   if (reason === "failed") {
@@ -25,33 +51,27 @@ export async function farewell(cause, study, screens) {
     const code = element("output", {}, exit.code);
     extras.push(element("label", { className: "code" }, screens.text("exit.code"), code));
   }
-  if (exit?.url) {
-    const link = { href: exit.url, className: "button", rel: "noreferrer" };
-    extras.push(element("a", link, screens.text("exit.link")));
+  // SONA has no code: loading its URL is what grants the credit.
+  const creditUrl = exit?.code ? null : exit?.url;
+  const href = exit?.url ?? (retried ? null : study.recruiter_url);
+  if (href) {
+    const label = screens.text(creditUrl ? "exit.credit_link" : "exit.link");
+    const link = element("a", { href, className: "button", rel: "noreferrer" }, label);
+    if (!exit?.url) extras.push(element("p", {}, screens.text("exit.no_code")));
+    extras.push(link);
+    if (creditUrl)
+      extras.unshift(element("p", { className: "prompt" }, screens.text("exit.credit")));
+    if (creditUrl && sendBack) {
+      seen(study.debrief, link).then(() => link.isConnected && sendBack(creditUrl));
+    }
   }
-  const next = study.entry === "laboratory" ? ["next_participant"] : [];
+  const next = makeWay ? ["next_participant"] : [];
   await screens.show(reason, {
+    text: creditUrl && reason === "complete" ? "complete.saved" : text,
     extras,
-    buttons: RETRIED.includes(reason) ? ["reload"] : next,
+    buttons: retried ? ["reload"] : next,
     last: true,
   });
+  if (!retried) await makeWay?.();
   location.reload();
-}
-
-/**
- * Show the link to withdraw. Resolves if the participant uses it, and confirms.
- * @returns {Promise<void>}
- */
-export function withdrawal() {
-  const dialog = /** @type {HTMLDialogElement} */ (byId("withdrawal"));
-  const link = byId("withdraw");
-  link.hidden = false;
-  link.onclick = () => dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      if (dialog.returnValue !== "withdraw") return;
-      link.hidden = true;
-      resolve();
-    };
-  });
 }

@@ -1,17 +1,24 @@
-/** One visit to a study's link, from the device check to the last screen. */
+/** One visit to a study's link, from finding out who this is to the last screen. */
 
 import { Api } from "./api.js";
+import { openOutbox, runSession } from "./delivery.js";
 import { Ending } from "./ending.js";
-import { askLaboratoryId, enrol, readLink, seatName } from "./enrolment.js";
-import { farewell, withdrawal } from "./farewell.js";
+import { enrol, withoutStorage } from "./enrolment.js";
+import { farewell } from "./farewell.js";
+import { identify, readLink } from "./identity.js";
 import { Network, Refusal } from "./network.js";
-import { closingCounts } from "./order.js";
-import { Outbox } from "./outbox.js";
 import { byId, Screens } from "./screens.js";
-import { Session } from "./session.js";
+import { Sharing } from "./sharing.js";
 import { Stage } from "./stage.js";
-import { openDatabase, Store } from "./store.js";
+import { openDatabase, Store, Withdrawals } from "./store.js";
 import { suitable, Viewing } from "./viewing.js";
+import { askedToWithdraw, deliverWithdrawal } from "./withdrawal.js";
+
+/**
+ * @import {Paradigm} from "./paradigm.js"
+ * @import {Standing} from "./protocol.js"
+ * @import {Equipment} from "./session.js"
+ */
 
 /** @type {import("./protocol.js").Study} */
 const study = JSON.parse(byId("study").textContent ?? "");
@@ -19,6 +26,8 @@ const screens = new Screens(study.texts);
 const arrival = readLink();
 const network = new Network(fetch.bind(window), window);
 const stop = new AbortController();
+/** @type {import("./farewell.js").Parting} */
+const parting = { study, screens };
 
 network.onCut = (/** @type {boolean} */ cut) => {
   byId("offline").hidden = !cut;
@@ -27,141 +36,134 @@ addEventListener("hashchange", () => location.reload());
 // Back can revive a frozen page, whose run is long out of date.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-function environment() {
-  return {
-    user_agent: navigator.userAgent.slice(0, 500),
-    screen_width: screen.width,
-    screen_height: screen.height,
-    device_pixel_ratio: devicePixelRatio,
-    cross_origin_isolated: crossOriginIsolated,
-  };
-}
-
 /**
- * Deliver what other people left in this browser, as on a laboratory's shared computer. A trial
- * without timing may be under way in another tab, and is left to that tab.
- * @param {Store} store
- * @param {import("./store.js").Row[]} rows
- */
-function deliverForOthers(store, rows) {
-  const unheeded = { onReceipt() {}, onFailure() {} };
-  for (const token of new Set(rows.map((row) => row.token))) {
-    const finished = rows.filter((row) => row.token === token && row.record.timing);
-    const { upload } = new Api(new Network(fetch.bind(window), window), token);
-    new Outbox(token, store, upload, unheeded).send(finished.map((row) => row.record));
-  }
-}
-
-/**
- * The session's outbox, with whatever an earlier page left in it already delivered.
+ * Null if the session was deleted, or the link that led to it has ended.
  * @param {string} token
- * @param {Store} store
- * @param {Api} api
+ * @param {string} [clientKey]
  */
-async function openOutbox(token, store, api) {
-  const outbox = new Outbox(token, store, api.upload, {
-    onReceipt() {},
-    onFailure: (error) => stop.abort(error),
+function standingOf(token, clientKey) {
+  return new Api(network, token).standing(clientKey).catch((error) => {
+    if (error instanceof Refusal && error.status === 401) return null;
+    throw error;
   });
-  const rows = await store.rows();
-  deliverForOthers(
-    store,
-    rows.filter((row) => row.token !== token),
-  );
-  outbox.send(rows.filter((row) => row.token === token).map((row) => row.record));
-  await outbox.flush();
-  // A replaced page must not take a run number, which would stop the newer one.
-  stop.signal.throwIfAborted();
-  return outbox;
 }
 
+/** @param {string} token */
+const isUnderWay = async (token) => (await standingOf(token))?.status === "active";
+
 /**
- * @param {string} token
+ * Take the visitor to their session, by way of consent if they have none.
  * @param {Store} store
- * @param {import("./paradigm.js").Paradigm} paradigm
- * @param {Promise<Stage>} staging
+ * @param {boolean} isSuitable
  */
-async function runSession(token, store, paradigm, staging) {
-  const api = new Api(network, token);
-  const outbox = await openOutbox(token, store, api);
-  const { run, status, preview, plan, history, exit } = await api.openRun(environment());
-  byId("preview").hidden = !preview;
-  if (status !== "withdrawn") offerWithdrawal(token, store, api);
-  if (!plan) return new Ending(status, exit);
-
-  outbox.listener.onReceipt = (receipt) => {
-    if (receipt.status === "withdrawn") stop.abort(new Ending("withdrawn"));
-    else if (receipt.newest_run > run) stop.abort(new Ending("replaced"));
-  };
-  // The server has not seen these, but the participant has.
-  for (const record of outbox.refused) history.push({ ...record, spoiled: true, correct: null });
-  const viewing = new Viewing(study, screens, store);
-  const equipment = { api, outbox, screens, viewing, stage: await staging, stopped: stop.signal };
-  await new Session({ run, plan, history }, paradigm, equipment).runToEnd();
-
-  screens.show("saving", { buttons: [] });
-  await outbox.flush();
-  const closed = await api.close(closingCounts(history));
-  return new Ending(closed.status === "active" ? "incomplete" : closed.status, closed.exit);
+async function enter(store, isSuitable) {
+  const { token: known, clientKey } = store.visitor;
+  const standing = known && (await standingOf(known, clientKey));
+  if (standing) return { token: known, standing, isNew: false };
+  await store.remember({ token: undefined });
+  const { token, isNew } = await enrol(study.code, arrival, isSuitable, screens, new Api(network));
+  await store.remember({ token });
+  return { token, standing: await new Api(network, token).standing(clientKey), isNew };
 }
 
 /**
- * @param {string} token
- * @param {Store} store
+ * @param {Standing} standing
+ * @param {Withdrawals} withdrawals
  * @param {Api} api
+ * @param {Sharing} sharing
  */
-async function offerWithdrawal(token, store, api) {
-  await withdrawal();
+async function offerWithdrawal(standing, withdrawals, api, sharing) {
+  await askedToWithdraw(standing, screens);
   // Screens of its own, because withdrawing may follow what was to be the last one.
   const after = new Screens(study.texts);
   stop.abort(null);
-  screens.show("withdrawing", { buttons: [], last: true });
+  screens.freeze();
+  await withdrawals.add(api.token).catch(() => {}); // a full disk must not stand in its way
   after.show("withdrawing", { buttons: [] });
+  const cause = await deliverWithdrawal(withdrawals, api).then(
+    async (exit) => {
+      parting.makeWay = await sharing.part(true);
+      return new Ending("withdrawn", exit);
+    },
+    (error) => error,
+  );
+  farewell(cause, { ...parting, screens: after });
+}
+
+/**
+ * @param {Standing} standing
+ * @param {Paradigm} paradigm
+ * @param {Omit<Equipment, "stage">} equipment
+ * @param {Promise<Stage> | null} staging Null on a device that will not do.
+ */
+async function takePart(standing, paradigm, equipment, staging) {
+  if (standing.status !== "active") return Ending.of(standing.status, standing.exit);
   try {
-    const exit = await api.withdraw();
-    // A tab that has been replaced cannot write, and leaves this to the newer one.
-    await store.erase(token).catch(() => {});
-    farewell(new Ending("withdrawn", exit), study, after);
+    if (staging) return await runSession(paradigm, { ...equipment, stage: await staging }, stop);
+    await screens.show("unsuitable", { text: "unsuitable.under_way", buttons: ["leave"] });
   } catch (error) {
-    farewell(error, study, after);
+    if (!(error instanceof Ending && error.reason === "unsuitable")) throw error;
   }
+  await equipment.outbox.flush();
+  await equipment.api.leave();
+  const { status, exit } = await equipment.api.standing();
+  return Ending.of(status, exit);
 }
 
 async function visit() {
-  /** @type {import("./paradigm.js").Paradigm} */
+  /** @type {Paradigm} */
   const paradigm = await import(`./paradigms/${study.paradigm}.js`);
   const database = await openDatabase().catch(() => null);
-  if (!database || !suitable(study, paradigm.needsKeyboard)) return new Ending("unsuitable");
-  const staging = Stage.open(/** @type {HTMLCanvasElement} */ (byId("canvas")));
-  if (study.entry === "laboratory" && !arrival.key) {
-    arrival.laboratory_id = await askLaboratoryId(screens);
+  if (!database) return withoutStorage(study.code, arrival, new Api(network));
+  const canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
+  const staging = suitable(study, paradigm.needsKeyboard) ? Stage.open(canvas) : null;
+  const withdrawals = new Withdrawals(database);
+  for (const token of await withdrawals.waiting()) {
+    await deliverWithdrawal(withdrawals, new Api(network, token)).catch(() => {});
   }
-  const replaced = () => stop.abort(new Ending("replaced"));
-  const store = await Store.claim(database, seatName(study, arrival), replaced);
-  let { token } = store.seat;
-  if (!token) {
-    const client_key = store.seat.clientKey;
-    token = await enrol(study, { ...arrival, client_key }, screens, new Api(network));
-    await store.remember({ token });
-  }
-  screens.show("starting", { buttons: [] });
-  return runSession(token, store, paradigm, staging).catch(async (error) => {
-    // The experimenter has deleted the session, so a reload should begin a new one.
-    if (error instanceof Refusal && error.status === 401) {
-      await store.remember({ token: undefined });
-    }
+
+  const identity = await identify(database, study, arrival, screens, isUnderWay);
+  const store = await Store.claim(database, identity.name, () =>
+    stop.abort(new Ending("replaced")),
+  );
+  const sharing = new Sharing(identity, store, screens);
+  Object.assign(arrival, { laboratory_id: identity.typed, client_key: store.visitor.clientKey });
+  parting.makeWay = await sharing.part(false);
+  const { token, standing, isNew } = await enter(store, staging !== null).catch(async (error) => {
+    if (identity.typed && !store.visitor.token && error instanceof Ending) await sharing.part(true);
     throw error;
   });
+  screens.show("starting", { buttons: [] });
+  const api = new Api(network, token);
+  const outbox = await openOutbox(store, api, stop);
+  if (identity.typed && standing.status !== "active") {
+    parting.makeWay = await sharing.part(true);
+    return new Ending("already_taken_part");
+  }
+  if (!sharing.vouchesFor(token, isNew)) standing.may_withdraw = false;
+  byId("preview").hidden = !standing.preview;
+  if (standing.status !== "withdrawn") offerWithdrawal(standing, withdrawals, api, sharing);
+
+  const viewing = new Viewing(study, screens, store);
+  /** @type {Equipment["greet"]} */
+  const greet = (progress) => sharing.greet(progress, isNew);
+  const equipment = { api, outbox, screens, viewing, greet, stopped: stop.signal };
+  const ending = await takePart(standing, paradigm, equipment, staging);
+  if (ending.exit) Object.assign(standing, { status: ending.reason, exit: ending.exit });
+  parting.makeWay = await sharing.part(ending.exit !== null);
+  // Only once, or Back would not bring them back to the debrief and the way to withdraw.
+  if (!store.visitor.sentBack) {
+    parting.sendBack = async (url) => {
+      await store.remember({ sentBack: true }).catch(() => {});
+      location.assign(url);
+    };
+  }
+  return ending;
 }
 
 const stopped = new Promise((resolve) => {
   stop.signal.addEventListener("abort", () => resolve(stop.signal.reason));
 });
 const cause = await Promise.race([visit().catch((error) => error), stopped]);
-if (cause instanceof Ending && ["declined", "unsuitable"].includes(cause.reason)) {
-  const reason = cause.reason === "declined" ? "no_consent" : "unsuitable_device";
-  cause.exit = await new Api(network)
-    .turnAway(study.code, { ...arrival, reason })
-    .catch(() => null);
-}
-if (cause) farewell(cause, study, screens);
+const isUnknown = cause instanceof Refusal && cause.status === 401;
+if (cause) farewell(isUnknown ? new Ending("unknown") : cause, parting);

@@ -4,6 +4,9 @@ import { generator } from "./random.js";
 
 /** @import {PastTrial, Plan} from "./protocol.js" */
 
+/** As the server's `outcomes.py` has it. */
+const LEAST_UNSPOILED = 0.5;
+
 /**
  * A block's trials still to be shown, in order. In a main block, a wrong or spoiled trial goes
  * back in at a seeded place, and never straight after itself while there are others.
@@ -56,6 +59,19 @@ export function accuracy(blocks, history) {
 }
 
 /**
+ * @param {Plan} plan
+ * @param {PastTrial[][]} pasts Each block's.
+ */
+function failedPractice({ blocks, practice_criterion }, pasts) {
+  const practice = blocks.filter(({ phase }) => phase === "practice");
+  const history = pasts.filter((_, at) => blocks[at].phase === "practice").flat();
+  const slots = practice.reduce((sum, { trials }) => sum + trials.length, 0);
+  const unspoiled = history.filter((past) => !past.spoiled).length;
+  if (practice_criterion && unspoiled < LEAST_UNSPOILED * slots) return true;
+  return (accuracy(practice, history) ?? 1) < practice_criterion;
+}
+
+/**
  * The next attempt, or null when the session is over: finished, or failed in practice.
  * `progress` is the fraction of the plan's slots that are done.
  * @param {Plan} plan
@@ -66,9 +82,8 @@ export function nextAttempt(plan, history) {
   const queues = plan.blocks.map((block, at) => queueOf(plan, block, pasts[at]));
   const block = queues.findIndex((queue) => queue.length);
   if (block < 0) return null;
-  const practice = plan.blocks.filter(({ phase }) => phase === "practice");
   const practised = plan.blocks.slice(block).every(({ phase }) => phase !== "practice");
-  if (practised && (accuracy(practice, history) ?? 1) < plan.practice_criterion) return null;
+  if (practised && failedPractice(plan, pasts)) return null;
   const slots = plan.blocks.reduce((sum, { trials }) => sum + trials.length, 0);
   return { ...queues[block][0], block, progress: 1 - queues.flat().length / slots };
 }

@@ -11,6 +11,8 @@ export class Outbox {
   #waiting = [];
   /** @type {TrialRecord[]} Turned down by something on the way, such as a proxy. */
   refused = [];
+  /** @type {TrialRecord[]} */
+  #acknowledged = [];
   /** @type {Promise<void> | null} */
   #sending = null;
 
@@ -37,6 +39,14 @@ export class Outbox {
   }
 
   /**
+   * Take back a reserved record, of a trial that was not seen after all.
+   * @param {TrialRecord} record
+   */
+  cancel(record) {
+    return this.store.remove(this.token, [record]);
+  }
+
+  /**
    * Resolves once the trial is stored. The upload goes on behind the next trial.
    * @param {TrialRecord} record
    */
@@ -57,6 +67,12 @@ export class Outbox {
     while (this.#sending) await this.#sending;
   }
 
+  /** Deliver once more all that this page has. The server stores no trial twice. */
+  sendAgain() {
+    this.send(this.#acknowledged.splice(0));
+    return this.flush();
+  }
+
   async #pump() {
     try {
       while (this.#waiting.length) await this.#deliver(this.#waiting.splice(0, BATCH_TRIALS));
@@ -70,6 +86,7 @@ export class Outbox {
     try {
       const receipt = await this.upload(batch);
       await this.store.remove(this.token, batch);
+      this.#acknowledged.push(...batch);
       this.listener.onReceipt(receipt);
     } catch (error) {
       if (!(error instanceof Refusal) || error.status === 401) throw error;

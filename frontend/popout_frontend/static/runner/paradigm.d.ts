@@ -29,6 +29,6 @@ export interface Prepared {
   shown: object;
   /** The right response, where the plan tells it. */
   answer: string | null;
-  /** What to say after a wrong answer in practice. */
-  correction: string;
+  /** What to say after a wrong answer in practice. None where there is no right answer. */
+  correction?: string;
 }

@@ -1,6 +1,6 @@
 // The server's messages, as `popout.sessions.protocol` and `popout.paradigms.records` define them.
 
-export type Status = "active" | "complete" | "screened_out" | "withdrawn";
+export type Status = "active" | "full" | "complete" | "screened_out" | "unsuitable" | "withdrawn";
 export type BlockPhase = "practice" | "baseline" | "main";
 
 export interface Display {
@@ -28,6 +28,7 @@ export interface Study {
   state: "open" | "not_open" | "full";
   entry: "open" | "single_use" | "laboratory" | "prolific" | "sona";
   minutes: number;
+  recruiter_url: string | null;
   consent: { version: string; text: string };
   questions: Question[];
   debrief: string;
@@ -39,12 +40,22 @@ export interface Study {
 export interface Arrival {
   key: string | null;
   params: Record<string, string>;
-  laboratory_id: string | null;
+  laboratory_id?: string;
+  client_key?: string;
 }
 
 export interface Exit {
   code: string | null;
   url: string | null;
+}
+
+export interface Standing {
+  participant: string;
+  status: Status;
+  preview: boolean;
+  entry: Study["entry"] | null;
+  may_withdraw: boolean;
+  exit: Exit | null;
 }
 
 /** Each paradigm adds its own fields to the settings and to the trials. */
@@ -68,9 +79,9 @@ export interface PastTrial {
 export interface Run {
   run: number;
   status: Status;
-  preview: boolean;
   plan: Plan | null;
   history: PastTrial[];
+  refused: { slot: number; attempt: number }[];
   exit: Exit | null;
 }
 
@@ -119,5 +130,6 @@ export interface Receipt {
 
 export interface Closed {
   status: Status;
+  missing: number;
   exit: Exit | null;
 }

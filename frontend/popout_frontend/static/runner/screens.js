@@ -12,6 +12,8 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+export const NOT_BLANK = ".*\\S.*";
+
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
@@ -43,13 +45,16 @@ export class Screens {
   }
 
   /**
-   * Put up the texts `name.title` and `name.text`, then `extras`. Resolves with the name of the
-   * button that was pressed. The first button is the main one, and needs the fields to be valid.
+   * Put up the texts `name.title` and `name.text` (or `text`), then `extras`. Resolves with the name
+   * of the button that was pressed. The first is the main one, and needs the fields to be valid.
    * @param {string} name
-   * @param {{values?: Values, extras?: Node[], buttons?: string[], last?: boolean}} parts
+   * @param {{text?: string, values?: Values, extras?: Node[], buttons?: string[], last?: boolean}} parts
    * @returns {Promise<string>}
    */
-  show(name, { values, extras = [], buttons = ["continue"], last = false } = {}) {
+  show(
+    name,
+    { text = `${name}.text`, values, extras = [], buttons = ["continue"], last = false } = {},
+  ) {
     if (this.#frozen) return new Promise(() => {});
     this.#frozen = last;
     const heading = element("h1", { tabIndex: -1 }, this.text(`${name}.title`, values));
@@ -60,10 +65,13 @@ export class Screens {
       "form",
       { autocomplete: "off" },
       heading,
-      ...paragraphs(this.text(`${name}.text`, values)),
+      ...paragraphs(this.text(text, values)),
       ...extras,
       element("div", { className: "actions" }, ...actions),
     );
+    // The second click of a double click, or a held Enter, was meant for the screen before.
+    form.onclick = ({ detail, target }) => !(detail > 1 && target instanceof HTMLButtonElement);
+    form.onkeydown = ({ key, repeat }) => !(key === "Enter" && repeat);
     byId("screen").replaceChildren(form);
     document.body.dataset.screen = name;
     byId("page").scrollTop = 0;
@@ -74,6 +82,11 @@ export class Screens {
         resolve(/** @type {HTMLButtonElement} */ (event.submitter).value);
       };
     });
+  }
+
+  /** Show nothing more. */
+  freeze() {
+    this.#frozen = true;
   }
 
   /** Make way for the trials. */

@@ -16,6 +16,7 @@ import { Trial } from "./trial.js";
  * @property {import("./screens.js").Screens} screens
  * @property {import("./stage.js").Stage} stage
  * @property {import("./viewing.js").Viewing} viewing
+ * @property {(progress: Node | null) => Promise<void>} greet Shows the run's first screen.
  * @property {AbortSignal} stopped
  */
 
@@ -41,6 +42,19 @@ export class Session {
     );
     equipment.stopped.onabort = () => equipment.stage.end("abort");
     byId("stage").style.background = plan.settings.background;
+  }
+
+  /**
+   * Record as spoiled the attempts that were seen, but whose records the server does not hold.
+   * @param {{slot: number, attempt: number}[]} attempts
+   */
+  async writeOff(attempts) {
+    const nothing = { response: null, rt_ms: null, shown: {}, timing: null, size: null };
+    for (const { slot, attempt } of attempts) {
+      const key = { run: this.run, seq: this.#seq++, slot, attempt };
+      await this.equipment.outbox.add({ ...key, ...nothing, spoiled: ["refused"] });
+      this.history.push({ ...key, spoiled: true, correct: null });
+    }
   }
 
   /** Returns when no trial is left. */
@@ -74,9 +88,7 @@ export class Session {
     const loaded = download.catch(() => null);
     const done = element("progress", { value: progress, ariaLabel: screens.text("progress") });
     if (previous < 0) {
-      await screens.show(this.history.length ? "resume" : "setup", {
-        extras: this.history.length ? [done] : [],
-      });
+      await this.equipment.greet(this.history.length ? done : null);
       await this.#settle();
     } else {
       const score = accuracy([blocks[previous]], this.history);
@@ -139,10 +151,15 @@ export class Session {
     const prepared = await this.task.prepare(trial, attempt, images, size.px_per_deg * size.scale);
     const key = { run: this.run, seq: this.#seq++, slot: trial.slot, attempt };
     const begun = { ...key, shown: prepared.shown, size, response: null, rt_ms: null };
-    await outbox.reserve({ ...begun, spoiled: ["interrupted"], timing: null });
+    const reserved = { ...begun, spoiled: ["interrupted"], timing: null };
+    await outbox.reserve(reserved);
     stopped.throwIfAborted();
     const outcome = await this.#present(prepared.phases);
     stopped.throwIfAborted();
+    if (!outcome) {
+      this.#seq--;
+      return outbox.cancel(reserved);
+    }
     await outbox.add({ ...begun, ...outcome });
 
     const correct = prepared.answer === null ? null : outcome.response === prepared.answer;
@@ -151,7 +168,7 @@ export class Session {
     if (this.plan.blocks[block].phase === "practice") {
       const wrong = outcome.response ? prepared.correction : screens.text("feedback.slow");
       const words = correct ? screens.text("feedback.right") : wrong;
-      await screens.feedback(words, correct ? "right" : "wrong", feedback_ms);
+      if (words) await screens.feedback(words, correct ? "right" : "wrong", feedback_ms);
     }
     await pause(intertrial_ms);
   }

@@ -61,6 +61,7 @@ export class Trial {
   }
 
   /**
+   * Null if the trial was stopped before its stimulus was drawn, and so has used up nothing.
    * @param {Set<string>} disturbances Filled in while the trial runs.
    * @param {(phase: string) => void} onPhase
    */
@@ -74,6 +75,7 @@ export class Trial {
     });
     const answer = this.#answer();
     const onset = log[phases.findIndex((phase) => phase.stimulus)];
+    if (!onset) return null;
     /** @type {import("./protocol.js").Timing} */
     const timing = {
       phases: log.map((phase, at) => ({

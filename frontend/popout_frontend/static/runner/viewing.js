@@ -42,7 +42,7 @@ export class Viewing {
     this.study = study;
     this.screens = screens;
     this.store = store;
-    const saved = store.seat.calibration;
+    const saved = store.visitor.calibration;
     this.calibration = saved && Date.now() - saved.time < CALIBRATION_KEEPS_MS ? saved : null;
     addEventListener("blur", () => this.#disturb("lost_focus"));
     addEventListener("visibilitychange", () => document.hidden && this.#disturb("lost_focus"));
@@ -62,6 +62,7 @@ export class Viewing {
   /** Looks afresh, because a change of zoom or monitor need not fire any event. */
   disturbed() {
     if (layout() !== this.#layout) this.#disturb("resized");
+    if (document.querySelector("dialog[open]")) this.#disturb("paused");
     return this.disturbances.size > 0;
   }
 
@@ -108,14 +109,14 @@ export class Viewing {
     } else if (method !== "none") pxPerCm = await measureCard(this.screens);
     const measured = { pxPerCm, screen: screenAndZoom(), time: Date.now() };
     if (method === "card") await this.screens.show("sit", { values: { cm: distance_cm } });
-    await this.#seat(measured, distance_cm);
+    await this.#takeDistance(measured, distance_cm);
   }
 
   /**
    * @param {Omit<Calibration, "distanceCm" | "method">} measured
    * @param {number} assumedCm
    */
-  async #seat(measured, assumedCm) {
+  async #takeDistance(measured, assumedCm) {
     const method = this.study.display.calibration;
     const distance =
       method === "card_and_blind_spot"
@@ -133,7 +134,7 @@ export class Viewing {
     // A laboratory's chin rest does not move.
     if (nearerCm && calibration.method !== "known_screen") {
       await this.screens.show("nearer", { values: { cm: nearerCm } });
-      return this.#seat(calibration, nearerCm);
+      return this.#takeDistance(calibration, nearerCm);
     }
     const choice = await this.screens.show("too_small", { buttons: ["again", "leave"] });
     if (choice === "leave") throw new Ending("unsuitable");

@@ -1,0 +1,203 @@
+"""People come and go, and so do members and settings. The rules hold after every step."""
+
+import secrets
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from popout.storage.tables.sessions import SessionRecord, StudySession
+from popout.storage.tables.trials import Trial
+from tests.backend.fixtures import on_sqlite
+from tests.backend.participants import (
+    PROLIFIC,
+    Participant,
+    arrive,
+    from_prolific,
+    key_of,
+    let_time_pass,
+)
+
+CAP, SLOTS = 2, 6
+anyone = st.integers(0, 59)
+with_people = precondition(lambda life: life.people)
+
+
+@dataclass
+class Person:
+    """What happened to them, as they saw it."""
+
+    page: Participant
+    arrival: dict
+    read: str
+    id: int
+    sent: int = 0
+    done: set = field(default_factory=set)
+    codes: set = field(default_factory=set)
+    finished: bool = False
+    withdrew: bool = False
+    excluded: bool = False
+
+    def told(self, way_back):
+        if way_back and way_back["code"]:
+            self.codes.add(way_back["code"])
+
+
+class Life(RuleBasedStateMachine):
+    def __init__(self, http, owner, storage, study, editor):
+        super().__init__()
+        self.http, self.owner, self.storage, self.study = http, owner, storage, study
+        self.editor, self.as_editor = editor
+        self.url, self.link = f"/api/v1/studies/{study.id}", f"/api/v1/participate/{study.code}"
+        self.people, self.links, self.is_member = [], [], True
+        self.consent = http.get(self.link).json()["consent"]
+
+    def pick(self, number):
+        return self.people[number % len(self.people)]
+
+    def change(self, **recruiting):
+        self.owner.patch(self.url, json={"recruiting": recruiting}).raise_for_status()
+
+    @initialize(entry=st.sampled_from(["prolific", "open", "laboratory"]))
+    def open_with_two(self, entry):
+        self.change(entry=entry)
+        for _ in range(CAP):
+            self.someone_arrives(stale=False)
+
+    @rule(stale=st.booleans())
+    def someone_arrives(self, stale):
+        if not stale:
+            self.consent = self.http.get(self.link).json()["consent"]
+        name = secrets.token_hex(8)
+        arrival = {"params": from_prolific(name), "laboratory_id": name}
+        answer = arrive(self.http, self.study, consent_version=self.consent["version"], **arrival)
+        assert answer.status_code in (200, 409, 422)
+        if answer.is_success:
+            page = Participant(self.http, token=answer.json()["token"])
+            newest = self.owner.get(f"{self.url}/sessions").json()["items"][-1]["id"]
+            self.people.append(Person(page, arrival, self.consent["text"], newest))
+
+    @with_people
+    @rule(who=anyone, trials=st.sampled_from([SLOTS, 2]), junk=st.booleans())
+    def works(self, who, trials, junk):
+        person = self.pick(who)
+        slots = [slot for slot in range(SLOTS) if slot not in person.done][:trials]
+        if person.page.slots and junk:
+            person.page.send(*(person.page.record(slot, response="up") for slot in slots))
+        elif person.page.slots:
+            person.page.send(*map(person.page.record, slots))
+            person.sent += 0 if person.withdrew else len(slots)
+            person.done.update(slots)
+        closed = person.page.post("close", counts={}).json()
+        person.finished |= closed["status"] == "complete"
+        person.told(closed["exit"])
+
+    @with_people
+    @rule(who=anyone)
+    def reloads(self, who):
+        person = self.pick(who)
+        person.page = person.page.reload()
+        person.told(person.page.run["exit"])
+
+    @with_people
+    @rule(who=anyone, route=st.sampled_from(["withdraw", "leave"]))
+    def gives_up(self, who, route):
+        person = self.pick(who)
+        person.told(person.page.post(route).raise_for_status().json())
+        person.withdrew |= route == "withdraw"
+
+    @with_people
+    @rule(who=anyone, reason=st.sampled_from(["no_consent", "unsuitable_device"]))
+    def declines_in_another_browser(self, who, reason):
+        person = self.pick(who)
+        answer = self.http.post(f"{self.link}/exit", json=person.arrival | {"reason": reason})
+        if answer.is_success and person.page.post("standing").json()["entry"] != "open":
+            person.told(answer.json())
+
+    @with_people
+    @rule(who=anyone)
+    def is_excluded(self, who):
+        person = self.pick(who)
+        url = f"{self.url}/sessions/{person.id}/exclusion"
+        person.excluded |= self.owner.put(url, json={"reason": f"Person {person.id}."}).is_success
+
+    @with_people
+    @rule(who=anyone)
+    def the_editor_tries_all_that_they_have(self, who):
+        person = self.pick(who)
+        made = self.http.post(f"{self.url}/sessions/{person.id}/link", headers=self.as_editor)
+        self.links += [key_of(made.json())] if made.is_success else []
+        ways = [{"key": key} for key in self.links[-2:]]
+        for way in [*ways, person.arrival]:
+            answer = self.http.post(f"{self.link}/arrival", json=way)
+            assert self.is_member or "key" not in way or answer.status_code == 409
+            if token := answer.json().get("token"):
+                headers = {"Authorization": f"Bearer {token}"}
+                assert self.http.post("/api/v1/session/withdraw", headers=headers).is_client_error
+
+    @rule()
+    def the_editor_comes_or_goes(self):
+        if self.is_member:
+            self.owner.delete(f"{self.url}/members/{self.editor.id}").raise_for_status()
+        else:
+            member = {"email": self.editor.email, "role": "editor"}
+            self.owner.post(f"{self.url}/members", json=member).raise_for_status()
+        self.is_member = not self.is_member
+
+    @rule(entry=st.sampled_from(["prolific", "open", "laboratory"]), text=st.sampled_from("ABC"))
+    def settings_change(self, entry, text):
+        self.change(entry=entry, consent={"text": text})
+
+    @rule(minutes=st.sampled_from([31, 6]))
+    def time_passes_and_someone_arrives(self, minutes):
+        let_time_pass(self.storage, minutes)
+        self.someone_arrives(stale=False)
+
+    @invariant()
+    def the_rules_hold(self):
+        with self.storage.session() as db:
+            own = sa.select(StudySession.id).filter_by(study_id=self.study.id)
+            stored = db.scalars(sa.select(Trial.session_id).where(Trial.session_id.in_(own))).all()
+            agreed = dict(
+                db.execute(sa.select(SessionRecord.session_id, SessionRecord.consent_text)).all()
+            )
+        log = self.owner.get(f"{self.url}/audit").text
+        for person in self.people:
+            assert stored.count(person.id) == (0 if person.withdrew else person.sent)
+            assert agreed[person.id] == person.read
+            assert len(person.codes) <= 1
+            assert len(person.done) == SLOTS or not (person.finished or "DONE" in person.codes)
+            assert not (person.withdrew and f"Person {person.id}." in log)
+        assert sum(one.finished and not one.excluded for one in self.people) <= CAP
+        counts = self.owner.get(f"{self.url}/methods").json()["counts"]
+        assert counts["started"] == sum(one.sent > 0 for one in self.people)
+
+
+@on_sqlite
+def test_the_rules_hold_through_a_study_s_life(
+    anonymous, client, storage, make_study, make_account
+):
+    def life():
+        study = make_study(recruiting=PROLIFIC | {"max_participants": CAP})
+        make_account(f"owner{study.id}", study_id=study.id, role="owner")
+        editor = make_account(f"editor{study.id}", study_id=study.id, role="editor")
+        return Life(anonymous, client, storage, study, editor)
+
+    quick = settings(
+        derandomize=True,
+        max_examples=8,
+        stateful_step_count=25,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(life, settings=quick)
