@@ -27,7 +27,7 @@ _CHOICES = _words(r"foil|choice|alternative")
 _PERSONAL_NAME = _words(
     r"prolific\w*|(worker|mturk|sona|assignment|hit|study|session|user|openlab)_?id|pid|^id|^code"
     r"|recruiter|token|ip|\w*address|e?mail|phone|url|initial|birth\w*|dob|age|sex\w*|gender"
-    r"|handedness|ethnicity|latitude|longitude|comment|note|experimenter|^name$|participant"
+    r"|handedness|ethnicity|latitude|longitude|comment|remark|note|experimenter|^name$|participant"
     r"|(first|last|full|sur|user|given|family)_?name|subj(ect)?|observer"
 )
 # Clocks and counters, then the apparatus, then what the person did.

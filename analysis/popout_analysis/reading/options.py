@@ -58,7 +58,9 @@ class ReadOptions(Options):
             name = codecs.lookup(self.encoding or "cp1252").name
         except (LookupError, ValueError):
             name = ""
-        if not name.startswith(("utf-8", "cp", "iso", "mac", "koi", "shift", "euc", "gb", "big5")):
+        if name == "utf-7" or not name.startswith(
+            ("utf", "cp", "iso", "mac", "koi", "shift", "euc", "gb", "big5")
+        ):
             raise InputError(f'"{self.encoding}" is no encoding of text, such as cp1251 or gbk.')
 
     def mapping(self) -> dict[str, str]:

@@ -32,6 +32,8 @@ def _read(sheet: Sheet) -> dict[str, Any]:
             f"{sheet.name} is no table of trials, nor a square matrix, whose first column and "
             "header must hold the same labels."
         )
+    if sheet.matching("rdm") and not sheet.has("target"):
+        raise InputError(f"{sheet.name} looks like Meadows' JSON. Download its 1D MATLAB file.")
     sheet.require("target")
     sheet.require("distractor")
     sheet.leave_out_screens("target", "distractor")

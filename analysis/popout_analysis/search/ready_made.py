@@ -16,7 +16,7 @@ from popout_stimuli.tables.cells import cell_text
 
 GROUP = "group"  # the participant of values that belong to nobody in particular
 RANK = 2  # in a folder, trials come first
-_VALUE = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?|nan?|", re.IGNORECASE)
+_VALUE = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?|n/?an?|inf|#.*|", re.IGNORECASE)
 
 
 def is_ready_made(sheet: Sheet) -> bool:

@@ -37,8 +37,8 @@ def _one_spelling(values: "pd.Series[str]") -> "pd.Series[str]":
 
     Other values keep their case, as do single letters and bigrams: it may be what is studied.
     """
-    values = values.str.normalize("NFC").str.replace("\xa0", " ")
-    if values.str.fullmatch(r"([-−]?[\d.,]*\d|NA|NaN)?").all():
+    values = values.str.normalize("NFC").str.replace("[\xa0\u202f]", " ", regex=True)
+    if values.str.fullmatch(r"([-−]?[\d.,'’ ]*\d|NA|NaN)?").all():
         with suppress(CellError):  # 1,234 stays, unless another value shows what the comma is
             plain = pd.Series(plain_numbers(pa.array(values)).to_pylist(), values.index, "str")
             return plain.where(plain != "", values)

@@ -1,5 +1,6 @@
 """A file's bytes and its text, and how large it may be."""
 
+import codecs
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -47,13 +48,17 @@ def load(source: Source) -> NamedBytes:
 def read_text(source: Source, encoding: str | None = None) -> str:
     """A file in the encoding of its byte-order mark, or else UTF-8, or else `encoding`."""
     name, data = load(source)
-    known = ["utf-8", (encoding or "windows-1252").lower()]
+    if not data:
+        return ""
+    other = codecs.lookup(encoding or "cp1252").name
+    known = [other] if other.startswith("utf") else ["utf-8", other]
     read = UnicodeDammit(data, user_encodings=known)
-    text, used = read.unicode_markup or "", read.original_encoding or "utf-8"
+    text, used = read.unicode_markup or "", read.original_encoding
     advice = "Save it as UTF-8, or name its encoding with --encoding, as in cp1251."
-    if "\0" in text or used not in (*known, read.detector.sniffed_encoding):
+    guessed = used not in (*known, read.detector.sniffed_encoding)
+    if guessed or read.contains_replacement_characters or "\0" in text:
         raise InputError(f"{name} is not text in a known encoding, or holds a NUL. {advice}")
-    if not encoding and used == "windows-1252" and (word := _GARBLED.search(text)):
+    if not encoding and used == other and (word := _GARBLED.search(text)):
         raise InputError(f'{name} has "{word[0]}" when read as Windows-1252. {advice}')
     return text
 

@@ -179,6 +179,7 @@ def test_a_bad_item_table_is_refused(text, message):
     [
         (["1,200.5", "900.5"], ["1200.5", "900.5"]),
         (["1.200,5", "NA", "-3"], ["1200.5", "NA", "-3"]),
+        (["1\xa0200,5", "3"], ["1200.5", "3"]),
         (["1,200", "900"], ["1,200", "900"]),
         (["1,2,3", "007"], ["1,2,3", "007"]),
     ],
@@ -198,6 +199,12 @@ def test_another_countrys_encoding_is_asked_for_and_then_read(name, encoding):
         read(text.encode(encoding))
     for saved in (encoding, "utf-8", "utf-16"):
         assert list(read(text.encode(saved), encoding=encoding)["item"]) == [name]
+
+
+def test_bytes_that_fit_no_known_encoding_are_not_replaced():
+    with pytest.raises(InputError, match="not text in a known encoding"):
+        read(b"item\nab\x81\x8d\xff\n")
+    assert list(read("item\nZoë".encode("utf-16-le"), encoding="UTF-16LE")["item"]) == ["Zoë"]
 
 
 def test_western_european_words_need_no_option():

@@ -111,12 +111,17 @@ def test_a_file_that_cannot_be_read_says_what_to_export(tmp_path, name, advice):
             read_trials(source, "search")
 
 
+def test_meadows_json_says_what_to_download():
+    with pytest.raises(InputError, match="1D MATLAB"):
+        read('{"tasks": [{"stimuli": [{"name": "a"}], "rdm": [1]}]}', "Meadows_tree.json")
+
+
 def test_popouts_own_export_is_taken_as_it_stands():
     frame = read(
-        "participant,target,distractor,rt_s,correct,age,phase,block,spoiled_by,too_fast,array_ms\n"
-        "s,a,b,0,false,young,main,0,,true,16\n"
+        "participant,target,distractor,rt_s,correct,min_rt_ms,age,phase,block,spoiled_by,too_fast,array_ms\n"
+        "s,a,b,0,false,80,young,main,0,,true,16\n"
     ).frame
-    assert frame.to_numpy().tolist() == [["s", "a", "b", 0, False, "young"]]
+    assert frame.to_numpy().tolist() == [["s", "a", "b", 0, False, 80, "young"]]
 
 
 def test_a_name_like_a_tools_gives_no_unit():
