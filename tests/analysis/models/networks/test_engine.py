@@ -62,22 +62,37 @@ def test_a_gpu_that_really_runs_out_of_memory_still_finishes(tmp_path, monkeypat
     assert torch.cuda.memory_stats()["num_ooms"] > failures
 
 
-@needs_cuda
+def imitate_cuda(network, monkeypatch):
+    """Send the network down CUDA's path, with the processor's own float16."""
+    autocast, empty = torch.autocast, torch.empty
+    monkeypatch.setattr(torch, "autocast", lambda _, *settings: autocast("cpu", *settings))
+    monkeypatch.setattr(torch, "empty", lambda *a, pin_memory=False, **k: empty(*a, **k))
+    network._engine.cuda = True
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 @pytest.mark.parametrize(
     ("scale", "offset", "precision"),
     [(1, 0, "float16"), (1e7, 0, "float32"), (1, 300, "float32"), (1, 50_000, "float32")],
     ids=["harmless", "overflows", "rounds too coarsely", "merges the images"],
 )
-def test_float16_is_used_only_where_it_keeps_the_distances(scale, offset, precision):
+def test_float16_is_used_only_where_it_keeps_the_distances(
+    scale, offset, precision, device, monkeypatch
+):
+    torch.manual_seed(0)
     layer = torch.nn.Conv2d(3, 8, 3)
     layer.weight.data *= scale
     layer.bias.data.fill_(offset)
     count = extraction.FLOAT16_FROM_IMAGES + 40
     stimuli, pairs = StimulusSet.from_files(small.noise_files(count)), all_pairs(count)[::20]
     quick, exact = (
-        Network.from_module(layer, "mine", size_px=16, all_layers=all_layers, **PLAIN)
+        Network.from_module(
+            layer, "mine", size_px=16, all_layers=all_layers, device=device, **PLAIN
+        )
         for all_layers in (False, True)
     )
+    if device == "cpu":
+        imitate_cuda(quick, monkeypatch)
     found, expected = (n.distances(stimuli, pairs).layers["penultimate"] for n in (quick, exact))
     np.testing.assert_allclose(found, expected, rtol=0.01)
     assert quick.provenance["precision"] == precision
