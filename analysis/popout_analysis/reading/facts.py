@@ -56,13 +56,13 @@ def facts_of(sheet: Sheet, trials: pd.DataFrame, trial_format: TrialFormat) -> d
     known = {name for column, others in sheet.aliases.items() for name in (column, *others)}
     used = {*map(sheet.find, sheet.mapping.values()), *sheet.matching(sheet.tool.bookkeeping)}
     labels = list(sheet.keys)
-    if sheet.tool is POPOUT:
+    if sheet.tool is POPOUT:  # whose facts stand before the record of the attempt
         labels = labels[: labels.index(sheet.own("phase"))] + list(asked)
         asked = set(labels)
     facts: dict[str, object] = {}
     for label in labels:
         key = re.sub(sheet.tool.decoration, "", sheet.keys[label])
-        if not key or key in known or key in facts or label in used - asked:
+        if not 0 < len(key) <= 100 or key in known or key in facts or label in used - asked:
             continue
         if label in asked or (
             len(facts) < MAX_FACTS

@@ -109,11 +109,6 @@ def respelled(column: "pd.Series[Any]", spelling: Mapping[str, str]) -> pd.Categ
     return renamed(text, (spelling.get(name, name) for name in text.categories.tolist()))
 
 
-def places_in(names: pd.Index, text: "pd.Series[str]") -> NDArray[np.intp]:
-    """Where each row of a text column stands among `names`, or -1."""
-    return names.get_indexer(text.cat.categories)[text.cat.codes]
-
-
 def same_text(one: pd.Categorical, other: pd.Categorical) -> NDArray[np.bool_]:
     """The rows in which two text columns agree."""
     places = other.categories.get_indexer(one.categories)
