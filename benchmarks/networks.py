@@ -3,7 +3,8 @@
     python -m benchmarks.networks [--images N] [--model ARCHITECTURE:CHECKPOINT]...
 
 It runs offline, with random weights unless models are named. Loading the weights is not timed, on
-either side. With a GPU the default is the paper's 2,801 images; without one, 100.
+either side. With a GPU the default is the paper's 2,801 images, and after a pass that chooses the
+kernels, Popout and the DataLoader each get the median of three. Without one it is 100 images, once.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from benchmarks.measuring import timed
 from popout_analysis.models.interface import Pairs
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
-from popout_analysis.models.networks.devices import default_device
+from popout_analysis.models.networks.devices import computing, default_device
 from popout_analysis.models.networks.loading import named
 from popout_analysis.models.runs import run_each
 from popout_analysis.stats.arrays import Floats
@@ -49,8 +50,8 @@ class Peer(torch.utils.data.Dataset[torch.Tensor]):
 
     def __init__(self, name: str, files: Sequence[Path]) -> None:
         backbone = named(name)
-        self.files = files
-        self.module: Any = backbone.module.eval().to(default_device())
+        self.files, self.device = files, default_device()
+        self.module: Any = backbone.module.eval().to(self.device)
         resize = transforms.Resize((backbone.size_px, backbone.size_px))
         normalise = transforms.Normalize(backbone.mean, backbone.std)
         self.transform = transforms.Compose([resize, transforms.ToTensor(), normalise])
@@ -64,12 +65,12 @@ class Peer(torch.utils.data.Dataset[torch.Tensor]):
     @torch.inference_mode()
     def distances(self, pairs: Pairs, workers: int) -> Floats:
         """The penultimate layer's distances."""
-        cuda = default_device() == "cuda"
+        cuda = self.device.startswith("cuda")
         features = []
         for images in torch.utils.data.DataLoader(
             self, 64 if cuda else 16, num_workers=workers, pin_memory=cuda
         ):
-            maps = self.module.forward_features(images.to(default_device(), non_blocking=cuda))
+            maps = self.module.forward_features(images.to(self.device, non_blocking=cuda))
             features.append(self.module.forward_head(maps, pre_logits=True))
         return pair_distances(torch.cat(features).cpu().numpy(), pairs, "euclidean")
 
@@ -98,21 +99,18 @@ def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Pa
     peers = [Peer(name, files[:count]) for name in models]
     workers = min(12, os.cpu_count() or 1)
 
-    # On a GPU, the first pass chooses the kernels. The features that it caches are set aside.
-    os.environ["POPOUT_CACHE_DIR"] = str(folder / "warm-up")
     print(
         "Networks:", ", ".join(network.provenance["source"].split(",")[0] for network in networks)
     )
-    if default_device() != "cpu":
-        popout(networks, files[:count], pairs)
-        for peer in peers:
-            peer.distances(pairs, workers)
-    os.environ["POPOUT_CACHE_DIR"] = str(folder / "cache")
-
-    found, ours_s = timed(lambda: popout(networks, files[:count], pairs))
+    times_s = []
+    for turn in range(1 if default_device() == "cpu" else 4):
+        os.environ["POPOUT_CACHE_DIR"] = str(folder / f"empty cache {turn}")
+        found, ours_s = timed(lambda: popout(networks, files[:count], pairs))
+        _, loader_s = timed(lambda: [peer.distances(pairs, workers) for peer in peers])
+        times_s.append((ours_s, loader_s))
+    ours_s, loader_s = np.median(times_s[-3:], axis=0)
     precisions = [network.provenance["precision"] for network in networks]
     _, again_s = timed(lambda: popout(networks, files, more_pairs))
-    _, loader_s = timed(lambda: [peer.distances(pairs, workers) for peer in peers])
     _, serial_s = timed(lambda: [peer.distances(pairs, 0) for peer in peers])
     print(f"{'':<44}{'seconds':>9}{'times as fast as: serial':>26}{'DataLoader':>12}")
 
@@ -129,9 +127,9 @@ def compare(models: Sequence[str], files: Sequence[Path], count: int, folder: Pa
         row(label, timed(lambda: popout(sweeps, files[:count], pairs))[1])
 
     agree = True
-    torch.backends.cudnn.allow_tf32 = False  # The reference is true float32.
     for name, precision, ours, peer in zip(models, precisions, found, peers, strict=True):
-        exact = peer.distances(pairs, workers)
+        with computing():  # The reference is true float32.
+            exact = peer.distances(pairs, workers)
         people = exact + np.random.default_rng(0).normal(0, exact.std(), len(exact))
         moved = np.abs(ours / exact - 1).max()
         r_moved = abs(np.corrcoef(ours, people)[0, 1] - np.corrcoef(exact, people)[0, 1])

@@ -134,7 +134,7 @@ class _Run:
                 logits, torch.from_numpy(categories).to(self.device)
             )
         self.optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         self.optimiser.step()
         return loss.item()
 

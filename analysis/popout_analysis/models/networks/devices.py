@@ -42,7 +42,7 @@ def default_device() -> str:
 
 def _has_cuda_card() -> bool:
     """Unlike `torch.cuda.is_available`, this counts one whose driver or torch does not suit."""
-    if torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+    if torch.backends.cuda.is_built():
         return torch.cuda.device_count() > 0
     return shutil.which("nvidia-smi") is not None
 
