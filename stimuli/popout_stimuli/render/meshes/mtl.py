@@ -71,6 +71,8 @@ class Library:
             text = text_of(assets.read(name))
             # Renamed, so that trimesh keeps the line: it would hide a missing texture.
             specs = parse_mtl(re.sub(r"(?im)^map_kd\b", "texture", text))
+            if not text and re.search(r"^usemtl ", obj, re.MULTILINE):
+                raise InputError(f'its material file "{name[:200]}" is empty')
             folder = posixpath.dirname(name.strip('"').replace("\\", "/"))
             for spec, opacity in zip(specs.values(), _opacities(specs, text), strict=True):
                 spec |= {"folder": folder, "opacity": opacity}

@@ -75,3 +75,10 @@ def test_a_texture_is_found_beside_a_library_in_another_folder(tmp_path):
     (tmp_path / "a.mtl").rename(tmp_path / "paints/a.mtl")
     (tmp_path / "paints/map.png").write_bytes(texture_png())
     assert read_mesh(path)[0].material.texture.shape == (16, 16, 4)
+
+
+def test_an_empty_material_file_is_named(tmp_path):
+    path = write_obj(tmp_path / "a.obj", "")
+    (tmp_path / "a.mtl").write_text("")
+    with pytest.raises(InputError, match=r'"a\.mtl" is empty'):
+        read_mesh(path)
