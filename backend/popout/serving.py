@@ -8,13 +8,16 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
+from filelock import FileLock
 from uvicorn.supervisors import Multiprocess
 
 from popout.accounts.invitations import setup_link
@@ -132,14 +135,17 @@ def worker_beside(settings: Settings) -> Iterator[None]:
 
     def keep_running() -> None:
         while not stopping.is_set():
-            # Leaving this block closes the pipe, as does our death, and the worker then stops.
-            with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as worker:
-                while worker.poll() is None and not stopping.wait(0.2):
-                    pass
+            with tempfile.TemporaryDirectory(prefix="popout-") as folder:
+                # The worker stops when this lock is released, by the block's end or our death.
+                with FileLock(lock_file := Path(folder, "server.lock")):
+                    worker = subprocess.Popen(
+                        [*command, lock_file], stdin=subprocess.DEVNULL, env=environment
+                    )
+                    while worker.poll() is None and not stopping.wait(0.2):
+                        pass
+                status = worker.wait()
             if not stopping.wait(2):
-                log.warning(
-                    "The worker stopped with status %s; starting another", worker.returncode
-                )
+                log.warning("The worker stopped with status %s; starting another", status)
 
     keeper = threading.Thread(target=keep_running, daemon=True)
     keeper.start()

@@ -1,9 +1,14 @@
-"""Erasing the results that hold trials. Call each in the transaction that deletes them, first."""
+"""Erasing the results that hold trials. Call each in the transaction that deletes them, first.
+
+A job records its sources, under its lock, once it has read them. Where there is no record, as for
+a job that is reading now or a result of the first release, whatever it could have read counts.
+"""
 
 from collections.abc import Callable
+from datetime import datetime
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, defer
+from sqlalchemy.orm import Session, load_only
 
 from popout.analyses import service
 from popout.jobs import service as jobs
@@ -18,19 +23,22 @@ from popout.trials.query import KINDS
 
 def erase_results_of_session(db: Session, session: StudySession) -> None:
     first = db.scalar(sa.select(sa.func.min(Trial.received_at)).filter_by(session_id=session.id))
+    if first is None:
+        return
 
     def holds(job: Job) -> bool:
-        if first is None or session.kind not in KINDS[job.request["participants"]]:
-            return False
-        return job.finished_at is None or job.finished_at >= first
+        asked_for = session.kind in KINDS[job.request["participants"]]
+        return asked_for and _may_have_read(job, service.source_name(session), first)
 
     _erase(db, session.study_id, holds)
 
 
 def erase_results_of_import(db: Session, batch: Import) -> None:
-    _erase(
-        db, batch.study_id, lambda job: not job.finished_at or job.finished_at >= batch.created_at
-    )
+    def holds(job: Job) -> bool:
+        asked_for = service.has_rows_of(batch, job.request["participants"])
+        return asked_for and _may_have_read(job, service.source_name(batch), batch.created_at)
+
+    _erase(db, batch.study_id, holds)
 
 
 def erase_results_of_study(db: Session, study_id: int) -> None:
@@ -38,22 +46,32 @@ def erase_results_of_study(db: Session, study_id: int) -> None:
     _erase(db, study_id, lambda _: True)
 
 
+def erase_result(db: Session, job: Job) -> None:
+    """A locked job that is under way starts again, and so cannot store what it has read."""
+    if job.status in UNFINISHED:
+        jobs.start_again(db, job, "Starting again, since trials were erased.")
+    elif job.status is JobStatus.DONE:
+        job.outcome, job.sources, job.status = None, None, JobStatus.ERASED
+        job.message = "Erased, because it held trials that were withdrawn or deleted. Run it again."
+        jobs.delete_files(db, job, [FileRole.OUTPUT])
+
+
+def _may_have_read(job: Job, source: str, stored_from: datetime) -> bool:
+    if job.sources is not None:
+        return source in job.sources
+    if job.finished_at is not None:
+        return job.finished_at >= stored_from
+    return job.started_at is not None
+
+
 def _erase(db: Session, study_id: int, holds: Callable[[Job], bool]) -> None:
-    """An analysis under way starts again, and so cannot store what it has already read."""
     lock(db, db.get_one(Study, study_id))
-    holding = sa.select(Job).where(
+    candidates = sa.select(Job).where(
         Job.kind == service.KIND, Job.status.in_([*UNFINISHED, JobStatus.DONE])
     )
-    for job in db.scalars(holding.options(defer(Job.outcome)).order_by(Job.id)).all():
-        if study_id not in service.study_ids(job):
-            continue
-        lock(db, job)
-        if job.status in UNFINISHED and holds(job):
-            jobs.requeue(job, "Starting again, since trials were erased.")
-            jobs.delete_files(db, job, [FileRole.STEP])
-        elif job.status is JobStatus.DONE and holds(job):
-            job.outcome, job.status = None, JobStatus.ERASED
-            job.message = (
-                "Erased, because it held trials that were withdrawn or deleted. Run it again."
-            )
-            jobs.delete_files(db, job, [FileRole.OUTPUT])
+    candidates = candidates.options(load_only(Job.study_id, Job.request)).order_by(Job.id)
+    for job in db.scalars(candidates).all():
+        if study_id in service.study_ids(job):
+            lock(db, job)
+            if holds(job):
+                erase_result(db, job)

@@ -13,23 +13,13 @@ from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage
 from popout.storage.tables.studies import Study
 from popout.trials.participants import Participants
-from popout.trials.query import fingerprint, study_trials
+from popout.trials.query import study_trials
 from popout_analysis import datasets
 from popout_analysis.analysis import Dataset
 from popout_analysis.reading import TrialFormat, TrialTable, reconciled
 from popout_analysis.reading.table import constant, join, renamed, respelled
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import ImageFile, StimulusSet
-
-
-def load(
-    storage: Storage, study_ids: Sequence[int], participants: Participants
-) -> tuple[Dataset, list[str]]:
-    """The dataset, and each study's fingerprint at the very moment that its trials were read."""
-    with storage.snapshot() as db:
-        tables = read(db, study_ids, participants)
-        fingerprints = [fingerprint(db, study_id, participants) for study_id in study_ids]
-    return dataset(storage, study_ids, participants, tables), fingerprints
 
 
 def read(db: Session, study_ids: Sequence[int], participants: Participants) -> list[TrialTable]:

@@ -2,28 +2,36 @@
 
 import json
 
-from popout.analyses import inputs, results, service, thumbnails
+from popout.analyses import frozen_trials, inputs, results, service, thumbnails
 from popout.analyses.steps import StoredSteps
 from popout.jobs import service as jobs
-from popout.jobs.claims import Claim
+from popout.jobs.attempts import Attempt
+from popout.jobs.parts import PartsNeeded
 from popout.storage.tables.jobs import FileRole
 from popout_analysis import provenance, registry, running
 
 
-def run(claim: Claim) -> None:
-    wanted = service.wanted_by(claim.job)
-    claim.progress(0, "Reading the trials")
-    study_ids = service.study_ids(claim.job)
-    dataset, fingerprints = inputs.load(claim.storage, study_ids, wanted.participants)
-    steps = StoredSteps(
-        claim, json.dumps([provenance.input_provenance(dataset), provenance.versions()])
+def run(attempt: Attempt) -> None:
+    wanted, study_ids = service.wanted_by(attempt.job), service.study_ids(attempt.job)
+    attempt.progress(0, "Reading the trials")
+    trials = frozen_trials.read(attempt)
+    dataset = inputs.dataset(
+        attempt.storage, study_ids, wanted.participants, trials.tables, same_items=wanted.same_items
     )
-    result = running.run(registry.lookup(wanted.name), dataset, wanted.options, steps)
-    claim.progress(0.95, "Drawing the figures")
+    identity = [provenance.input_provenance(dataset), provenance.versions().get("popout")]
+    steps = StoredSteps(attempt, json.dumps(identity))
+    try:
+        result = running.run(registry.lookup(wanted.name), dataset, wanted.options, steps)
+    except PartsNeeded:
+        frozen_trials.keep(attempt, trials)
+        raise
+    attempt.progress(0.95, "Drawing the figures")
     described, files = results.stored_form(result)
     if result.stimuli:
-        with claim.storage.session() as db:
-            files |= thumbnails.stored_form(db, claim.job, result.stimuli)
-    with claim.storage.transaction() as db:
-        claim.finish(db, described.model_dump(mode="json") | {"fingerprints": fingerprints})
-        jobs.add_files(db, claim.job.id, FileRole.OUTPUT, files)
+        with attempt.storage.session() as db:
+            files |= thumbnails.stored_form(db, attempt.job, result.stimuli)
+    outcome = described.model_dump(mode="json") | {"fingerprints": trials.fingerprints}
+    with attempt.storage.transaction() as db:
+        job = attempt.finish(db, outcome)
+        job.sources = trials.sources
+        jobs.add_files(db, job.id, FileRole.OUTPUT, files)

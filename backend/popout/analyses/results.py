@@ -12,6 +12,7 @@ from popout.jobs import service as jobs
 from popout.storage.tables.jobs import FileRole, Job
 from popout.web.paging import Page, PageRequest
 from popout_analysis.result import Result, plain
+from popout_analysis.search.predictions import ALL_PAIRS
 from popout_stimuli.errors import InputError
 
 
@@ -50,6 +51,17 @@ def description(job: Job) -> ResultOut:
     return ResultOut.model_validate(job.outcome)
 
 
+def model_scores(summary: dict[str, Any]) -> dict[str, str]:
+    """Each model's r in its headline layer, over all pairs if it has such a row."""
+    rows = [row for row in summary.get("models") or () if "r" in row and row.get("headline", True)]
+    scores: dict[str, str] = {}
+    for row in sorted(rows, key=lambda row: row.get("split", ALL_PAIRS) != ALL_PAIRS):
+        held_out = "" if row.get("split", ALL_PAIRS) == ALL_PAIRS else ", held out"
+        score = "no r" if row["r"] is None else f"r = {row['r']:z.2f}{held_out}"
+        scores.setdefault(row["model"], score)
+    return scores
+
+
 def read_file(db: Session, job: Job, name: str) -> bytes:
     files = description(job).files
     if name not in files:
@@ -78,4 +90,8 @@ def page_of(frame: pd.DataFrame, order: RowOrder, paging: PageRequest) -> Page[d
     start = int(paging.cursor or 0)
     end = start + paging.limit
     rows = plain(frame.iloc[start:end].to_dict("records"))
-    return Page[Any](items=rows, next_cursor=str(end) if end < len(frame) else None)
+    return Page[Any](
+        items=rows,
+        next_cursor=str(end) if end < len(frame) else None,
+        previous_cursor=str(max(start - paging.limit, 0) or ""),
+    )

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, cast
 from pydantic import Field, create_model
 
 from popout.jobs.schemas import JobOut
+from popout.paradigms import registry as _  # noqa: F401  (paradigms add their analyses there)
 from popout.trials.participants import Participants
 from popout.web.schemas import In, Out, RowId
 from popout_analysis.registry import ANALYSES
@@ -17,6 +18,8 @@ class Scope(In):
     """Simulated participants are pooled with real ones only under `all`."""
     other_study_ids: list[RowId] = Field(default=[], max_length=100)
     """Further studies of the same paradigm. Each study becomes one `experiment`."""
+    same_items: bool = False
+    """Whether items of one name are one stimulus in every study, where a study has no images."""
 
 
 class AnalysisRequest(Scope):
@@ -80,6 +83,7 @@ class AnalysisOut(JobOut):
     options: dict[str, Any]
     participants: Participants
     other_study_ids: list[int]
+    same_items: bool = False
     stale: bool
     """Whether the trials that it would read have changed since it ran."""
     result: ResultOut | None

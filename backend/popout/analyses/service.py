@@ -1,6 +1,7 @@
-"""Asking for analyses, finding them, and erasing those that hold withdrawn trials."""
+"""Asking for analyses, and finding them."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from functools import cache
 
 import sqlalchemy as sa
@@ -12,9 +13,12 @@ from popout.analyses.schemas import REQUESTS, AnalysisOut, AnalysisRequest
 from popout.errors import NotFoundError
 from popout.jobs import service as jobs
 from popout.jobs.schemas import JobOut
+from popout.storage.base import now
 from popout.storage.database import lock
 from popout.storage.tables.accounts import Account
-from popout.storage.tables.jobs import Job, Queue
+from popout.storage.tables.imports import Import
+from popout.storage.tables.jobs import UNFINISHED, Job, Queue
+from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Role, Study
 from popout.studies.access import authorise
 from popout.trials import query
@@ -27,6 +31,7 @@ from popout_stimuli.errors import FieldError, InputError
 from popout_stimuli.options import Options
 
 KIND = "analysis"
+_DOUBLE_CLICK = timedelta(seconds=10)
 
 
 def request(db: Session, account: Account, study: Study, wanted: AnalysisRequest) -> Job:
@@ -47,6 +52,20 @@ def request(db: Session, account: Account, study: Study, wanted: AnalysisRequest
     return jobs.enqueue(db, KIND, queue, stored, owner_id=account.id, study_id=study.id)
 
 
+def request_once(db: Session, account: Account, study: Study, wanted: AnalysisRequest) -> Job:
+    """For a form: a second click finds the analysis that the first one queued."""
+    job = request(db, account, study, wanted)  # The study stays locked, so clicks take turns.
+    recent = of_study(study).where(
+        Job.owner_id == account.id,
+        Job.status.in_(UNFINISHED),
+        Job.created_at > now() - _DOUBLE_CLICK,
+    )
+    first = next(one for one in db.scalars(recent.order_by(Job.id)) if one.request == job.request)
+    if first is not job:
+        db.delete(job)
+    return first
+
+
 def _check_model_names(options: Options) -> None:
     """On the command line a model may be a file. Over HTTP it may not."""
     for field, names in options.model_names().items():
@@ -65,6 +84,16 @@ def wanted_by(job: Job) -> AnalysisRequest:
 def study_ids(job: Job) -> list[int]:
     assert job.study_id is not None  # only renders have none
     return [job.study_id, *job.request["other_study_ids"]]
+
+
+def source_name(source: StudySession | Import) -> str:
+    """As it stands in a job's `sources`."""
+    return f"{source.__tablename__}/{source.id}"
+
+
+def has_rows_of(batch: Import, participants: Participants) -> bool:
+    simulated: int = batch.preview.get("simulated", 0)
+    return {"real": simulated < batch.trials, "simulated": simulated > 0, "all": True}[participants]
 
 
 def of_study(study: Study) -> sa.Select[Job]:
@@ -91,7 +120,9 @@ def describer(db: Session, account: Account) -> Callable[[Job], AnalysisOut]:
         return query.fingerprint(db, study_id, participants)
 
     def describe(job: Job) -> AnalysisOut:
-        now = (fingerprint(study_id, job.request["participants"]) for study_id in study_ids(job))
+        current = (
+            fingerprint(study_id, job.request["participants"]) for study_id in study_ids(job)
+        )
         readable = may_read(db, account, job)
         outcome = job.outcome if readable else None
         # A failure's message can quote another study's name, items or participants.
@@ -100,7 +131,7 @@ def describer(db: Session, account: Account) -> Callable[[Job], AnalysisOut]:
             **dict(JobOut.model_validate(job)) | {"message": message},
             **job.request,
             study_id=job.study_id,
-            stale=outcome is not None and outcome["fingerprints"] != list(now),
+            stale=outcome is not None and outcome["fingerprints"] != list(current),
             result=outcome,
         )
 

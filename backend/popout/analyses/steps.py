@@ -1,43 +1,49 @@
-"""An analysis's steps, kept in the database so that another worker can carry on from them."""
+"""An analysis's steps as parts of its job."""
 
 import hashlib
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from popout.jobs import service as jobs
-from popout.jobs.claims import Claim
-from popout.storage.tables.jobs import FileRole
+from popout.jobs import parts
+from popout.jobs.attempts import Attempt
 from popout_analysis.steps import Steps, StepValue
 
-_MAX_STEP_BYTES = 64 * 2**20  # a larger one would hold SQLite's write lock too long
 _ARRAY = "\0array"
 
 
 class StoredSteps(Steps):
     """`inputs` identifies the data, since a step of other trials than today's must not be used."""
 
-    def __init__(self, claim: Claim, inputs: str) -> None:
-        self._claim, self._inputs = claim, inputs
+    def __init__(self, attempt: Attempt, inputs: str) -> None:
+        self._attempt, self._inputs = attempt, inputs
 
     def run(self, key: str, compute: Callable[[], StepValue]) -> StepValue:
-        name = hashlib.sha256(f"{self._inputs}/{key}".encode()).hexdigest()
-        with self._claim.storage.session() as db:
-            stored = jobs.find_files(db, self._claim.job.id, FileRole.STEP, [name])
-        if stored:
-            return unpack(stored[name])
+        if stored := parts.kept(self._attempt, self._name(key)):
+            return unpack(stored)
         value = compute()
-        packed = pack(value)
-        with self._claim.writing() as (db, job):
-            if len(packed) <= _MAX_STEP_BYTES:
-                jobs.add_files(db, job.id, FileRole.STEP, {name: packed})
+        parts.keep(self._attempt, self._name(key), pack(value))
         return value
 
+    def share(self, computes: Mapping[str, Callable[[], StepValue]]) -> None:
+        done = parts.kept_names(self._attempt)
+        missing = {
+            self._name(key): partial(self.run, key, compute)
+            for key, compute in computes.items()
+            if self._name(key) not in done
+        }
+        if missing and len(computes) > 1:
+            raise parts.PartsNeeded(missing)
+
     def progress(self, fraction: float, message: str) -> None:
-        self._claim.progress(0.95 * fraction, message)  # the rest is for drawing the figures
+        self._attempt.progress(0.95 * fraction, message)  # the rest is for drawing the figures
+
+    def _name(self, key: str) -> str:
+        return hashlib.sha256(f"{self._inputs}/{key}".encode()).hexdigest()
 
 
 def pack(value: StepValue) -> bytes:

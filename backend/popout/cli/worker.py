@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import sys
 import threading
 import time
 from pathlib import Path
@@ -33,21 +32,21 @@ def worker(
     heartbeat_file: Annotated[
         Path | None, typer.Option(help="Touched at each heartbeat, for a health check.")
     ] = None,
-    attached: Annotated[bool, typer.Option(hidden=True)] = False,
+    attached: Annotated[Path | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run analyses and renders. On another machine it needs only POPOUT_DATABASE_URL."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     if attached:
-        _attach_to_server(stop)
+        _attach_to_server(attached, stop)
     threading.Thread(target=_exit_if_stuck, args=[stop], daemon=True).start()
     with importing():
-        from popout.jobs.claims import DATABASE_FAULTS
+        from popout.jobs.attempts import DATABASE_FAULTS
         from popout.logs import start_logging
         from popout.settings import load_settings
         from popout.storage.migrate import open_storage
-        from popout.worker.queues import work
+        from popout.worker.process import work
 
     start_logging()
     settings = load_settings(data_dir=data_dir)
@@ -67,13 +66,21 @@ def _exit_if_stuck(stop: threading.Event) -> None:
     os._exit(1)
 
 
-def _attach_to_server(stop: threading.Event) -> None:
-    """Give way to the server that started us, and stop when it closes our input or dies."""
+def _attach_to_server(lock_file: Path, stop: threading.Event) -> None:
+    """Give way to the server that started us, and stop when it releases its lock or dies.
+
+    The lock is polled. On Windows, a thread that waited on our input would keep NumPy's and
+    torch's libraries from loading.
+    """
+    from filelock import FileLock
+
     if hasattr(os, "nice"):
         os.nice(5)
 
     def wait() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        stop.set()
+        try:
+            FileLock(lock_file).acquire(poll_interval=0.2)
+        finally:
+            stop.set()
 
     threading.Thread(target=wait, daemon=True).start()

@@ -1,5 +1,6 @@
 """The Analyses tab of a study."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from popout.accounts.roles import visible_to
 from popout.analyses import results, service, thumbnails
 from popout.analyses.access import EditableAnalysis, ReadableAnalysis
 from popout.analyses.schemas import REQUESTS, RowOrder
+from popout.errors import ConflictError
 from popout.jobs import service as jobs
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.jobs import Job
@@ -29,7 +31,8 @@ router = APIRouter(prefix="/studies/{study_id}/analyses")
 environment.filters.update(cell=report.format_cell)
 
 _FORMS = {
-    name: Form(request, omit=("name", "other_study_ids")) for name, request in REQUESTS.items()
+    name: Form(request, omit=("name", "other_study_ids", "same_items"))
+    for name, request in REQUESTS.items()
 }
 _ROWS_ON_A_PAGE = 50
 
@@ -52,6 +55,7 @@ def analyses_page(
         request,
         "analyses/list.html",
         study=study,
+        model_scores=results.model_scores,
         kinds={n: kind for n, kind in registry.ANALYSES.items() if kind.paradigm == study.paradigm},
         page=paging.fetch(db, service.of_study(study), Job.id, describe, newest_first=True),
         unheard=jobs.unheard_queues(db, settings.worker_timeout_s),
@@ -70,6 +74,7 @@ def _form_context(
         "shown": _FORMS[name].fields(values),
         "others": db.execute(alike.order_by(Study.id)).all(),
         "chosen": values.get("other_study_ids", ()),
+        "same_items": values.get("same_items", False),
     }
 
 
@@ -93,9 +98,10 @@ def start_analysis(
     values = form.read(posted) | {
         "name": name,
         "other_study_ids": posted.getlist("other_study_ids"),
+        "same_items": "same_items" in posted,
     }
     try:
-        return redirect(_address(service.request(db, account, study, form.check(values))))
+        return redirect(_address(service.request_once(db, account, study, form.check(values))))
     except PopoutError as error:
         context = _form_context(db, account, study, name, values)
         return refused(request, db, error, "analyses/new.html", **context)
@@ -151,12 +157,13 @@ def result_table_page(
 def repeat_analysis(
     study: EditableStudy, analysis: EditableAnalysis, account: CurrentAccount, db: Database
 ) -> Response:
-    return redirect(_address(service.request(db, account, study, service.wanted_by(analysis))))
+    return redirect(_address(service.request_once(db, account, study, service.wanted_by(analysis))))
 
 
 @router.post("/{analysis_id}/cancel")
 def stop_analysis(analysis: EditableAnalysis, db: Database) -> Response:
-    jobs.cancel(db, analysis)
+    with suppress(ConflictError):  # It has just ended, as its page will say.
+        jobs.cancel(db, analysis)
     return redirect(_address(analysis))
 
 

@@ -1,6 +1,9 @@
+from contextlib import suppress
+
 from fastapi import APIRouter, Request, Response
 
 from popout.accounts.access import CurrentAccount
+from popout.errors import ConflictError
 from popout.jobs import service as jobs
 from popout.stimulus_sets.rendering import service
 from popout.stimulus_sets.rendering.schemas import RenderIn
@@ -45,5 +48,6 @@ def render_page(request: Request, job: OwnRender, settings: AppSettings, db: Dat
 
 @router.post("/{render_id}/cancel")
 def stop_render(job: OwnRender, db: Database) -> Response:
-    jobs.cancel(db, job)
+    with suppress(ConflictError):  # It has just ended, as its page will say.
+        jobs.cancel(db, job)
     return redirect(f"/renders/{job.id}")

@@ -36,7 +36,7 @@ def enqueue(
 
 
 def cancel(db: Session, job: Job) -> None:
-    """A running job stops the next time that it reports progress."""
+    """DBOS drops its waiting parts, and a running one stops when it next reports progress."""
     lock(db, job)
     if job.status not in UNFINISHED:
         raise ConflictError(f"This job cannot be cancelled: it is already {job.status}.")
@@ -45,15 +45,22 @@ def cancel(db: Session, job: Job) -> None:
 
 def end(db: Session, job: Job, status: JobStatus, message: str = "") -> None:
     """Give a locked job its last status, and drop what only its running needed."""
-    job.status, job.message, job.claim, job.finished_at = status, message, None, now()
+    job.status, job.message, job.finished_at = status, message, now()
     if status is JobStatus.DONE:
         job.progress = 1
     delete_files(db, job, [FileRole.INPUT, FileRole.STEP])
 
 
 def requeue(job: Job, message: str) -> None:
-    """Put a locked job back. Whoever was running it can no longer write to it."""
-    job.status, job.message, job.claim = JobStatus.QUEUED, message, None
+    """Show a locked job as waiting. What it has done so far is kept."""
+    job.status, job.message = JobStatus.QUEUED, message
+
+
+def start_again(db: Session, job: Job, message: str) -> None:
+    """Throw away what a locked job has done. Whoever is running it can no longer write to it."""
+    requeue(job, message)
+    job.attempt, job.progress, job.started_at, job.sources = job.attempt + 1, 0, None, None
+    delete_files(db, job, [FileRole.STEP])
 
 
 def add_files(db: Session, job_id: int, role: FileRole, files: Mapping[str, bytes]) -> None:
@@ -62,6 +69,10 @@ def add_files(db: Session, job_id: int, role: FileRole, files: Mapping[str, byte
 
 def delete_files(db: Session, job: Job, roles: Iterable[FileRole]) -> None:
     db.execute(sa.delete(JobFile).where(JobFile.job_id == job.id, JobFile.role.in_(roles)))
+
+
+def get_file(db: Session, job_id: int, role: FileRole, name: str) -> JobFile | None:
+    return db.get(JobFile, (job_id, role, name))
 
 
 def find_files(db: Session, job_id: int, role: FileRole, names: Iterable[str]) -> dict[str, bytes]:

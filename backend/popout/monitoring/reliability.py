@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from popout.errors import ConflictError
 from popout.jobs import service as jobs
-from popout.jobs.claims import Claim
+from popout.jobs.attempts import Attempt
 from popout.monitoring.schemas import ReliabilityOut
 from popout.paradigms.registry import get_paradigm
 from popout.storage.base import now
@@ -63,18 +63,18 @@ def so_far(
     return _described(found, target, stale=stale, pending=pending)
 
 
-def run(claim: Claim) -> None:
+def run(attempt: Attempt) -> None:
     """The worker's side. Only the newest estimate is kept."""
-    participants = claim.job.request["participants"]
-    with claim.storage.snapshot() as db:
-        study = db.get(Study, claim.job.study_id)
+    participants = attempt.job.request["participants"]
+    with attempt.storage.snapshot() as db:
+        study = db.get(Study, attempt.job.study_id)
         if study is None:
             return  # and the job went with it
         fingerprint = query.fingerprint(db, study.id, participants)
         found = dataclasses.asdict(_measured(db, study, participants))
-    with claim.storage.transaction() as db:
-        db.execute(sa.delete(Job).where(_about(study, participants), Job.id < claim.job.id))
-        claim.finish(db, {"fingerprint": fingerprint, "reliability": found})
+    with attempt.storage.transaction() as db:
+        db.execute(sa.delete(Job).where(_about(study, participants), Job.id < attempt.job.id))
+        attempt.finish(db, {"fingerprint": fingerprint, "reliability": found})
 
 
 def _about(study: Study, participants: Participants) -> sa.ColumnElement[bool]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from popout.jobs import service
-from popout.jobs.claims import DATABASE_FAULTS
+from popout.jobs.attempts import DATABASE_FAULTS
 from popout.storage.database import Storage
 from popout.storage.tables.jobs import Queue, Worker
 
@@ -44,8 +44,6 @@ class Heartbeat:
     def stop(self) -> None:
         self._stopping.set()
         self._thread.join()
-        with self._storage.transaction() as db:
-            db.execute(sa.delete(Worker).where(Worker.id == self.id))
 
     def beat(self) -> None:
         with self._storage.transaction() as db:
@@ -56,11 +54,7 @@ class Heartbeat:
         if self._file:
             self._file.touch()
 
-    def leads(self) -> bool:
-        """Whether this is the first of the live workers, which keeps the queues in order."""
-        return self._live()[:1] == [self.id]
-
-    def has_lost(self, worker_id: str | None) -> bool:
+    def has_lost(self, worker_id: str) -> bool:
         """After an outage of the database everyone looks lost, so the others get time to beat."""
         if worker_id in self._live() or self._has_lapsed():
             return False

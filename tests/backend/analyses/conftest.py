@@ -1,6 +1,8 @@
 import pytest
 
+from popout.jobs.attempts import Attempt
 from popout.sessions.simulation import simulate_participants
+from popout.storage.tables.jobs import Job
 from popout.worker.execution import execute
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
 
@@ -27,6 +29,14 @@ def ask(client):
         return response.json()["id"], f"{study}/analyses/{response.json()['id']}"
 
     return ask
+
+
+def begun(storage, job_id):
+    """The job's attempt, as a worker that has just taken it holds it."""
+    with storage.session() as db:
+        attempt = Attempt(storage, db.get_one(Job, job_id))
+    attempt.begin()
+    return attempt
 
 
 @pytest.fixture

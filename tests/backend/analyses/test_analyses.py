@@ -1,6 +1,5 @@
 import io
 import re
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -8,18 +7,20 @@ import pytest
 import sqlalchemy as sa
 from PIL import Image
 
+from popout import erasure
 from popout.analyses import thumbnails
+from popout.analyses.erasing import erase_results_of_import, erase_results_of_study
 from popout.analyses.steps import StoredSteps
-from popout.erasure import erase_results
 from popout.jobs import service as jobs
-from popout.jobs.claims import Claim, ClaimLost
+from popout.jobs.attempts import AttemptOver
 from popout.sessions.simulation import simulate_participants
 from popout.storage.base import now
+from popout.storage.tables.imports import Import
 from popout.storage.tables.jobs import FileRole, Job, JobFile
-from popout.studies import service as studies
 from popout.worker.execution import execute
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
+from tests.backend.analyses.conftest import begun
 from tests.backend.fixtures import on_sqlite
 from tests.backend.trials.imports.studies import TRIALS, new_study, upload
 
@@ -86,23 +87,22 @@ def test_a_bad_request_is_refused_before_it_is_queued(client, study, wanted, rea
 
 def test_a_cancelled_run_stops_and_stores_nothing(client, storage, study, ask):
     job_id, address = ask(study)
-    claim = Claim.take(storage, job_id)
-    assert Claim.take(storage, job_id) is None
+    attempt = begun(storage, job_id)
     assert client.post(f"{address}/cancel").json()["status"] == "cancelled"
-    with pytest.raises(ClaimLost):
-        claim.progress(0.5, "Half way")
-    with pytest.raises(ClaimLost), storage.transaction() as db:
-        claim.finish(db, {})
+    with pytest.raises(AttemptOver):
+        attempt.progress(0.5, "Half way")
+    with pytest.raises(AttemptOver), storage.transaction() as db:
+        attempt.finish(db, {})
     assert client.post(f"{address}/cancel").status_code == 409
 
 
 def test_a_step_is_computed_once_for_the_same_inputs_and_again_for_others(storage, study, ask):
-    claim = Claim.take(storage, ask(study)[0])
+    attempt = begun(storage, ask(study)[0])
     value = {"layers": {"fc7": np.array([1.5, np.nan])}, "count": np.int64(2), "why": ["a"]}
-    StoredSteps(claim, "these trials").run("vgg16", lambda: value)
-    kept = StoredSteps(claim, "these trials").run("vgg16", pytest.fail)
+    StoredSteps(attempt, "these trials").run("vgg16", lambda: value)
+    kept = StoredSteps(attempt, "these trials").run("vgg16", pytest.fail)
     np.testing.assert_equal(kept, value)
-    assert StoredSteps(claim, "more trials").run("vgg16", lambda: {"new": 1}) == {"new": 1}
+    assert StoredSteps(attempt, "more trials").run("vgg16", lambda: {"new": 1}) == {"new": 1}
 
 
 def test_erasing_removes_results_and_restarts_what_is_running(
@@ -110,20 +110,21 @@ def test_erasing_removes_results_and_restarts_what_is_running(
 ):
     done = analysed(study, participants="all")
     running_id, running = ask(study)
-    claim = Claim.take(storage, running_id)
-    StoredSteps(claim, "").run("step", lambda: {"rows": 1})
+    attempt = begun(storage, running_id)
+    StoredSteps(attempt, "").run("step", lambda: {"rows": 1})
     with storage.transaction() as db:
-        erase_results(db, id_of(study), since=now() + timedelta(hours=1))
+        later = Import(id=1, study_id=id_of(study), trials=1, preview={}, created_at=now())
+        erase_results_of_import(db, later)
     assert client.get(done).json()["status"] == "done"  # it is older than those trials
 
     with storage.transaction() as db:
-        erase_results(db, id_of(study))
+        erase_results_of_study(db, id_of(study))
         assert db.scalar(sa.select(sa.func.count()).select_from(JobFile)) == 0
     assert client.get(done).json()["result"] is None
     assert client.get(f"{done}/files/report.html").status_code == 409
     assert client.get(running).json()["status"] == "queued"
-    with pytest.raises(ClaimLost), storage.transaction() as db:
-        claim.finish(db, {})
+    with pytest.raises(AttemptOver), storage.transaction() as db:
+        attempt.finish(db, {})
 
 
 @on_sqlite
@@ -192,9 +193,33 @@ def test_no_result_keeps_the_trials_of_a_study_that_was_deleted_while_it_ran(
         db.commit()
         execute(storage, job_id)
 
-    monkeypatch.setattr(studies, "commit_and_make_way", worker_gets_its_turn)
+    monkeypatch.setattr(erasure, "commit_and_make_way", worker_gets_its_turn)
     client.patch(study, json={"status": "archived"})
     assert client.delete(study).status_code == 204
     assert client.get(address).json()["status"] == "erased"
     execute(storage, waiting_id)
     assert "has been deleted" in client.get(waiting).json()["message"]
+
+
+@on_sqlite
+def test_the_list_shows_each_models_r_and_that_one_failed(client, study, analysed):
+    models = ["pixels", "coarse-footprint", "resnet0"]
+    address = analysed(study, models=models, splits=2, resamples=50)
+    page = client.get(f"/studies/{id_of(study)}/analyses").text
+    rows = client.get(address).json()["result"]["summary"]["models"]
+    listed = dict(re.findall(r">([\w-]+):</span> r = ([-.\d]+)<", page))
+    assert listed == {row["model"]: f"{row['r']:z.2f}" for row in rows} != {}
+    assert "Done, with errors" in page
+    assert "badge good" not in page
+    assert "There is no model" in page
+
+
+def test_a_double_click_makes_one_analysis_and_a_late_cancel_stays_on_its_page(client, study, ask):
+    job_id, address = ask(study)
+    page = address.removeprefix("/api/v1")
+    for _ in range(2):
+        assert client.post(f"{page}/cancel").raise_for_status().url.path == page
+    first, second = (client.post(f"{page}/again").url.path for _ in range(2))
+    assert first == second != page
+    listed = client.get(f"{study}/analyses").json()["items"]
+    assert [one["id"] for one in listed] == [id_of(first), job_id]

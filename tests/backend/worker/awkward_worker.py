@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from popout.cli import main
@@ -29,8 +30,8 @@ class Awkward(Model):
         return (self.first() or load_model("pixels")).distances(stimuli, pairs, metric)
 
 
-def wait_for_gate():
-    while not (FOLDER / "open").exists():
+def wait_for_gate(gate="open"):
+    while not (FOLDER / gate).exists():
         time.sleep(0.05)
 
 
@@ -48,6 +49,8 @@ def network_with_room_for(images):
 
 register_model(Awkward("quick"))
 register_model(Awkward("gated", wait_for_gate))
+for name in ("a1", "a2", "a3", "a4", "b1", "b2"):
+    register_model(Awkward(name, partial(wait_for_gate, f"open-{name}")))
 register_model(Awkward("fatal", lambda: os.kill(os.getpid(), signal.SIGKILL)))
 register_model(Awkward("roomy", lambda: network_with_room_for(100)))
 register_model(Awkward("tight", lambda: network_with_room_for(1)))

@@ -8,9 +8,10 @@ import pytest
 import sqlalchemy as sa
 
 from popout.jobs import service
-from popout.jobs.claims import Claim, ClaimLost
+from popout.jobs.attempts import AttemptOver
 from popout.storage.tables.jobs import FileRole, Job, JobStatus, Queue, Worker
 from popout.worker import execution, heartbeat
+from tests.backend.analyses.conftest import begun
 from tests.backend.fixtures import on_sqlite
 
 
@@ -31,30 +32,38 @@ def run(storage, job_id, monkeypatch):
     return run
 
 
-def store_result(claim, content):
-    with claim.storage.transaction() as db:
-        claim.finish(db, {})
-        service.add_files(db, claim.job.id, FileRole.OUTPUT, {content.decode(): content})
+def store_result(attempt, content):
+    with attempt.storage.transaction() as db:
+        attempt.finish(db, {})
+        service.add_files(db, attempt.job.id, FileRole.OUTPUT, {content.decode(): content})
 
 
 def test_a_worker_that_was_only_asleep_cannot_store_a_second_result(storage, job_id, db):
-    asleep = Claim.take(storage, job_id)
-    with asleep.writing() as (_, job):
-        service.requeue(job, "Interrupted")
-    successor = Claim.take(storage, job_id)
-    with pytest.raises(ClaimLost):
+    asleep = begun(storage, job_id)
+    with asleep.writing() as (own, job):
+        service.start_again(own, job, "Interrupted")
+    successor = begun(storage, job_id)
+    with pytest.raises(AttemptOver):
         store_result(asleep, b"early")
     store_result(successor, b"only")
-    with pytest.raises(ClaimLost):
+    with pytest.raises(AttemptOver):
         store_result(asleep, b"late")
+    assert service.file_names(db, job_id, FileRole.OUTPUT) == ["only"]
+
+
+def test_of_two_workers_with_one_attempt_the_first_to_finish_stores_the_result(storage, job_id, db):
+    first, second = begun(storage, job_id), begun(storage, job_id)
+    store_result(first, b"only")
+    with pytest.raises(AttemptOver):
+        store_result(second, b"late")
     assert service.file_names(db, job_id, FileRole.OUTPUT) == ["only"]
 
 
 def test_a_result_whose_commit_was_not_acknowledged_is_not_made_again(run):
     runs = []
 
-    def work(claim):
-        runs.append(store_result(claim, b"only"))
+    def work(attempt):
+        runs.append(store_result(attempt, b"only"))
         raise sa.exc.OperationalError("COMMIT", None, sqlite3.OperationalError())
 
     assert (run(work).status, len(runs)) == (JobStatus.DONE, 1)
@@ -62,12 +71,12 @@ def test_a_result_whose_commit_was_not_acknowledged_is_not_made_again(run):
 
 @on_sqlite
 def test_a_result_that_the_database_has_no_room_for_fails_with_that_reason(run):
-    def work(claim):
-        with claim.storage.transaction() as db:
+    def work(attempt):
+        with attempt.storage.transaction() as db:
             pages = db.scalar(sa.text("PRAGMA page_count"))
             db.execute(sa.text(f"PRAGMA max_page_count = {pages + 10}"))
-            claim.finish(db, {})
-            service.add_files(db, claim.job.id, FileRole.OUTPUT, {"large": bytes(10**6)})
+            attempt.finish(db, {})
+            service.add_files(db, attempt.job.id, FileRole.OUTPUT, {"large": bytes(10**6)})
 
     job = run(work)
     assert (job.status, job.outcome) == (JobStatus.FAILED, None)
@@ -110,7 +119,6 @@ def test_after_an_outage_other_workers_get_time_to_show_that_they_are_alive(
     assert is_lost_after(60)
     theirs.beat()
     assert not is_lost_after(1)
-    assert [ours.leads(), theirs.leads()].count(True) == 1
     assert len(db.scalars(sa.select(Worker)).all()) == 2
 
 

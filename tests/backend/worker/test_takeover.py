@@ -1,48 +1,26 @@
 """Real workers, which are killed, stopped, and left without a database."""
 
-import sys
-from contextlib import ExitStack
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
 from popout.storage.base import now
-from popout.storage.tables.jobs import UNFINISHED, FileRole, Job, JobFile, JobStatus, Worker
+from popout.storage.tables.jobs import FileRole, Job, JobFile, JobStatus, Worker
 from tests.backend.fixtures import on_postgres, on_sqlite
-from tests.backend.processes import Running, eventually, kill_postgres
-
-PROGRAM = [sys.executable, "-P", Path(__file__).with_name("awkward_worker.py")]
-
-
-@pytest.fixture
-def start_worker(settings, tmp_path):
-    with ExitStack() as stack:
-        yield lambda: stack.enter_context(
-            Running("worker", settings=settings, program=PROGRAM, MODEL_NOTES=str(tmp_path))
-        )
-
-
-@pytest.fixture
-def runs(tmp_path):
-    """The process of each run of a model."""
-    return lambda name: [int(pid) for f in tmp_path.glob(name) for pid in f.read_text().split()]
-
-
-def ended(storage, job_id):
-    with storage.session() as db:
-        job = db.get_one(Job, job_id)
-    return None if job.status in UNFINISHED else job
+from tests.backend.processes import eventually, kill_postgres
+from tests.backend.worker.conftest import ended
 
 
 @on_postgres
 def test_a_job_outlives_its_worker_and_then_its_database(
     client, storage, study, ask, start_worker, runs, postgres, tmp_path
 ):
-    workers = {worker.process.pid: worker for worker in (start_worker(), start_worker())}
+    started = [start_worker()]
     job_id, address = ask(study, models=["quick", "gated"], splits=2, resamples=50)
     (first,) = eventually(lambda: runs("gated"))
+    started.append(start_worker())  # only now, or the two would have shared the models
+    workers = {worker.process.pid: worker for worker in started}
     for worker in workers.values():
         worker.says("is listening")
 

@@ -13,12 +13,14 @@ from popout.errors import NotFoundError
 from popout.jobs import service as jobs
 from popout.jobs.schemas import JobOut
 from popout.stimulus_sets.rendering.schemas import RenderIn, RenderOut
+from popout.stimulus_sets.store import MAX_ITEMS
 from popout.stimulus_sets.uploads import uploaded_files
 from popout.storage.database import commit_and_make_way
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.jobs import FileRole, Job, JobStatus, Queue
 from popout.web.dependencies import Database, Id
-from popout_stimuli.errors import InputError
+from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.render import RotationOptions, builtin_objects
 from popout_stimuli.render.meshes.assets import MAX_BYTES
 from popout_stimuli.render.meshes.folder import SUFFIXES
 
@@ -30,6 +32,10 @@ def request(db: Session, account: Account, wanted: RenderIn, meshes: Sequence[Up
     files = uploaded_files(meshes, MAX_BYTES, in_folders=SUFFIXES)
     if meshes and not files:
         raise InputError("The upload holds no files.")
+    uploaded = sum(file.name.lower().endswith(SUFFIXES) for file in files)
+    check_size(
+        uploaded if files else len(builtin_objects(variants=wanted.variants)), wanted.options
+    )
     stored = wanted.model_dump(mode="json")
     job = jobs.enqueue(db, KIND, Queue.MODELS, stored, owner_id=account.id)
     # Files are committed one by one, so that trials never wait long. No worker may start on half.
@@ -44,6 +50,15 @@ def request(db: Session, account: Account, wanted: RenderIn, meshes: Sequence[Up
         raise
     jobs.requeue(job, "")
     return job
+
+
+def check_size(objects: int, options: RotationOptions) -> None:
+    views = len(options.views())
+    if objects * views > MAX_ITEMS:
+        raise LimitError(
+            f"{objects:,} objects in {views:,} views are {objects * views:,} images; the limit is "
+            f"{MAX_ITEMS:,} in a set. Choose fewer objects, axes or angles."
+        )
 
 
 def visible_to(account: Account) -> sa.Select[Job]:

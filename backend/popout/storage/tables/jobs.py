@@ -52,8 +52,10 @@ class Job(Base):
     progress: Mapped[float] = mapped_column(default=0)
     message: Mapped[str] = mapped_column(default="")
     """What it is doing, or why it failed."""
-    claim: Mapped[str | None]
-    """Only the run that holds this may write to the job, so a result is stored once."""
+    attempt: Mapped[int] = mapped_column(default=1, server_default="1")
+    """It rises when trials are erased, and an earlier attempt may then store nothing."""
+    sources: Mapped[list[str] | None] = mapped_column(deferred=True)
+    """The sessions and imports whose rows it has read. None if that is not known."""
     crashes: Mapped[int] = mapped_column(default=0)
     """How often a worker was lost while running it."""
     created_at: Mapped[Created]

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 import trimesh
 
 from popout.jobs import service as jobs
-from popout.jobs.claims import Claim, ClaimLost
-from popout.stimulus_sets.rendering import checkpoints
+from popout.jobs.attempts import Attempt
+from popout.stimulus_sets.rendering import job as render_job
 from popout.storage.tables.jobs import Job
 from popout.storage.tables.stimulus_sets import StoredImage
 from popout.worker.execution import execute
@@ -64,6 +64,19 @@ def test_settings_that_are_not_json_are_refused(client):
 
 
 @on_sqlite
+def test_too_many_images_are_refused_at_once(client):
+    settings = json.dumps({"options": {"angles": list(range(360))}})
+    response = client.post("/api/v1/renders", data={"settings": settings})
+    assert "189,728 images; the limit is 50,000" in response.json()["error"]["message"]
+    meshes = zipped({f"crate/{number}.stl": BOX for number in range(47)})
+    response = client.post(
+        "/api/v1/renders", data={"settings": settings}, files={"meshes": ("m.zip", meshes)}
+    )
+    assert "50,666 images" in response.json()["error"]["message"]
+    assert client.get("/api/v1/renders").json()["items"] == []
+
+
+@on_sqlite
 @pytest.mark.parametrize("path", ["crate/box.stl", "my meshes/crate/box.STL"])
 def test_a_zip_of_one_category_keeps_its_folder(client, storage, path):
     items = items_of(client, rendered(client, storage, {path: BOX}))
@@ -78,17 +91,19 @@ def test_an_interrupted_render_carries_on(
     files = {"crate/box.stl": BOX, "hat/cone.stl": cone}
     job_id, shots, photograph = requested(client, files), [], Studio.photograph
     monkeypatch.setattr(Studio, "photograph", lambda *each: shots.append(1) or photograph(*each))
-    monkeypatch.setattr(checkpoints, "INTERVAL_S", 0)
+    monkeypatch.setattr(render_job, "MOST_VIEWS_IN_A_CHUNK", 1)
 
-    def lose_the_worker_at_the_last_image(claim, fraction, message):
+    def lose_the_worker_at_the_last_image(attempt, fraction, message):
         if fraction == 1:
             with storage.transaction() as db:
                 jobs.requeue(db.get(Job, job_id), "")
-            raise ClaimLost
+            raise SystemExit
 
     with monkeypatch.context() as patch:
-        patch.setattr(Claim, "progress", lose_the_worker_at_the_last_image)
-        assert finished(client, storage, job_id)["status"] == "queued"
+        patch.setattr(Attempt, "progress", lose_the_worker_at_the_last_image)
+        with pytest.raises(SystemExit):
+            execute(storage, job_id)
+        assert client.get(f"/api/v1/renders/{job_id}").json()["status"] == "queued"
     if not images_kept:
         with storage.transaction() as db:
             db.execute(sa.delete(StoredImage))
