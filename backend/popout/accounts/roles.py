@@ -3,7 +3,9 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.storage.base import now
 from popout.storage.tables.accounts import Account
+from popout.storage.tables.recruiting import LinkKey
 from popout.storage.tables.studies import Member, MemberInvitation, Role, Study
 
 
@@ -31,3 +33,11 @@ def role_in(db: Session, study_id: int, account: Account) -> Role | None:
 
 def invitation_to(db: Session, study_id: int, email: str) -> MemberInvitation | None:
     return db.scalar(sa.select(MemberInvitation).filter_by(study_id=study_id, email=email))
+
+
+def end_links_beyond_rights(db: Session, maker: Account) -> None:
+    """Revoke the participants' links that the account could no longer make, for good."""
+    still_editor = visible_to(maker, Role.EDITOR) if maker.is_active else sa.false()
+    links = sa.update(LinkKey).filter_by(maker_id=maker.id, revoked_at=None)
+    elsewhere = LinkKey.study_id.not_in(sa.select(Study.id).where(still_editor))
+    db.execute(links.where(elsewhere).values(revoked_at=now()))

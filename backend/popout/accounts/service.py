@@ -5,7 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from popout.accounts import audit, credentials, passwords
+from popout.accounts import audit, credentials, passwords, roles
 from popout.accounts.schemas import (
     AccountChange,
     NewToken,
@@ -107,6 +107,7 @@ def change_account(db: Session, by: Account, account: Account, change: AccountCh
         credentials.revoke_all(db, account, *CredentialKind)
     if not all(changes.values()):
         _end_links_made_by(db, account)
+        roles.end_links_beyond_rights(db, account)
     audit.record(db, by, "account.change", email=account.email, **changes)
     return account
 

@@ -43,32 +43,55 @@ def restore_backup(
         str | None,
         typer.Option(
             metavar="FOLDER|URL",
-            help="The old installation, if it is no longer where the backup was made. Whoever has "
-            "since withdrawn from it is erased again. It is only read.",
+            help="The old installation, if it is no longer where the backup was made. What has "
+            "since been withdrawn, revoked or deleted there is so again. It is only read.",
         ),
     ] = None,
+    bring_back: Annotated[
+        list[int] | None,
+        typer.Option(metavar="STUDY_ID", help="A study to keep, though it was since deleted."),
+    ] = None,
+    without_old_database: Annotated[
+        bool,
+        typer.Option(
+            "--without-old-database",
+            help="Accept that whoever has since withdrawn, and whatever was deleted, comes back. "
+            "Sign-ins, tokens, invitations and members' links are ended.",
+        ),
+    ] = False,
 ) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from a backup of either."""
     with importing():
-        from popout.operations import withdrawals
+        from popout.operations import old_database
         from popout.operations.installation import address_of
         from popout.operations.restore import restore
         from popout.settings import load_settings
 
     settings = load_settings(data_dir=data_dir)
-    old = None if replacing is None else withdrawals.named(replacing)
+    old = None if replacing is None else old_database.named(replacing)
     with progress_bar("Starting") as progress:
-        restored = restore(settings, file, progress, old)
+        restored = restore(
+            settings,
+            file,
+            progress,
+            old,
+            without_old_database=without_old_database,
+            bring_back=bring_back or (),
+        )
     typer.echo(
         f"Restored {restored.manifest.contents} into {address_of(settings)}, as of "
         f"{restored.manifest.created_at:%Y-%m-%d %H:%M:%S} UTC."
     )
     if restored.replaced:
-        typer.echo(f"Later withdrawals repeated from {restored.replaced}: {restored.withdrawn:,}.")
-    else:
         typer.echo(
-            "Warning: anyone who withdrew after that is back, since the old installation could "
-            "not be read. Restore afresh with --replacing, or withdraw them on the dashboard.",
+            f"Later decisions repeated from {restored.replaced}: {restored.changes.total():,}."
+        )
+    for what, count in restored.changes.items():
+        typer.echo(f"  {what}: {count:,}")
+    if not restored.replaced:
+        typer.echo(
+            "Warning: anyone who withdrew after that is back, as are later deleted studies, removed "
+            "members, deactivated accounts and former passwords. Repeat those on the dashboard.",
             err=True,
         )
 

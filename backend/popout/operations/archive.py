@@ -36,7 +36,7 @@ class Manifest(BaseModel):
     popout_version: str
     created_at: datetime
     source: str | None = None
-    """The database's file or URL, without a password. A restore looks there for withdrawals."""
+    """The database's file or URL, without a password. A restore looks there for decisions."""
     tables: dict[str, TableEntry]
 
     @property

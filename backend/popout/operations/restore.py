@@ -2,8 +2,9 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,27 +12,36 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.accounts import audit
 from popout.errors import ConflictError, UnavailableError
 from popout.jobs import service as jobs
-from popout.operations import installation, withdrawals
+from popout.operations import decisions, installation, old_database
 from popout.operations.archive import MANIFEST, Manifest, convert, read_rows
 from popout.operations.backup import Progress
+from popout.operations.old_database import OldDatabase
 from popout.settings import Settings
+from popout.storage import write_ahead_log
 from popout.storage.migrate import changing_schema, continue_ids, upgrade
 from popout.storage.tables.jobs import Job, JobStatus
+from popout.storage.tables.studies import Study
 from popout_stimuli.errors import InputError
 
 # A server that has started, but that nobody has used, has rows in these.
 _DISPOSABLE = frozenset({"workers", "invitations", "password_attempts"})
+_NEEDS_OLD = (
+    "Nothing was restored. Name the old database with --replacing, so that later withdrawals and "
+    "deletions are repeated. If it is lost, --without-old-database accepts their return."
+)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError)
 
 
 @dataclass(frozen=True)
 class Restored:
     manifest: Manifest
-    replaced: str | None = None
-    """The installation whose withdrawals were repeated, if one was found."""
-    withdrawn: int = 0
+    replaced: str | None
+    """The installation whose decisions were repeated, if there was one."""
+    changes: Counter[str]
+    """What was taken away from the backup's rows, such as 2 "withdrawals"."""
 
 
 def restore(
@@ -39,11 +49,16 @@ def restore(
     path: Path,
     progress: Progress = lambda *_: None,
     replacing: Settings | None = None,
+    *,
+    without_old_database: bool = False,
+    bring_back: Collection[int] = (),
 ) -> Restored:
     """Load the rows into the schema that they came from, and then migrate them to today's.
 
-    Whoever has since withdrawn from `replacing`, by default the backup's source, is erased again.
+    Later decisions are repeated from `replacing`, which by default is the backup's source.
     """
+    if without_old_database and (replacing or bring_back):
+        raise InputError("--without-old-database goes with neither --replacing nor --bring-back.")
     with _reading(f"{path} is cut short, or is not a backup that this Popout can read."):
         archive = zipfile.ZipFile(path)
         manifest = Manifest.model_validate_json(archive.read(MANIFEST))
@@ -52,38 +67,49 @@ def restore(
         archive,
         installation.connected(settings, create=True) as storage,
         changing_schema(storage) as connection,
-        Session(connection, join_transaction_mode="rollback_only") as db,
+        Session(connection, join_transaction_mode="rollback_only", expire_on_commit=False) as db,
     ):
-        since = _withdrawals_since(manifest, settings, replacing)
         _clear_unused(connection, installation.address_of(settings))
-        upgrade(connection, manifest.revision)
-        tables = installation.tables_at(connection, manifest.revision)
-        for done, table in enumerate(tables):
-            progress(done / len(tables), f"Restoring {table.name}")
-            with _reading(f'{path} is damaged, in its table "{table.name}".'):
-                _fill(connection, table, archive, manifest)
-        upgrade(connection)
+        old = None if without_old_database else _read_old(manifest, settings, replacing)
+        _load(connection, path, archive, manifest, progress)
+        if old and not decisions.is_same_installation(db, old):
+            raise InputError(f"{path} is not a backup of {old.address}. {_NEEDS_OLD}")
+        if unknown := set(bring_back) - set(db.scalars(sa.select(Study.id))):
+            raise InputError(f"--bring-back: the backup has no study {min(unknown)}.")
+        changes = decisions.repeat(db, old, bring_back) if old else decisions.end_all_access(db)
+        if changes:
+            audit.record(db, None, "backup.restore", **changes)
         _queue_again(db)
         db.flush()
-        if since and withdrawals.belong_to(db, since):
-            return Restored(manifest, since.address, withdrawals.repeat_withdrawals(db, since))
-        if replacing:
-            raise InputError(
-                f"{path} is not a backup of {installation.address_of(replacing)}. "
-                "Nothing was restored."
-            )
-    return Restored(manifest)
+    if storage.is_sqlite:
+        write_ahead_log.clear(Path(installation.address_of(settings)))
+    return Restored(manifest, old.address if old else None, changes)
 
 
-def _withdrawals_since(
-    manifest: Manifest, settings: Settings, replacing: Settings | None
-) -> withdrawals.Withdrawals | None:
-    if replacing:
-        return withdrawals.read_withdrawals(replacing)
-    if source := withdrawals.source_of(manifest.source, settings):
-        with suppress(UnavailableError):  # which may be the very reason for the restore
-            return withdrawals.read_withdrawals(source)
-    return None
+def _read_old(manifest: Manifest, target: Settings, replacing: Settings | None) -> OldDatabase:
+    source = replacing or old_database.source_of(manifest.source, target)
+    if source is None:
+        raise InputError(f"The old database is not where the backup was made. {_NEEDS_OLD}")
+    try:
+        return old_database.read(source)
+    except UnavailableError as error:
+        raise InputError(f"{str(error).rstrip('.')}. {_NEEDS_OLD}") from error
+
+
+def _load(
+    connection: sa.Connection,
+    path: Path,
+    archive: zipfile.ZipFile,
+    manifest: Manifest,
+    progress: Progress,
+) -> None:
+    upgrade(connection, manifest.revision)
+    tables = installation.tables_at(connection, manifest.revision)
+    for done, table in enumerate(tables):
+        progress(done / len(tables), f"Restoring {table.name}")
+        with _reading(f'{path} is damaged, in its table "{table.name}".'):
+            _fill(connection, table, archive, manifest)
+    upgrade(connection)
 
 
 @contextmanager

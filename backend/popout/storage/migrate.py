@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import sqlalchemy as sa
 from alembic import command
@@ -12,6 +13,7 @@ from alembic.script import ScriptDirectory
 
 from popout.errors import UnavailableError
 from popout.settings import Settings
+from popout.storage import write_ahead_log
 from popout.storage.database import Storage
 
 _ADVISORY_LOCK = int.from_bytes(b"popout")
@@ -31,6 +33,8 @@ def open_storage(settings: Settings) -> Storage:
         if isinstance(error, sa.exc.DatabaseError):
             raise UnavailableError(f"Cannot use the database {address}: {error.orig}") from error
         raise
+    if storage.is_sqlite:  # in case the last process ended before it could
+        write_ahead_log.clear(Path(settings.database.database or ""))
     return storage
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from popout.accounts import audit
-from popout.accounts.roles import invitation_to
+from popout.accounts.roles import end_links_beyond_rights, invitation_to
 from popout.accounts.schemas import Email
 from popout.accounts.service import account_by_email
 from popout.errors import ConflictError, NotFoundError
@@ -65,6 +65,7 @@ def set_member(db: Session, by: Account, study: Study, wanted: MemberIn) -> Memb
         if invitation:
             db.delete(invitation)
         given = db.merge(Member(study_id=study.id, account_id=account.id, role=wanted.role))
+        end_links_beyond_rights(db, account)
     elif invitation or len(_invitations(db, study)) < MAX_INVITATIONS:
         given = invitation or MemberInvitation(study_id=study.id, email=wanted.email)
         given.role = wanted.role
@@ -104,6 +105,7 @@ def remove_member(db: Session, by: Account, study: Study, account_id: int) -> No
         raise NotFoundError(f"Account {account_id} is not a member of this study.")
     audit.record(db, by, "member.remove", study.id, email=member.account.email)
     db.delete(member)
+    end_links_beyond_rights(db, member.account)
     _require_an_owner(db, study)
 
 

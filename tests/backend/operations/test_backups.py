@@ -74,13 +74,13 @@ def test_every_table_comes_back_equal_from_sqlite_to_postgresql_and_back(postgre
     }
     for number, (source, target) in enumerate([(first, between), (between, last)]):
         back_up(source, tmp_path / f"{number}.zip")
-        restore(target, tmp_path / f"{number}.zip")
+        restore(target, tmp_path / f"{number}.zip", replacing=source)
         assert contents(target) == expected
 
 
 @pytest.mark.parametrize("path", sorted(simulated.BACKUPS.glob("*.zip")), ids=lambda p: p.stem)
 def test_a_kept_backup_opens_and_its_study_goes_on(blank, path):
-    restore(blank, path)
+    restore(blank, path, without_old_database=True)
     app = create_app(blank)
     with TestClient(app, headers={"Origin": BROWSER["Origin"]}) as client:
         client.post("/sign-in", data={"email": simulated.EMAIL, "password": PASSWORD})
@@ -146,7 +146,7 @@ def test_a_later_popout_backs_up_without_migrating_and_migrates_as_it_restores(
 ):  # fmt: skip
     make_study()
     assert back_up(settings, tmp_path / "old.zip").revision == known_revisions()[1]
-    restore(blank, tmp_path / "old.zip")
+    restore(blank, tmp_path / "old.zip", without_old_database=True)
     with closing(Storage(blank.database)) as storage, storage.session() as db:
         assert migrate.is_current(storage)
         assert db.execute(sa.text("SELECT name, summary FROM studies")).all() == [
@@ -198,15 +198,15 @@ def test_a_failed_restore_changes_nothing_and_a_new_server_does_not_count_as_in_
         tmp_path / "orphans.zip", "tables/trials.jsonl", lambda t: t.replace(b"[1,", b"[99,")
     )
     with pytest.raises(PopoutError, match=r'(rows 1 to \d+|A row) of "trials"'):
-        restore(blank, orphans)
+        restore(blank, orphans, without_old_database=True)
     assert table_names(blank) == []
     with closing(open_storage(blank)) as storage, storage.transaction() as db:
         setup_link(db, "")
     before = contents(blank)
     with pytest.raises(PopoutError, match="Nothing was"):
-        restore(blank, orphans)
+        restore(blank, orphans, without_old_database=True)
     assert contents(blank) == before
-    restore(blank, FIRST)
+    restore(blank, FIRST, without_old_database=True)
     assert len(contents(blank)["sessions"]) == 4
 
 
@@ -214,7 +214,7 @@ def test_a_failed_restore_changes_nothing_and_a_new_server_does_not_count_as_in_
 def test_a_damaged_or_newer_backup_is_refused(blank, tmp_path):
     def refusal(path):
         with pytest.raises(PopoutError) as caught:
-            restore(blank, path)
+            restore(blank, path, without_old_database=True)
         assert table_names(blank) == []
         return str(caught.value)
 

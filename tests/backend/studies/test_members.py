@@ -1,6 +1,8 @@
 import pytest
+import sqlalchemy as sa
 
-from tests.backend.samples import BROWSER
+from popout.storage.tables.recruiting import LinkKey
+from tests.backend.samples import BROWSER, create_study
 
 MEMBERS = "/api/v1/studies/1/members"
 
@@ -42,3 +44,20 @@ def test_an_invitation_waits_for_its_account_and_can_be_revoked(owner, make_acco
     assert owner.delete(f"{MEMBERS}/invitations/2").status_code == 204
     assert owner.get(MEMBERS, headers=make_account("later")[1]).status_code == 200
     assert owner.get(MEMBERS, headers=make_account("revoked")[1]).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("DELETE", "/studies/1/members/2", None),
+        ("POST", "/studies/1/members", {"email": "editor@example.org", "role": "analyst"}),
+        ("PATCH", "/accounts/2", {"is_active": False}),
+    ],
+)
+def test_links_end_for_good_with_their_makers_rights(client, make_account, db, method, path, body):
+    create_study(client)
+    _, theirs = make_account("editor", study_id=1, role="editor")
+    for headers in (theirs, {}):
+        client.post("/api/v1/studies/1/links", json={}, headers=headers).raise_for_status()
+    client.request(method, f"/api/v1{path}", json=body).raise_for_status()
+    assert db.scalars(sa.select(LinkKey.id).filter_by(revoked_at=None)).all() == [2]
