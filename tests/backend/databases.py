@@ -7,14 +7,18 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 import psycopg
+import sqlalchemy as sa
 
 from popout.settings import Settings
 from popout.storage.migrate import open_storage
 from popout.storage.tables import METADATA
+from tests.backend.processes import eventually
 
 
 def free_port() -> int:
@@ -80,6 +84,34 @@ class PostgresServer:
             user=self._user, cwd=self.folder, capture_output=True, text=True, check=False,
         )  # fmt: skip
         assert done.returncode == 0 or not check, done.stdout + done.stderr
+
+
+@contextmanager
+def pooled(url: str) -> Iterator[str]:
+    """The URL of a PgBouncer in transaction mode, which deals out three connections in turn."""
+    server, port = sa.make_url(url), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "users").write_text(f'"{server.username}" "{server.password}"')
+        Path(folder, "ini").write_text(
+            f"[databases]\n* = host={server.host} port={server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\npool_mode = transaction\n"
+            "default_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(folder, user)
+        with subprocess.Popen(["pgbouncer", "-q", "ini"], user=user, cwd=folder) as pooler:
+            try:
+                eventually(lambda: pooler.poll() is not None or _is_listening(port))
+                yield server.set(port=port).render_as_string(hide_password=False)
+            finally:
+                pooler.kill()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def execute(url: str, statements: str) -> None:

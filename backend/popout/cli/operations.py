@@ -90,8 +90,8 @@ def restore_backup(
         typer.echo(f"  {what}: {count:,}")
     if not restored.replaced:
         typer.echo(
-            "Warning: anyone who withdrew after that is back, as are later deleted studies, removed "
-            "members, deactivated accounts and former passwords. Repeat those on the dashboard.",
+            "Warning: anyone who withdrew after that is back, as are later deleted studies, "
+            "removed members, deactivated accounts and former passwords. Repeat those decisions.",
             err=True,
         )
 

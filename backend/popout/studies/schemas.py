@@ -1,9 +1,8 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AliasPath, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
-from popout.accounts.schemas import Email
 from popout.storage.tables.studies import Role, Status
 from popout.studies.recruiting import RecruitingSettings
 from popout.web.dependencies import MAX_ID
@@ -101,22 +100,6 @@ class ParadigmOut(Out):
     presets: dict[str, PresetOut]
     settings_schema: dict[str, Any]
     """JSON Schema of a study's `settings`."""
-
-
-class MemberIn(In):
-    email: Email = Field(description="Of someone who already has an account.")
-    role: Role = Field(
-        default=Role.ANALYST, description="Giving a member another role replaces the old."
-    )
-
-
-class MemberOut(Out):
-    account_id: int = Field(examples=[2])
-    name: str = Field(validation_alias=AliasPath("account", "name"), examples=["Colleague"])
-    email: str = Field(
-        validation_alias=AliasPath("account", "email"), examples=["colleague@example.org"]
-    )
-    role: Role
 
 
 class Counts(Out):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from popout.analyses.schemas import REQUESTS
 from popout.app import create_app
 from popout.web.bodies import KB, LARGER, MB, USUAL, _outline, limit_of
 from tests.backend.everything import routes
@@ -113,3 +114,15 @@ def test_a_long_list_of_pairs_is_taken(client):
 def test_what_strings_hold_is_not_counted(texts, indent):
     body = json.dumps(texts, indent=indent, ensure_ascii=False).encode()
     assert _outline(body) == b"[" + b",".join([b'"'] * len(texts)) + b"]"
+
+
+def test_no_analysis_takes_more_splits_or_resamples_than_is_stated():
+    most = {
+        (name, option): schema["maximum"]
+        for name, request in REQUESTS.items()
+        for part in request.model_json_schema()["$defs"].values()
+        for option, schema in part.get("properties", {}).items()
+        if option in ("splits", "resamples", "permutations")
+    }
+    assert ("symmetry", "resamples") in most
+    assert [option for option, limit in most.items() if limit > 10_000] == []
