@@ -233,10 +233,10 @@ class _LaterDecisions:
     def _when_histories_parted(self) -> datetime | None:
         """None, unless the old database was itself restored from an earlier backup than this."""
         entries = self._db.execute(sa.select(AuditEntry.id, AuditEntry.created_at)).all()
-        shared = [entry for entry in entries if self._old.same_as("audit_entries", *entry)]
+        shared = [at for number, at in entries if self._old.same_as("audit_entries", number, at)]
         if len(shared) == len(entries):
             return None
-        return max((entry.created_at for entry in shared), default=entries[0].created_at)
+        return max(shared or [min(at for _, at in entries)])
 
     def _delete(self, row: Any) -> None:
         self._db.flush()

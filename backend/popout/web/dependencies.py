@@ -27,7 +27,7 @@ async def _storage(request: Request) -> Storage:
 
 async def account_id_of(request: Request) -> int | None:
     """Whose request this is, for sharing things out. It grants nothing."""
-    return await run_in_threadpool(request.app.state.identify, request)
+    return cast(int | None, await run_in_threadpool(request.app.state.identify, request))
 
 
 async def _database(request: Request) -> AsyncIterator[Session]:
