@@ -62,6 +62,7 @@ def repeat(db: Session, old: OldDatabase, bring_back: Collection[int] = ()) -> C
         later.of_members,
         later.of_links,
         later.of_sessions,
+        later.of_log,
         later.of_imports,
         later.of_jobs,
         later.of_sets,
@@ -164,8 +165,15 @@ class _LaterDecisions:
                 withdraw(self._db, session.id)
                 yield "withdrawals"
             elif there and there["excluded_reason"] and not session.excluded_reason:
-                session.excluded_reason = there["excluded_reason"]
+                session.excluded_reason, session.has_place = there["excluded_reason"], False
                 yield "exclusions"
+
+    def of_log(self) -> Iterator[str]:
+        """Deleting a study clears the reasons for its exclusions, which may name people."""
+        for entry, there in self._kept(AuditEntry):
+            if "reason" in entry.details and "reason" not in there["details"]:
+                entry.details = there["details"]
+                yield "reasons for exclusions erased"
 
     def of_imports(self) -> Iterator[str]:
         discarded = [

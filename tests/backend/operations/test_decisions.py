@@ -77,7 +77,8 @@ def test_whatever_was_taken_away_later_is_taken_away_again(settings, blank, tmp_
         demoted, _ = add_account(storage, "demoted", is_admin=True, study_id=1, role="editor")
         _, joins = add_account(storage, "simulated.analyst")
         create_study(client, shapes(6), status="open")
-        take_part(storage, {"id": 3}, 1)
+        (doomed,) = take_part(storage, {"id": 3}, 1)
+        client.put(f"/api/v1/studies/3/sessions/{doomed}/exclusion", json={"reason": "A name"})
         signing_in = {"email": simulated.EMAIL, "password": PASSWORD}
         client.post("/sign-in", data=signing_in, headers=BROWSER)
         back_up(settings, tmp_path / "before.zip")
@@ -108,6 +109,7 @@ def test_whatever_was_taken_away_later_is_taken_away_again(settings, blank, tmp_
         "studies deleted": 1, "studies closed": 1, "caps on participants lowered": 1,
         "members removed": 1, "members demoted": 1, "links revoked": 1, "exclusions": 1,
         "imports deleted": 1, "results deleted": 1, "jobs cancelled": 1, "stimulus sets deleted": 1,
+        "reasons for exclusions erased": 1,
     }  # fmt: skip
     old, new = contents(settings), contents(blank)
     logs = {"audit_entries", "password_attempts"}
@@ -119,6 +121,7 @@ def test_whatever_was_taken_away_later_is_taken_away_again(settings, blank, tmp_
         (1, demoted.id): "analyst",
     }
     assert [job["status"] for job in new["jobs"].values()] == ["cancelled"]
+    assert "A name" not in repr(new["audit_entries"])
     assert new["link_keys"][1,]["revoked_at"]
 
 
