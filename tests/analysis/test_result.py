@@ -20,3 +20,7 @@ def test_a_second_run_leaves_no_stale_table_and_keeps_what_is_not_its_own(tmp_pa
     result_of("search", "pairs", "models").save(tmp_path)
     result_of("search", "pairs").save(tmp_path)
     assert sorted(file.stem for file in tmp_path.glob("*.csv")) == ["map", "mine", "pairs"]
+
+
+def test_printing_a_result_shows_what_failed():
+    assert str(Result(title="Simulated", errors=("No model.",))) == "Simulated\nError: No model."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.recognition.answers import Answers, Counts
-from popout_analysis.recognition.resampling import interval
+from popout_analysis.recognition.resampling import MIN_OBJECTS, interval
 from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
 from popout_analysis.stats.bootstrap import draw_counts
 from popout_analysis.stats.correlation import pearson
@@ -51,7 +51,7 @@ def observer_accuracy(answers: Answers, weights: Counts) -> pd.DataFrame:
     """Each observer's accuracy over all their trials, with its interval over objects."""
     accuracy = answers.accuracy()
     draws = ratio(weights @ answers.hits.T, weights @ answers.trials.T)
-    low, high = interval(accuracy, draws, lowest=0)
+    low, high = interval(accuracy, draws, answers.object_count, lowest=0)
     trials = answers.trials.sum(axis=1, dtype=float).astype(int)
     return answers.observers.assign(
         trials=trials, accuracy=accuracy, accuracy_low=low, accuracy_high=high
@@ -97,7 +97,9 @@ class Gap:
         drawn = ratio(weights @ answers.hits[:, views].T, weights @ answers.trials[:, views].T)
         counted = self._people * ~np.isnan(drawn[:, human])
         people = ratio(np.nansum(drawn[:, human] * counted, axis=1), counted.sum(axis=1))
-        low, high = interval(gap, (people - known_mean(drawn[:, ~human], axis=1))[:, None])[:, 0]
+        objects = len(np.unique(answers.objects[views]))
+        gaps = people - known_mean(drawn[:, ~human], axis=1)
+        low, high = interval(gap, gaps[:, None], max(objects, MIN_OBJECTS))[:, 0]
         return {"gap": gap, "gap_low": low, "gap_high": high}
 
 

@@ -43,7 +43,7 @@ def agreement(answers: Answers, weights: Counts, rng: np.random.Generator) -> Ag
     with_models, with_people = _sums(answers)
     own = ratio(with_people["kappa"], with_people["defined"])
     own_limits = np.full((2, len(own)), np.nan)
-    own_limits[:, panel] = interval(own[panel], own_draws)
+    own_limits[:, panel] = interval(own[panel], own_draws, answers.object_count)
     with_humans = pd.DataFrame(
         {
             "kappa_with_humans": own,
@@ -71,7 +71,7 @@ def agreement(answers: Answers, weights: Counts, rng: np.random.Generator) -> Ag
         }
     )
     return Agreement(
-        groups=_groups(sums, group_draws),
+        groups=_groups(sums, group_draws, answers.object_count),
         with_humans=with_humans,
         pairs=pairs,
         panel=panel,
@@ -120,7 +120,7 @@ def _resampled(
         rows = slice(start, start + step)
         a, b = first[rows], second[rows]
         draws = resampled_kappa(answers, a, b, weights)
-        limits[:, rows] = interval(kappa[rows], draws)
+        limits[:, rows] = interval(kappa[rows], draws, answers.object_count)
         with_people = (members == a) & human[b] | (members == b) & human[a]
         in_group = np.arange(len(GROUPS))[:, None] == human[a].astype(int) + human[b]
         serves = np.vstack([with_people, in_group])
@@ -132,9 +132,9 @@ def _resampled(
     return limits, means[:, : len(members)], means[:, len(members) :]
 
 
-def _groups(sums: pd.DataFrame, draws: Floats) -> pd.DataFrame:
+def _groups(sums: pd.DataFrame, draws: Floats, objects: int) -> pd.DataFrame:
     kappa = ratio(sums["kappa"], sums["defined"])
-    low, high = interval(kappa, draws)
+    low, high = interval(kappa, draws, objects)
     columns = {
         "group": GROUPS,
         "kappa": kappa,

@@ -66,7 +66,7 @@ def _findings(
     if not len(weights):
         warnings.append(
             f"There are too few items for intervals: resampling needs {MIN_OBJECTS} objects, "
-            f"not {answers.objects.max() + 1}."
+            f"not {answers.object_count}."
         )
     return Findings(
         choices=choices,

@@ -57,6 +57,10 @@ class Answers:
         """Each view's object as a number. An item whose object is unknown counts as its own."""
         return object_numbers(self.views)
 
+    @cached_property
+    def object_count(self) -> int:
+        return int(self.objects.max()) + 1
+
     def accuracy(self, views: Ints | slice = slice(None)) -> Floats:
         """Each observer's share of correct trials on these views; NaN if they saw none."""
         hits, trials = (n[:, views].sum(axis=1, dtype=float) for n in (self.hits, self.trials))

@@ -1,4 +1,19 @@
-"""Whether finding A among B takes as long as finding B among A: two ANOVAs for every pair."""
+"""Whether finding A among B takes as long as finding B among A: two ANOVAs for every pair.
+
+With d the difference between a participant's mean times in the two directions, the
+repeated-measures test on n participants is
+
+    F(1, n - 1) = n * mean(d)² / variance(d)
+
+In the paper's test, someone with a and b trials in the two directions has the weight
+w = ab / (a + b), and e is the weighted mean of d:
+
+    F(1, df) = sum(w) * e² / (error / df)
+
+With repeats, the error is the sum of squares within cells, and df is the trials less the cells.
+Without, it is the interaction, sum(w * (d - e)²), and df is n - 1. The plain versions are
+`repeated_measures` and `fixed_effect` in tests/analysis/search/oracles.py.
+"""
 
 import numpy as np
 import pandas as pd

@@ -2,6 +2,12 @@
 
 A group of eight can be halved in only 70 ways, however many splits are asked for. So the work goes
 group by group, each distinct half is averaged once, and only the sums that make up r are added.
+
+For a split into halves A and B, with t a participant's mean time on pair p:
+
+    r = Pearson's r over p of (1 / mean of t in A, 1 / mean of t in B)
+
+The plain version is `split_half_r` in tests/analysis/search/oracles.py.
 """
 
 from concurrent.futures import ThreadPoolExecutor

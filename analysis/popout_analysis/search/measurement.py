@@ -13,7 +13,7 @@ from popout_analysis.search.groups import find_groups, normalised
 from popout_analysis.search.options import MeasureOptions
 from popout_analysis.search.reliability import Reliability, random_halves, split_half
 from popout_analysis.search.trials import Accounting, Trials, count_trials, judge_speed
-from popout_analysis.stats.arrays import Floats, Ints, ratio
+from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
 from popout_analysis.stats.dyadic import MIN_ITEMS, People
 from popout_analysis.stats.inference import Estimate, group_estimates
 from popout_analysis.stats.influence import incidence
@@ -113,10 +113,11 @@ class Measurement:
     def halves(self) -> tuple[Floats, Floats]:
         """The dissimilarities of the two halves of one seeded split, each filtered on its own."""
         first = random_halves(self.groups, np.random.default_rng(self.options.seed), 1)[0]
-        trials = self.unfiltered
-        rows = first[trials.owner]
-        one, other = (replace(self, unfiltered=trials.only(half)) for half in (rows, ~rows))
-        return one.dissimilarity, other.dissimilarity
+        return self.of_people(first).dissimilarity, self.of_people(~first).dissimilarity
+
+    def of_people(self, chosen: Bools) -> "Measurement":
+        """These participants' trials alone, filtered on their own. Pairs keep their numbers."""
+        return replace(self, unfiltered=self.unfiltered.only(chosen[self.unfiltered.owner]))
 
     @property
     def axis_label(self) -> str:

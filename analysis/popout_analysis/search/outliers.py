@@ -2,6 +2,12 @@
 
 Each ordered pair's times are sorted once. A subset's share of them is then sorted too, so its
 medians are looked up and its outliers lie at the two ends.
+
+A time t is dropped if, among the times of its target and distractor,
+
+    |t - median| > 3 * 1.4826 * median of |t - median|
+
+The plain version is `without_outliers` in tests/analysis/search/oracles.py.
 """
 
 from collections.abc import Iterator

@@ -44,7 +44,7 @@ class DyadicErrors:
         if (ceiling := self.measured.reliability.corrected_r) is None:
             return self.correlations()
         own = self.errors.influence
-        both = own.plus(_on_ceiling(self.measured, ceiling), -self.r / (2 * ceiling))
+        both = own + _on_ceiling(self.measured, ceiling).times(-self.r / (2 * ceiling))
         both = replace(both, value=self.r, counted=own.counted)
         return replace(self.errors, influence=both).correlations()
 
@@ -55,7 +55,7 @@ class DyadicErrors:
 def _on_mean_r(measured: Measurement, predictions: Sequence[Prediction]) -> Influence:
     """Predictions with the same tests are worked on together."""
     count, (pairs, images) = len(predictions), measured.ends.shape
-    r, tests = np.zeros((2, count))
+    r, shared, tests = np.zeros((3, count))
     by_pair, slope = np.zeros((2, count, pairs))
     by_image, counted = np.zeros((count, images)), np.zeros((count, pairs), dtype=bool)
     alike = defaultdict(list)
@@ -72,13 +72,14 @@ def _on_mean_r(measured: Measurement, predictions: Sequence[Prediction]) -> Infl
                     index = some[row]
                     tests[index] += 1
                     r[index] += found.value[row]
+                    shared[index] += found.shared[row]  # as each test is centred on its own mean
                     by_image[index] += found.by_image[row]
                     by_pair[index, rows] += found.by_pair[row]
                     slope[index, rows] += found.slope[row]
                     counted[index, rows] |= found.counted[row]
     for total in (by_pair, by_image, slope):
         total /= np.maximum(tests, 1)[:, None]
-    return Influence(ratio(r, tests), by_pair, by_image, slope, counted)
+    return Influence(ratio(r, tests), by_pair, by_image, slope, counted, ratio(shared, tests))
 
 
 def _on_ceiling(measured: Measurement, ceiling: float) -> Influence:

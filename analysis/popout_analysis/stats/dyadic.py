@@ -22,8 +22,9 @@ from popout_analysis.stats.influence import Influence
 
 MIN_ITEMS = 10
 # Among few images the variance can come out far too low, so it is held to this share of that of
-# independent pairs. The share was set by simulation: at 1, such pairs were covered over 97%.
-_FLOOR = 0.85
+# independent pairs. This and the next were set by simulation, to centre the coverage on 95%.
+_FLOOR = 0.75
+_UNSTEADINESS = 2 / 3
 _MOST_SHARED = 5 / 6  # as among four images. Where all pairs share one image, s is 1.
 
 
@@ -94,22 +95,26 @@ class Errors:
         """`combine` makes what is wanted out of rows, and `squares` gives its sums of squares."""
         influence = self.influence
         degrees = influence.counted.astype(float) @ self.ends
-        pairs = degrees.sum(axis=1) / 2
-        shared = larger(ratio(np.vecdot(degrees, degrees) - pairs, pairs**2))
-        pairs, own = larger(pairs), squares(influence.by_pair)
+        pairs, own = larger(degrees.sum(axis=1) / 2), squares(influence.by_pair)
+        shared = larger(influence.shared)
         by_image = combine(influence.by_image)
         floor = _FLOOR * own * ratio(pairs, pairs - 1)
         whole = (np.vecdot(by_image, by_image) - own) / (1 - np.minimum(shared, _MOST_SHARED))
-        # Each source of variance, with the reciprocal of its degrees of freedom.
+        # What each further source adds to the floor, and on how few influences that rests.
         sources = [(np.maximum(whole - floor, 0), _concentration(by_image))]
         if self.people is not None:
             by_person = combine(influence.slope @ self.people.deviations)
             counted_already = squares(influence.slope * np.sqrt(self.people.noise))
             extra = np.vecdot(by_person, by_person) - counted_already
-            sources.append((np.maximum(extra, 0), _concentration(by_person) / 3))
+            # People are few in most studies, and the full weight covered 98%.
+            sources.append((np.maximum(extra, 0), 0.75 * _concentration(by_person)))
         variance = floor + sum(size for size, _ in sources)
-        unsure = sum(np.nan_to_num(ratio(size, variance)) * weight for size, weight in sources)
-        unsure += np.maximum(larger(_concentration(influence.by_pair)) / 3, ratio(1, pairs - 1))
+        # The reciprocal of the degrees of freedom, after Satterthwaite. A source that is a share of
+        # the variance was found by subtraction from a sum of squares 2 - share times as large.
+        unsure = np.maximum(larger(_concentration(influence.by_pair)) / 3, ratio(1, pairs - 1))
+        for size, concentration in sources:
+            share = np.nan_to_num(ratio(size, variance))
+            unsure = unsure + _UNSTEADINESS * share * (2 - share) ** 2 * concentration
         value = combine(influence.value)
         enough = larger(np.sum(degrees > 0, axis=1)) >= self.fewest_items
         se = np.where(enough & ~np.isnan(value), np.sqrt(variance), np.nan)

@@ -42,6 +42,13 @@ class Estimate:
         return {name: float(np.squeeze(number)) for name, number in numbers}
 
 
+def independent_sum(value: Floats, *parts: Estimate) -> Estimate:
+    """A value whose error is the sum of the parts' independent ones, by Welch's formula."""
+    variance = np.sum([part.se**2 for part in parts], axis=0)
+    unsure = np.sum([ratio(part.se**4, part.df) for part in parts], axis=0)
+    return Estimate(value, np.sqrt(variance), np.where(variance > 0, ratio(variance**2, unsure), 1))
+
+
 def group_estimates(groups: Ints, values: Floats, size: int) -> Estimate:
     """Each group's mean, with the standard error of independent values. NaNs are left out."""
     known = ~np.isnan(values)

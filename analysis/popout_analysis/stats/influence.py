@@ -11,7 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from popout_analysis.stats.arrays import Bools, Floats, Ints, known_mean, ratio
-from popout_analysis.stats.correlation import from_moments, moment_terms
+from popout_analysis.stats.correlation import WeightedSpearman, from_moments, moment_terms
+
+# One image among so few moves rho too far for a linear guess, so the rest are ranked again.
+_RANKED_AGAIN = 100
 
 
 @dataclass(frozen=True)
@@ -23,16 +26,22 @@ class Influence:
     by_image: Floats  # and without all the pairs of each image
     slope: Floats  # its derivative by each pair's observed value
     counted: Bools  # the pairs that it rests on
+    shared: Floats  # the share of all couples of those that have an image in common
 
-    def plus(self, other: "Influence", factor: Floats | float) -> "Influence":
-        """Of these statistics plus `factor` times the other's. There is one factor, or one each."""
-        times = np.nan_to_num(np.reshape(factor, (-1, 1)))
+    def times(self, factor: Floats | float) -> "Influence":
+        """Of these statistics times a factor, of which there is one, or one for each."""
+        each = np.nan_to_num(np.reshape(factor, (-1, 1)))
+        by_pair, by_image, slope = each * self.by_pair, each * self.by_image, each * self.slope
+        return Influence(self.value * factor, by_pair, by_image, slope, self.counted, self.shared)
+
+    def __add__(self, other: "Influence") -> "Influence":
         return Influence(
-            self.value + factor * other.value,
-            self.by_pair + times * other.by_pair,
-            self.by_image + times * other.by_image,
-            self.slope + times * other.slope,
+            self.value + other.value,
+            self.by_pair + other.by_pair,
+            self.by_image + other.by_image,
+            self.slope + other.slope,
             self.counted | other.counted,
+            np.maximum(self.shared, other.shared),
         )
 
 
@@ -59,8 +68,9 @@ def of_sums(
         change = (value - statistic(*rest)) * (rest[0] / np.maximum(sums[0], 1))
         return np.where(np.isnan(change), 0, change)
 
-    by_image = fall([term @ ends for term in terms])
-    return Influence(value[:, 0], fall(terms), by_image, slope, terms[0] > 0)
+    by_image, pairs = [term @ ends for term in terms], sums[0][:, 0]
+    shared = ratio(np.vecdot(by_image[0], by_image[0]) - pairs, pairs**2)
+    return Influence(value[:, 0], fall(terms), fall(by_image), slope, terms[0] > 0, shared)
 
 
 def of_mean(observed: Floats, ends: sparse.csr_array) -> Influence:
@@ -91,7 +101,15 @@ def of_spearman(predicted: Floats, observed: Floats, ends: sparse.csr_array) -> 
         _rank_terms(*two) for two in zip(*np.broadcast_arrays(predicted, observed), strict=True)
     ]
     *terms, slope = np.stack(rows, axis=1)
-    return of_sums(from_moments, terms, ends, slope)
+    found = of_sums(from_moments, terms, ends, slope)
+    images = np.flatnonzero(ends.sum(axis=0))
+    if len(images) <= _RANKED_AGAIN:
+        stay = 1 - ends[:, images].T.toarray()
+        for row, two in enumerate(zip(*np.broadcast_arrays(predicted, observed), strict=True)):
+            share = ratio(stay @ terms[0][row], terms[0][row].sum())
+            fall = found.value[row] - WeightedSpearman(*two)(stay)
+            found.by_image[row, images] = np.nan_to_num(fall * share)
+    return found
 
 
 def _rank_terms(x: Floats, y: Floats) -> Floats:

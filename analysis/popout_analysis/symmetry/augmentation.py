@@ -14,7 +14,7 @@ from popout_analysis.stats.correlation import pearson
 from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z, rank_sum_p
 from popout_analysis.symmetry import figures
 from popout_analysis.symmetry.discriminants import Examples, Stack, discriminant, log_odds
-from popout_analysis.symmetry.options import FoldOptions
+from popout_analysis.symmetry.score_options import FoldOptions
 from popout_stimuli.errors import InputError
 
 MIN_GROUPS = 5  # independent examples of each kind, so that two nested folds leave some

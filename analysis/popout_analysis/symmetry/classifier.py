@@ -19,7 +19,7 @@ from popout_analysis.symmetry.augmentation import Augmentation, balanced
 from popout_analysis.symmetry.discriminants import Examples
 from popout_analysis.symmetry.fitted import FILE_NAME, Fitted, Reading
 from popout_analysis.symmetry.labels import Labels, labels_of
-from popout_analysis.symmetry.options import ClassifierOptions
+from popout_analysis.symmetry.score_options import ClassifierOptions
 from popout_analysis.symmetry.units import network_of
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import colour_hex, parse_colour
@@ -54,7 +54,7 @@ def augment_classifier(
     The result's `files` hold the classifier that was fitted to all of `images`.
     """
     network, options, steps = network_of(model), options or ClassifierOptions(), steps or Steps()
-    labels, viewing = labels_of(images), options.viewing(images)
+    labels, viewing = labels_of(images, versions=test is None), options.viewing(images)
     warnings: list[str] = []
     background = viewing.background or images.background
     if test is not None:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popout_analysis.parts import Headline, Part, Plot, Table, evidence
+from popout_analysis.parts import Headline, Part, Plot, Table, details, evidence
+from popout_analysis.search.predictions import OWN_METRIC, metric_text
 from popout_analysis.search.structure import figures as map_figures
 from popout_analysis.search.structure.scaling import maps
 from popout_analysis.stats.arrays import Ints
@@ -21,13 +22,14 @@ from popout_analysis.symmetry.sources import PEOPLE, Source
 from popout_stimuli.sets import StimulusSet
 
 _NAMES = {SYMMETRIC: "Symmetric objects", REPEATED: "Repeated parts"}
-_SHOWN, _MAPPED = 6, 2  # sources in the headlines and bars, and in the maps
+_SHOWN, _MAPPED = 6, 2  # sources in the bars, and in the maps
 _CONTRASTS_SHOWN = 6
 _CAPTION = (
     "pairs, mean and sd are of the pairs that the contrast names, and other_ of those with neither "
     "object of that kind. No pair shares a part. index is the difference of the two means over "
-    "their sum. low, high and p resample and permute objects. The paper_ columns are the paper's "
-    "bootstrap and rank-sum test, which take pairs as independent and so overstate the evidence."
+    "their sum. low, high and p are over objects, and permutation_p permutes them. The paper_ "
+    "columns are the paper's bootstrap and rank-sum test, which take pairs as independent and so "
+    "overstate the evidence."
 )
 
 
@@ -39,21 +41,24 @@ class Comparison:
     pairs: Ints
     sources: Sequence[Source]
     found: Sequence[Modulation]
+    metric: str
 
     @classmethod
     def of(
         cls, design: ContrastPlan, pairs: Ints, sources: Sequence[Source], options: ContrastOptions
     ) -> "Comparison":
         if not sources:
-            return cls(design, pairs, sources, [])
+            return cls(design, pairs, sources, [], options.metric)
         distances = np.column_stack([source.distances for source in sources])
         streams: dict[object, int] = {}
-        found = []
+        found, bootstrap = [], options.intervals == "bootstrap"
         for number, contrast in enumerate(design.contrasts):
             # Equal objects get equal draws, which pairs the two orientations.
             rng = np.random.default_rng([options.seed, streams.setdefault(contrast.shapes, number)])
-            found.append(modulation(contrast, distances, options.resamples, rng))
-        return cls(design, pairs, sources, found)
+            found.append(
+                modulation(contrast, distances, options.resamples, rng, bootstrap=bootstrap)
+            )
+        return cls(design, pairs, sources, found, options.metric)
 
     @cached_property
     def _shown(self) -> list[int]:
@@ -84,26 +89,28 @@ class Comparison:
         tables = [self._labelled(one) for one in self.found]
         table = pd.concat(tables, ignore_index=True)
         drawn = pd.concat([tables[number] for number in self._shown], ignore_index=True)
-        main = [source.label for source in self.sources if source.headline][:_SHOWN]
+        main = [source.label for source in self.sources if source.headline]
+        cards, main = drawn[drawn["label"].isin(main)].dropna(subset="index"), main[:_SHOWN]
         shown, orientations = drawn[drawn["label"].isin(main)], self._orientations()
+        units = {s.label: metric_text([self._metric(s)]) or unit for s in self.sources}
         plots = {
             "index": Plot(
                 title="The modulation index",
                 caption="With 95% intervals over objects.",
-                draw=partial(figures.indices, drawn),
+                draw=partial(figures.indices, drawn, metric_text(drawn["metric"])),
                 size_in=(6.8, 1.4 + 0.13 * len(drawn) + 0.12 * len(self.sources)),
             ),
             "distances": Plot(
                 title="Distances in each kind of pair",
                 caption="Mean and standard deviation over pairs.",
-                draw=partial(figures.distances, shown, {PEOPLE: unit}),
+                draw=partial(figures.distances, shown, units),
                 size_in=(7.5, 0.6 + 2.6 * -(-len(main) // figures.panels_across(shown))),
             ),
         }
         frame = table.drop(columns="label")
         return Part(
             summary={**known, "contrasts": frame.to_dict("records"), **orientations.summary},
-            headlines=tuple(map(_headline, shown.dropna(subset="index").to_dict("records"))),
+            headlines=tuple(map(_headline, cards.to_dict("records"))),
             tables={
                 "contrasts": Table(title="Contrasts", frame=frame, caption=_CAPTION),
                 **orientations.tables,
@@ -116,7 +123,15 @@ class Comparison:
     def _labelled(self, one: Modulation) -> pd.DataFrame:
         rows = [(one.contrast.kind, one.contrast.group, s.name, s.layer) for s in self.sources]
         names = pd.DataFrame(rows, columns=["contrast", "objects", "source", "layer"])
-        return names.join(one.table).assign(label=[source.label for source in self.sources])
+        return names.join(one.table).assign(
+            metric=[self._metric(source) for source in self.sources],
+            label=[source.label for source in self.sources],
+        )
+
+    def _metric(self, source: Source) -> str:
+        if source.name == PEOPLE:
+            return ""
+        return OWN_METRIC if source.own_metric else self.metric
 
     def _orientations(self) -> Part:
         found = {(m.contrast.kind, m.contrast.set, m.contrast.orientation): m for m in self.found}
@@ -138,7 +153,7 @@ class Comparison:
 
         def draw(source: Source, figure: Any) -> None:
             found = maps(self.pairs[rows], source.distances[rows], 2, np.random.default_rng(0))
-            axis_unit = unit if source.name == PEOPLE else "distance"
+            axis_unit = metric_text([self._metric(source)]) or unit
             map_figures.maps(found, names, axis_unit, stimuli, figure)
 
         size_in = map_figures.map_size_in(len(np.unique(group[self.pairs[rows, 0]])))
@@ -182,8 +197,12 @@ def _headline(row: Mapping[Any, Any]) -> Headline:
     return Headline(
         label=f"{_NAMES[row['contrast']]}: {row['label']}{objects}",
         value=f"index {row['index']:.3f}",
-        detail=f"{row['mean']:#.4g} in {row['pairs']:,} pairs against {row['other_mean']:#.4g} in "
-        f"{row['other_pairs']:,}; {_evidence(row)}",
+        detail=details(
+            f"{row['mean']:#.4g} in {row['pairs']:,} pairs against {row['other_mean']:#.4g} in "
+            f"{row['other_pairs']:,}",
+            metric_text([row["metric"]]),
+            _evidence(row),
+        ),
     )
 
 
@@ -193,7 +212,7 @@ def _differences(
     """The rows that `labels` names get a headline."""
     if not rows:
         return Part(summary={name: []})
-    caption = "Differences in the index, with intervals and p from resampling the objects."
+    caption = "Differences in the index, with intervals and p over the objects."
     if "paper_p" in rows[0]:
         caption += " paper_p is the paper's rank-sum test on the symmetric pairs' distances."
     return Part(

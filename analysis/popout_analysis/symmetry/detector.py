@@ -20,7 +20,7 @@ from popout_analysis.symmetry.augmentation import Augmentation, balanced
 from popout_analysis.symmetry.discriminants import Examples
 from popout_analysis.symmetry.fitted import FILE_NAME, Fitted
 from popout_analysis.symmetry.matching import hits
-from popout_analysis.symmetry.options import DetectorOptions
+from popout_analysis.symmetry.score_options import DetectorOptions
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 

@@ -46,7 +46,13 @@ def discriminant(features: Floats, positive: Bools) -> Floats:
 
     Features are standardised, and their covariance is shrunk by Ledoit and Wolf's rule, without
     which it has no inverse when there are fewer examples than features. The work is done in the
-    smaller of those two dimensions.
+    smaller of those two dimensions. With S the covariance of the standardised features within the
+    classes, v its mean variance, and k the shrinkage:
+
+        weights = ((1 - k) S + k v I)⁻¹ (positive mean - negative mean)
+        intercept = -weights · (positive mean + negative mean) / 2
+
+    The plain version is `discriminant` in tests/analysis/symmetry/oracles.py.
     """
     kinds = np.array([~positive, positive], dtype=float)
     z = np.subtract(features, features[0], dtype=float)  # A constant feature is now exactly 0.

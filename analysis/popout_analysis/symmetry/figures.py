@@ -31,7 +31,7 @@ def by_axis(scores: Floats, figure: "Figure") -> None:
     axes.set(xlabel="axis (degrees)", ylabel="score: median, quartiles, range", ylim=(-0.02, 1.02))
 
 
-def indices(table: pd.DataFrame, figure: "Figure") -> None:
+def indices(table: pd.DataFrame, metric: str, figure: "Figure") -> None:
     axes = figure.add_subplot()
     groups = table.groupby(["contrast", "objects"], sort=False)
     for number, (_, rows) in enumerate(groups):
@@ -40,7 +40,8 @@ def indices(table: pd.DataFrame, figure: "Figure") -> None:
         axes.errorbar(rows["index"], y, xerr=margins, fmt="o", markersize=4, label=label)
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_yticks(range(len(rows)), [shortened(label, 44) for label in rows["label"]])
-    axes.set(xlabel="modulation index", ylim=(len(rows) - 0.5, -0.5))
+    label = f"modulation index (models by {metric})" if metric else "modulation index"
+    axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=2)
 
 
@@ -65,7 +66,7 @@ def distances(table: pd.DataFrame, units: Mapping[str, str], figure: "Figure") -
                 x + shift, mean, 0.38, yerr=sd, color=colour, label=name if number == 1 else None
             )
         axes.set_xticks(x, _contrast_names(rows, "\n"))
-        axes.set_ylabel(units.get(str(label), "distance"))
+        axes.set_ylabel(units[str(label)])
         axes.set_title(shortened(str(label)), fontsize=9)
     figure.legend(loc="outside lower center", ncols=2)
 

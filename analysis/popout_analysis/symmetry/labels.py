@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from popout_analysis.stats.arrays import Ints
+from popout_analysis.models.metrics import comparable
+from popout_analysis.stats.arrays import Ints, members
 from popout_analysis.stats.graphs import connected
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
+
+_SMALL_PX, _SAME_PICTURE_R = (16, 16), 0.98
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,11 @@ def categories_of(stimuli: StimulusSet) -> "pd.Series[str]":
     return found
 
 
-def labels_of(stimuli: StimulusSet) -> Labels:
-    """Copies of one file are a group, and so are the views of one `object` in the item table."""
+def labels_of(stimuli: StimulusSet, *, versions: bool = False) -> Labels:
+    """Copies of one file are a group, and so are the views of one `object` in the item table.
+
+    With `versions`, so are pictures that differ only in contrast, brightness, size or fine detail.
+    """
     category, names = pd.factorize(categories_of(stimuli), sort=True)
     if len(names) < 2:
         raise InputError(f'Every image is in "{names[0]}". Two categories are the fewest.')
@@ -46,8 +52,18 @@ def labels_of(stimuli: StimulusSet) -> Labels:
         keys["object"] = stimuli.items["object"]
         first = keys.groupby(["category", "object"])["row"].transform("first")
         firsts.append(np.where(keys["object"] == "", rows, first))
-    links = np.concatenate([np.column_stack([rows, first]) for first in firsts])
-    return Labels(tuple(names), category, connected(links, len(rows)))
+    links = [np.column_stack([rows, first]) for first in firsts]
+    if versions:
+        links += [own[_alike(stimuli, own)] for own in members(category)]
+    return Labels(tuple(names), category, connected(np.concatenate(links), len(rows)))
+
+
+def _alike(stimuli: StimulusSet, rows: Ints) -> Ints:
+    """The couples among these images whose small grey copies are all but perfectly correlated."""
+    names = [stimuli.names[row] for row in rows]
+    small = stimuli.map(lambda name: stimuli.picture(name).convert("F").resize(_SMALL_PX), names)
+    unit = comparable(np.array([np.asarray(picture) for picture in small]), "correlation")
+    return np.argwhere(unit @ unit.T > _SAME_PICTURE_R)
 
 
 def deal(groups: Ints, strata: Ints, folds: int, rng: np.random.Generator) -> Ints:

@@ -1,12 +1,15 @@
 """The modulation index (equation 5), with its intervals and tests.
 
-Pairs that share an object are not independent, so by default objects are permuted and resampled.
-The paper's rank-sum test and bootstrap, which treat pairs as independent, stand beside them.
+Pairs that share an object are not independent, so the interval and test are those of
+`stats.dyadic`, beside a permutation of the objects. The paper's rank-sum test and bootstrap, which
+treat pairs as independent, are given too.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain, islice
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -15,7 +18,15 @@ from numpy.typing import NDArray
 
 from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
 from popout_analysis.stats.bootstrap import draw_counts
-from popout_analysis.stats.inference import ALPHA, Estimate, bootstrap_se, rank_sum_p
+from popout_analysis.stats.dyadic import Errors
+from popout_analysis.stats.inference import (
+    ALPHA,
+    Estimate,
+    bootstrap_se,
+    independent_sum,
+    rank_sum_p,
+)
+from popout_analysis.stats.influence import Influence, incidence, of_mean
 from popout_analysis.symmetry.contrasts import Contrast
 
 MIN_OBJECTS = 4  # and pairs, of each kind, for an interval
@@ -29,9 +40,14 @@ class Modulation:
 
     contrast: Contrast
     table: pd.DataFrame  # a row for each source
-    special: Floats  # the special pairs' distances, [pair, source]
-    resampled: Floats  # the index when objects are drawn anew, [resample, source]
-    df: int
+    values: Floats  # the distances of the contrast's pairs, [pair, source]
+    resampled: Floats | None  # by bootstrap, the index when objects are drawn, [resample, source]
+    df: int  # 0 if there are too few objects or pairs for an interval
+
+    @property
+    def special(self) -> Floats:
+        """The special pairs' distances."""
+        return self.values[self.contrast.within]
 
 
 def modulation_index(first: Floats, second: Floats) -> Floats:
@@ -40,7 +56,12 @@ def modulation_index(first: Floats, second: Floats) -> Floats:
 
 
 def modulation(
-    contrast: Contrast, distances: Floats, resamples: int, rng: np.random.Generator
+    contrast: Contrast,
+    distances: Floats,
+    resamples: int,
+    rng: np.random.Generator,
+    *,
+    bootstrap: bool = False,
 ) -> Modulation:
     """The contrast in each column of `distances`, which is [study's pair, source], NaN for gaps."""
     values = distances[contrast.rows]
@@ -50,12 +71,12 @@ def modulation(
     every = _Pairs.of(contrast.ends, values)
     within, without = (_Pairs.of(contrast.ends[rows], values[rows]) for rows in kinds)
     # First, so that two orientations of the same objects are given the same draws.
-    resampled = np.concatenate(
-        [
-            modulation_index(within.by_objects(counts), without.by_objects(counts))
-            for counts in _blocks(_objects_drawn(contrast, resamples, rng))
-        ]
-    )
+    resampled = None
+    if bootstrap:
+        drawn = _blocks(_objects_drawn(contrast, resamples, rng))
+        resampled = np.concatenate(
+            [modulation_index(within.by_objects(n), without.by_objects(n)) for n in drawn]
+        )
     null = np.concatenate(
         [
             modulation_index(every.by_objects(marked), every.by_objects(~marked))
@@ -68,7 +89,13 @@ def modulation(
     ]
     fewest = min(within.independent, without.independent)
     df = fewest - 1 if fewest >= MIN_OBJECTS else 0
-    low, high = Estimate(index, bootstrap_se(resampled), df).interval
+    permuted_p = _two_sided(index, null)
+    if resampled is None:
+        found = dyadic_index(index, df, (contrast, values, 1))
+        p = np.where(np.isnan(found.p), permuted_p, found.p)
+    else:
+        found, p = Estimate(index, bootstrap_se(resampled), df), permuted_p
+    low, high = found.interval
     paper = pd.DataFrame(np.concatenate(papers)).quantile([ALPHA / 2, 1 - ALPHA / 2]).to_numpy()
     columns = {
         f"{prefix}{name}": column
@@ -79,25 +106,62 @@ def modulation(
         index=index,
         low=low,
         high=high,
-        p=_two_sided(index, null),
+        p=p,
+        permutation_p=permuted_p,
         paper_low=paper[0],
         paper_high=paper[1],
         paper_p=[rank_sum_p(*both) for both in zip(special.T, other.T, strict=True)],
     )
-    return Modulation(contrast, table, special, resampled, df)
+    return Modulation(contrast, table, values, resampled, df)
 
 
 def difference(first: Modulation, one: int, second: Modulation, other: int) -> dict[str, float]:
-    """The index of source `one` in `first`, less that of `other` in `second`, over the same draws.
+    """The index of source `one` in `first`, less that of `other` in `second`, paired by object.
 
     The paper's test compares the special pairs' distances, which needs them in the same units.
     """
     value = first.table["index"].to_numpy()[one] - second.table["index"].to_numpy()[other]
-    se = bootstrap_se(first.resampled[:, one] - second.resampled[:, other])
-    found = {"difference": value, **Estimate(value, se, min(first.df, second.df)).row()}
+    df = min(first.df, second.df)
+    if first.resampled is None or second.resampled is None:
+        sides = (
+            (first.contrast, first.values[:, [one]], 1),
+            (second.contrast, second.values[:, [other]], -1),
+        )
+        gap = dyadic_index(np.array([value]), df, *sides)
+    else:
+        gap = Estimate(
+            value, bootstrap_se(first.resampled[:, one] - second.resampled[:, other]), df
+        )
+    found = {"difference": value, **gap.row()}
     if one == other:
         found["paper_p"] = rank_sum_p(first.special[:, one], second.special[:, other])
     return found
+
+
+def dyadic_index(value: Floats, df: int, *sides: tuple[Contrast, Floats, int]) -> Estimate:
+    """The error of a sum of indices, each given by its contrast, its distances and its sign.
+
+    Contrasts of the same shapes share their objects. Special and other pairs share none.
+    """
+    shapes = list(dict.fromkeys(contrast.shapes for contrast, _, _ in sides))
+    size = max(map(len, shapes))
+    ends = [np.sort(one.ends, axis=1) + size * shapes.index(one.shapes) for one, _, _ in sides]
+    keys, places = np.unique(np.vstack(ends) @ [size * len(shapes), 1], return_inverse=True)
+    objects = incidence(np.column_stack(np.divmod(keys, size * len(shapes))), size * len(shapes))
+    by_kind: tuple[list[Influence], list[Influence]] = [], []
+    for (contrast, values, sign), rows in zip(
+        sides, np.split(places, np.cumsum([len(own) for own in ends[:-1]], dtype=int)), strict=True
+    ):
+        means = np.full((2, values.shape[1], len(keys)), np.nan)
+        for own, kind in zip(means, (contrast.within, contrast.without), strict=True):
+            own[:, rows[kind]] = values[kind].T
+        special, other = (of_mean(own, objects) for own in means)
+        gain = sign * ratio(2, (special.value + other.value) ** 2)
+        by_kind[0].append(special.times(gain * other.value))
+        by_kind[1].append(other.times(-gain * special.value))
+    errors = (Errors(reduce(add, own), objects, fewest_items=MIN_OBJECTS) for own in by_kind)
+    found = independent_sum(value, *(one.estimate() for one in errors))
+    return found if df else Estimate(value, found.se, 0)
 
 
 @dataclass(frozen=True)

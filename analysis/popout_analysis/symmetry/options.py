@@ -1,36 +1,32 @@
 """The options of the symmetry tools."""
 
-from typing import Literal
-
 from pydantic import NonNegativeInt
 
 from popout_analysis.models.interface import Metric
-from popout_analysis.models.symmetry.patches import Subject, Viewing
-from popout_analysis.search.options import DistanceOptions
+from popout_analysis.search.options import DistanceOptions, Intervals
 from popout_analysis.symmetry.contrasts import THRESHOLD, Axis
+from popout_analysis.symmetry.score_options import (
+    ClassifierOptions,
+    DetectorOptions,
+    FoldOptions,
+    ScoreOptions,
+)
 from popout_stimuli.errors import InputError
-from popout_stimuli.images import parse_colour
 from popout_stimuli.options import Options, option
-from popout_stimuli.sets import StimulusSet
+
+__all__ = [
+    "AdvantageOptions",
+    "ClassifierOptions",
+    "ContrastOptions",
+    "DetectorOptions",
+    "FoldOptions",
+    "FrequencyOptions",
+    "ImportanceOptions",
+    "ScoreOptions",
+    "TrainingOptions",
+]
 
 MAX_UNITS = 10_000
-
-
-class ScoreOptions(Options):
-    """What of each image is scored."""
-
-    subject: Subject = option(
-        "auto",
-        "An object is scored by its difference from the background, about its own centre, and a "
-        "scene by its pixels. auto takes an image with a plain border for an object.",
-    )
-    background: str | None = option(
-        None, "The colour behind the objects. By default, each image's own.", max_length=50
-    )
-
-    def viewing(self, stimuli: StimulusSet) -> Viewing:
-        colour = None if self.background is None else parse_colour(self.background)
-        return Viewing.of(stimuli, self.subject, colour)
 
 
 class ContrastOptions(Options):
@@ -48,6 +44,11 @@ class ContrastOptions(Options):
         "vertically symmetric objects.",
     )
     metric: Metric = option("euclidean", "The distance between two images' features.")
+    intervals: Intervals = option(
+        "dyadic",
+        "How intervals allow for pairs that share an object. bootstrap resamples the objects, and "
+        "is too wide.",
+    )
     resamples: int = option(10_000, "Bootstrap samples, and permutations.", ge=50, le=10_000)
     seed: int = option(0, "Seed of everything that is drawn at random.", ge=0)
 
@@ -91,28 +92,6 @@ class FrequencyOptions(Options):
     units: tuple[NonNegativeInt, ...] = option(
         (), "A unit, counted from 0. By default, all.", flag="--unit", max_length=MAX_UNITS
     )
-
-
-class FoldOptions(Options):
-    """How linear discriminants are fitted and tested."""
-
-    folds: int = option(10, "Folds of every cross-validation.", ge=2, le=20)
-    seed: int = option(0, "Seed of the folds, and of the choice of negative examples.", ge=0)
-
-
-class ClassifierOptions(FoldOptions, ScoreOptions):
-    """Augmenting a classifier."""
-
-    output: Literal["auto", "logits", "penultimate"] = option(
-        "auto", "What the network gives. auto is ImageNet's logits where it has them."
-    )
-
-
-class DetectorOptions(FoldOptions):
-    """Augmenting a detector."""
-
-    min_score: float = option(0.2, "Detections with a lower confidence are left out.")
-    overlap: float = option(0.5, "The intersection over union that makes a hit.", gt=0, le=1)
 
 
 class TrainingOptions(Options):

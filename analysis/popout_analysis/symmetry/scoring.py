@@ -19,7 +19,7 @@ from popout_analysis.provenance import image_hashes, stamped
 from popout_analysis.reading import CellError, parse_numbers, read_table
 from popout_analysis.result import Result
 from popout_analysis.symmetry import figures
-from popout_analysis.symmetry.options import ScoreOptions
+from popout_analysis.symmetry.score_options import ScoreOptions
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet

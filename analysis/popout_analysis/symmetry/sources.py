@@ -28,6 +28,7 @@ class Source:
     layer: str = ""
     distances: Floats
     headline: bool = True
+    own_metric: bool = False
 
     @property
     def label(self) -> str:
@@ -45,7 +46,13 @@ def model_sources(runs: ModelRuns, pairs: Ints, options: AdvantageOptions) -> li
         if value := runs.unless_failed(outcome):
             runs.provenance[name] = value["provenance"]
             sources += [
-                Source(name=name, layer=layer, distances=row, headline=layer in value["headlines"])
+                Source(
+                    name=name,
+                    layer=layer,
+                    distances=row,
+                    headline=layer in value["headlines"],
+                    own_metric=value["own_metric"],
+                )
                 for layer, row in zip(value["layers"], value["distances"], strict=True)
             ]
     return sources
@@ -63,6 +70,7 @@ def _layers(name: str, stimuli: StimulusSet, pairs: Ints, options: AdvantageOpti
     return {
         "layers": list(layers),
         "headlines": headlines,
+        "own_metric": found.own_metric,
         "distances": np.array(list(layers.values())),
         "provenance": dict(model.provenance),
     }

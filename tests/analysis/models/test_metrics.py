@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from popout_analysis.models.metrics import pair_distances
+from popout_analysis.models.metrics import every_metric, pair_distances
 
 METRICS = ["euclidean", "cityblock", "cosine", "correlation"]
 
@@ -27,3 +27,11 @@ def test_a_row_without_a_direction_has_no_angular_distance():
     pairs = np.array([[0, 2], [1, 2]])
     assert np.isnan(pair_distances(features, pairs, "cosine")).tolist() == [True, False]
     assert np.isnan(pair_distances(features, pairs, "correlation")).all()
+
+
+def test_every_metric_at_once_equals_each_alone_with_copies_and_flat_rows():
+    rows = np.random.default_rng(0).random((6, 50), np.float32)
+    rows[1], rows[2], rows[3] = rows[0], 0, 0.1
+    pairs = np.column_stack(np.triu_indices(6, 1))
+    for metric, found in every_metric(rows, pairs).items():
+        np.testing.assert_allclose(found, pair_distances(rows, pairs, metric), rtol=1e-4)

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from popout_analysis.stats.ordering import natural_order
 from popout_stimuli.errors import InputError
 from tests.analysis.recognition.simulated import analysed, observer, trials_of
 
@@ -108,11 +107,6 @@ def test_items_are_ranked_by_how_much_people_and_models_differ():
         "0.png": 0,
     }
     assert items["item"].tolist() == ["2.png", "1.png", "0.png"]
-
-
-def test_conditions_sort_as_people_read_them():
-    ordered = ["-10", "-5", "0.5", "2", "pitch -45", "pitch 90", "yaw-45", "yaw-135"]
-    assert sorted(np.random.default_rng(0).permutation(ordered), key=natural_order) == ordered
 
 
 def test_a_true_or_false_condition_is_excluded_in_any_capitals():

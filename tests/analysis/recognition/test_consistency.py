@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from popout_analysis.recognition import agreement
 from popout_analysis.recognition.answers import tabulate
 from popout_analysis.recognition.kappa import error_consistency, resampled_kappa
 from popout_analysis.recognition.resampling import interval, view_weights
+from popout_analysis.stats.bootstrap import draw_counts
 from tests.analysis.recognition.simulated import alike, analysed, observer, trials_of
 
 
@@ -99,7 +101,7 @@ def test_the_interval_covers_the_true_kappa_even_when_views_of_an_object_are_ali
         draws = resampled_kappa(
             answers, np.array([0]), np.array([1]), view_weights(answers, 300, rng)
         )
-        low, high = interval(error_consistency(answers).kappa[0, 1], draws)
+        low, high = interval(error_consistency(answers).kappa[0, 1], draws, answers.object_count)
         covered.append(low < 1 / 3 < high)
     assert 0.89 <= np.mean(covered) <= 0.99
 
@@ -156,9 +158,42 @@ def test_a_crowd_needs_no_matrix_of_all_its_pairs():
     assert peak < 8 * 1200**2
 
 
+@pytest.mark.parametrize("objects", [20, 60])
+def test_the_intervals_of_accuracy_and_of_a_groups_kappa_cover_95_in_100(objects):
+    rng, covered = np.random.default_rng(0), []
+    weights = draw_counts(objects, 400, rng).astype(np.float32)
+    answers = answers_of(trials_of(alike(rng, "abcd", objects)))
+    first, second = np.triu_indices(4, 1)
+    for _ in range(1000):
+        right = np.array(list(alike(rng, "abcd", objects).values()))
+        answers = replace(answers, first_correct=right)
+        kappa = resampled_kappa(answers, first, second, np.vstack([weights[0] * 0 + 1, weights]))
+        draws = np.column_stack([kappa[1:].mean(axis=1), weights @ right.mean(axis=0) / objects])
+        low, high = interval([kappa[0].mean(), right.mean()], draws, objects)
+        covered.append((low < [1 / 3, 0.5]) & (high > [1 / 3, 0.5]))
+    assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.02)
+
+
 def test_an_interval_is_of_the_resamples_that_are_defined():
     draws = np.random.default_rng(0).normal(0, 0.1, (200, 4))
     draws[:5, 1] = draws[-9:, 2] = draws[:20, 3] = np.nan
     expected = np.nanquantile(draws - np.nanmean(draws, axis=0), (0.025, 0.975), axis=0)
     expected[:, 3] = np.nan
-    np.testing.assert_allclose(interval(0, draws), expected)
+    np.testing.assert_allclose(interval(0, draws, 10**9), expected)
+
+
+def test_models_that_share_many_trials_do_not_hide_that_people_share_few():
+    trials = trials_of(alike(np.random.default_rng(0), ["a", "b", "net 1", "net 2"], 400))
+    number = trials.groupby("observer").cumcount()
+    unseen = (trials["observer"] == "a") & (number >= 52) | (trials["observer"] == "b") & (
+        number < 48
+    )
+    (warning,) = (
+        line for line in analysed(trials[~unseen], resamples=100).warnings if "biased" in line
+    )
+    assert warning.startswith("In human-human pairs, two observers share 4.0 trials")
+
+
+def test_two_models_bring_no_word_of_a_regression():
+    result = analysed(trials_of(alike(np.random.default_rng(0), ["net 1", "net 2"], 50)))
+    assert not any("regression" in line for line in result.warnings)

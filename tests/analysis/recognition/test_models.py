@@ -153,3 +153,34 @@ def test_the_command_runs_on_images_alone_and_reads_its_own_answers_back(tmp_pat
     (again,) = json.loads((tmp_path / "out" / "summary.json").read_text())["observers"]
     assert again["accuracy"] == first[0]["accuracy"]
     assert (first[0]["kind"], first[0]["accuracy"]) == ("model", 1)
+
+
+def versions():
+    """20 unrelated pictures at three contrasts, in two arbitrary categories, and their table."""
+    rng, files, rows = np.random.default_rng(0), {}, []
+    for number, pixels in enumerate(rng.uniform(-120, 120, (20, 8, 8, 3))):
+        for contrast in (1, 0.7, 0.4):
+            name = f"{'xy'[number % 2]}/{rng.integers(10**9)}.png"
+            files[name] = png((128 + contrast * pixels).astype(np.uint8))
+            rows.append({"item": name, "object": f"picture {number}"})
+    return StimulusSet.from_files(files), pd.DataFrame(rows)
+
+
+@pytest.mark.parametrize("named", [0, 59])
+def test_a_read_out_refuses_to_guess_which_images_are_versions_of_one_picture(named):
+    stimuli, items = versions()
+    items.loc[named:, "object"] = ""
+    result = analysed(pd.DataFrame(), stimuli, items, models=["pixels"])
+    assert result.summary["observers"] == []
+    assert 'Name it in an "object" column' in str(result)
+
+
+def test_versions_of_one_picture_stay_in_one_fold_and_the_read_out_is_named():
+    stimuli, items = versions()
+    leaking = analysed(pd.DataFrame(), stimuli, models=["pixels"], distinct_images=True)
+    result = analysed(pd.DataFrame(), stimuli, items, models=["pixels"])
+    assert observer(result, "pixels")["accuracy"] < 0.75 < observer(leaking, "pixels")["accuracy"]
+    assert observer(result, "pixels")["answered_by"] == "linear read-out"
+    assert all("read-out" in line.detail for line in result.headlines)
+    assert "read-out" in result.figures["observers"].caption
+    assert "read-out" in result.tables["conditions"].caption

@@ -92,7 +92,7 @@ def residual(measured, models, places, rng):
             "residual few": np.equal(*category[pairs].T),
             "residual most": np.not_equal(*category[pairs].T),
         },
-        ModelOptions(),
+        ModelOptions(resamples=50),
     )
     return dict(zip(table["property"], table[["value", "low", "high"]].to_numpy(), strict=True))
 

@@ -1,11 +1,14 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.spatial.distance import pdist
 
 from popout.cli import main
+from popout_analysis.models.metrics import METRICS
 from popout_analysis.running import analyze
 from tests.analysis.search.studies import Known, World, drawn, use_models
 
@@ -59,21 +62,69 @@ def test_ready_made_dissimilarities_of_several_people_are_averaged_and_have_a_ce
     assert result.summary["reliability"]["corrected_r"] == pytest.approx(expected, abs=0.03)
 
 
-def test_a_models_interval_covers_its_r_in_new_people_and_images(monkeypatch):
-    rows = []
-    for seed in range(30):
-        world = World(16, seed)
-        options = {"models": use_models(monkeypatch, half=world.places[:, :2]), "resamples": 100}
-        result = analyze("search", world.trials(), images=world.stimuli(), splits=1, **options)
-        rows += result.summary["models"]
-    table = pd.DataFrame(rows)
-    assert (
-        (table["r_low"] < table["r"].mean()) & (table["r"].mean() < table["r_high"])
-    ).mean() >= 0.9
-    assert (table["r_high"] - table["r_low"]).mean() < 2 * (4 * table["r"].std())
+@pytest.mark.parametrize("analysis", ["search", "evaluation", "residuals"])
+def test_every_model_has_a_card_that_names_its_metric(monkeypatch, analysis):
+    world = World(12)
+    models = use_models(monkeypatch, **{f"m{k}": world.rng.random((12, 3)) for k in range(6)})
+    result = analyze(
+        analysis, world.trials(4), images=world.stimuli(), models=models, metric="cosine"
+    )
+    cards = {line.label: line.detail for line in result.headlines}
+    assert set(models) <= set(cards)
+    assert any("cosine distance" in cards[name] for name in models)
 
 
-def test_five_stimuli_are_too_few_to_bootstrap(monkeypatch):
+@pytest.mark.parametrize("chosen", ["euclidean", "correlation"])
+def test_the_headline_layer_has_its_r_under_every_metric(monkeypatch, chosen):
+    world = World(12, dimensions=5)
+    models = use_models(
+        monkeypatch, net=Known("net", {"early": world.places**2, "late": world.places})
+    )
+    result = analyze(
+        "search", world.trials(4), images=world.stimuli(), models=models, metric=chosen
+    )
+    early, late = result.document()["models"]
+    observed = result.tables["pairs"].frame["dissimilarity"]
+    for metric in METRICS:
+        expected = stats.pearsonr(observed, pdist(world.places, metric)).statistic
+        assert late[f"r_{metric}"] == pytest.approx(expected, abs=1e-5)
+    assert (late["metric"], late["r"]) == (chosen, pytest.approx(late[f"r_{chosen}"]))
+    assert early["r_cosine"] is None
+    assert f"{late['r_cosine']:.2f} by cosine" in str(result)
+    assert f"{chosen} distance" in result.figures["models"].figure().axes[0].get_xlabel()
+
+
+def test_a_model_with_a_comparison_of_its_own_claims_no_metric():
+    world = World(5)
+    result = analyze("search", world.trials(4), images=world.stimuli(), models=["ssim"])
+    (row,) = result.document()["models"]
+    assert (row["metric"], row["r_euclidean"]) == ("own", None)
+
+
+def test_judgements_are_not_spoken_of_as_search():
+    world = World(12)
+    result = analyze("search", world.ready_made(world.truth), images=world.stimuli())
+    figure = result.figures["pairs"].figure()
+    words = [str(result), *(axes.get_title() + axes.get_xlabel() for axes in figure.axes)]
+    assert not re.search("search|hardest|odd_even", " ".join(words), re.IGNORECASE)
+
+
+def test_the_bootstrap_is_still_offered_and_is_far_wider_in_a_sparse_design(monkeypatch):
+    world = World(80)
+    models, images = use_models(monkeypatch, half=world.places[:, :2]), world.stimuli()
+    trials = world.trials(8, world.rng.permutation(len(world.pairs))[:200])
+    (new,), (old,) = (
+        analyze(
+            "search", trials, images=images, models=models, intervals=way, spearman=True
+        ).summary["models"]
+        for way in ("dyadic", "bootstrap")
+    )
+    for r in ("r", "rho"):
+        assert new[r] == pytest.approx(old[r])
+        assert old[f"{r}_high"] - old[f"{r}_low"] > 1.2 * (new[f"{r}_high"] - new[f"{r}_low"])
+
+
+def test_five_stimuli_are_too_few_for_an_interval(monkeypatch):
     world = World(5)
     models = use_models(monkeypatch, true=world.places)
     result = analyze("search", world.trials(), images=world.stimuli(), models=models)

@@ -8,7 +8,7 @@ from popout_analysis.running import analyze
 from popout_analysis.search.simulation import all_pairs
 from popout_analysis.symmetry.advantage import both_orientations, model_advantage
 from popout_analysis.symmetry.contrasts import find_design
-from popout_analysis.symmetry.modulation import modulation
+from popout_analysis.symmetry.modulation import dyadic_index, modulation
 from popout_analysis.symmetry.options import AdvantageOptions
 from popout_stimuli.errors import InputError
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
@@ -61,14 +61,27 @@ def test_49_objects_give_21_and_420_pairs_and_equation_5(contrast):
     )
 
 
-def test_permuting_objects_holds_its_error_rate_where_the_rank_sum_test_does_not(contrast):
+def test_the_test_over_objects_holds_its_error_rate_where_the_rank_sum_test_does_not(contrast):
     rng = np.random.default_rng(1)
     table = modulation(contrast, simulated(rng, 400), 500, rng).table
-    assert (table["p"] < 0.05).mean() <= 0.05
+    assert (table["p"] < 0.05).mean() == pytest.approx(0.05, abs=0.025)
+    assert (table["permutation_p"] < 0.05).mean() <= 0.05
     assert (table["paper_p"] < 0.05).mean() > 0.15
-    assert ((table["low"] < 0) & (table["high"] > 0)).mean() >= 0.94
     planted = modulation(contrast, simulated(rng, 100, advantage=0.25), 500, rng).table
     assert (planted["p"] < 0.05).mean() > 0.9
+
+
+@pytest.mark.parametrize("object_sd", [0, 0.06, 0.2])
+@pytest.mark.parametrize("advantage", [0, 0.4])
+def test_the_interval_of_the_index_covers_95_in_100(contrast, object_sd, advantage):
+    rng = np.random.default_rng(2)
+    distances = simulated(rng, 1500, advantage, object_sd)
+    found = dyadic_index(np.zeros(1500), 6, (contrast, distances[contrast.rows], 1))
+    special, other = (
+        distances[contrast.rows[k]].mean(0) for k in (contrast.within, contrast.without)
+    )
+    error = (special - other) / (special + other) - advantage / (2 + advantage)
+    assert 0.93 <= np.mean(np.abs(error) < found.margin) <= 0.975
 
 
 @pytest.mark.parametrize("orientation", ["horizontal", "vertical"])
@@ -137,7 +150,7 @@ def test_a_gap_in_one_source_leaves_the_others_as_they_are(contrast):
         for own in (distances, *np.hsplit(distances, 3))
     )
     np.testing.assert_allclose(together, pd.concat(alone))
-    assert together["low"].between(-0.2, 0).all()
+    assert (together["high"] - together["low"]).between(0.03, 0.3).all()
 
 
 def test_many_sets_are_all_in_the_table_and_few_in_the_headlines():

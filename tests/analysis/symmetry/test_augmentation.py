@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.covariance import ledoit_wolf
 from statsmodels.stats.contingency_tables import mcnemar
 
 from popout_analysis.models.interface import ModelError
@@ -13,6 +12,8 @@ from popout_analysis.symmetry.labels import labels_of
 from popout_analysis.symmetry.options import ClassifierOptions, FoldOptions
 from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
+from tests.analysis.models.networks.small import png
+from tests.analysis.symmetry import oracles
 from tests.analysis.symmetry.drawn import linear_network, planted
 
 QUICK = ClassifierOptions(folds=4)
@@ -33,13 +34,8 @@ def test_the_discriminant_is_fishers_with_ledoit_and_wolfs_covariance(count, wid
         (count, width)
     )
     positive = np.arange(count) < count // 3
-    means = np.array([features[~positive].mean(axis=0), features[positive].mean(axis=0)])
-    within = features - means[positive * 1]
-    sd = within.std(axis=0)
-    expected = np.linalg.solve(ledoit_wolf(within / sd)[0] * np.outer(sd, sd), means[1] - means[0])
-    weights = discriminant(features, positive)
-    np.testing.assert_allclose(weights[:-1], expected, rtol=1e-6)
-    assert log_odds(weights, means).sum() == pytest.approx(0, abs=1e-8)
+    expected = oracles.discriminant(features, positive)
+    np.testing.assert_allclose(discriminant(features, positive), expected, rtol=1e-6)
 
 
 def test_constant_and_perfect_features_do_not_break_the_discriminant():
@@ -115,6 +111,17 @@ def test_copies_and_views_of_an_object_are_one_group():
     columns = {"item": list(files), "category": list("xxxyy"), "object": ["1", "1", "", "1", ""]}
     labels = labels_of(StimulusSet.from_files(files, items=pd.DataFrame(columns)))
     assert labels.group.tolist() == [0, 0, 0, 1, 2]
+
+
+def test_one_picture_at_several_contrasts_is_one_group():
+    pictures = np.random.default_rng(0).uniform(-120, 120, (4, 24, 24, 3))
+    files = {
+        f"{'xy'[number // 2]}/{number} {contrast}.png": png((128 + contrast * one).astype(np.uint8))
+        for number, one in enumerate(pictures)
+        for contrast in (1, 0.3)
+    }
+    groups = labels_of(StimulusSet.from_files(files), versions=True).group
+    assert groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
 
 
 def test_too_few_images_and_missing_labels_are_explained():
