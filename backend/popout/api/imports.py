@@ -46,8 +46,8 @@ def _read_options(text: str) -> ReadOptions:
 
 EditableImport = Annotated[Import, Depends(_editable_import)]
 _OPTIONS = Form(
-    description="JSON with any of `columns`, `keep`, `rt_unit`, `decimal`, `sheet`, `similarity` "
-    "and `model_observers`, which are the reading flags of `popout import`.",
+    description="JSON with any of the reading options of `popout import`: "
+    + ", ".join(f"`{name}`" for name in ReadOptions.model_fields),
     examples=['{"columns": ["target=ImageFile"], "keep": ["task=search"], "rt_unit": "ms"}'],
     max_length=100_000,
 )

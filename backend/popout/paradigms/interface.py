@@ -164,6 +164,8 @@ class Paradigm:
     """A set whose item table has all these columns was probably made for this paradigm."""
     setting_files: Mapping[str, Callable[[NamedBytes], Any]] = field(default_factory=dict)
     """The reader of each setting that the dashboard takes as a file, by its dotted path."""
+    ready_made_column: str | None = None
+    """Where a file has this column, its rows are finished values, which cannot join trials."""
     unused_read_options: tuple[str, ...] = ()
     """Fields of `ReadOptions` that mean nothing for its files."""
     exports: Mapping[str, ToolExport] = field(default_factory=dict)

@@ -63,7 +63,9 @@ class StudyItems:
         for name in listed.columns:
             values = renamed(item, listed[name])
             if name in trials and (own := trials[name] != "").any():
-                either = trials[name].astype("str").where(own, values.astype("str"))
+                either = (
+                    trials[name].astype("str").where(own, pd.Series(values, trials.index, "str"))
+                )
                 values = pd.Categorical(either)
             columns[name] = values
         return trials.assign(**columns)

@@ -45,7 +45,7 @@ def study_trials(db: Session, study: Study, participants: Participants = "real")
         imported = items.respelled(imported)
     if kept:
         own, left_out["motor baseline"] = _collected(db, study, kept)
-        table = TrialTable(frame=own) if imported is None else _pooled(items, own, imported)
+        table = TrialTable(frame=own) if imported is None else _pooled(study, items, own, imported)
     else:
         table = TrialTable(frame=pd.DataFrame() if imported is None else imported)
     return replace(table, frame=items.with_facts(table.frame), left_out=dict(+left_out))
@@ -110,8 +110,10 @@ def _collected(db: Session, study: Study, sessions: list[StudySession]) -> tuple
     return collected.analysis_frame(db, study, sessions, rows[~baseline]), int(baseline.sum())
 
 
-def _pooled(items: StudyItems, own: pd.DataFrame, imported: pd.DataFrame) -> TrialTable:
-    if is_ready_made(imported):
+def _pooled(
+    study: Study, items: StudyItems, own: pd.DataFrame, imported: pd.DataFrame
+) -> TrialTable:
+    if is_ready_made(study, imported):
         raise InputError(
             "This study has both trials and imported values, which cannot be pooled. "
             "Delete the import, and give it a study of its own."

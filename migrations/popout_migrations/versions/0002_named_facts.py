@@ -69,7 +69,9 @@ def _name_plan_fields(db: sa.Connection, paradigm: str) -> None:
 
 def _add_sets_to_fingerprints(db: sa.Connection) -> None:
     """A result now goes stale with its study's set. Those whose set has not changed stay fresh."""
-    sets = dict(db.execute(sa.text("SELECT id, stimulus_set_id FROM studies")).all())
+    sets: dict[int, int | None] = dict(
+        db.execute(sa.text("SELECT id, stimulus_set_id FROM studies")).all()
+    )
     changed = defaultdict(set)
     later_changes = """
         SELECT jobs.id, audit_entries.study_id FROM jobs JOIN audit_entries

@@ -159,6 +159,7 @@ SEARCH = Paradigm(
     design=SearchDesign,
     texts=read_texts("popout.paradigms.search"),
     setting_files={"pairs.listed": read_pairs},
+    ready_made_column="dissimilarity",
     unused_read_options=("model_observers",),
     exports={"rsatoolbox": ToolExport("rdms.h5", rsatoolbox.rdms)},
     reliability=lambda trials: reliability_so_far(people_apart(trials, FORMAT).frame),

@@ -107,7 +107,7 @@ def describe(db: Session, study: Study, trials: TrialTable) -> Preview:
         images=len(trials.stimuli) if trials.stimuli and not study.stimulus_set else 0,
         simulated=int(frame["simulated"].sum()) if "simulated" in frame else 0,
         median_rt_s=times.median() if len(times) else None,
-        ready_made=stored.is_ready_made(frame),
+        ready_made=stored.is_ready_made(study, frame),
         columns=list(frame.columns),
         first_rows=[list(row) for row in zip(*sample, strict=True)],
         left_out=dict(trials.left_out),

@@ -32,7 +32,7 @@ def stage(db: Session, study: Study, trials: TrialTable) -> Import:
     """Write the trials that are new to the study, and return their preview. Commits as it goes."""
     sweep(db)
     trial_format = get_paradigm(study.paradigm).format
-    _check_study(db, study, ready_made=stored.is_ready_made(trials.frame))
+    _check_study(db, study, ready_made=stored.is_ready_made(study, trials.frame))
     people = sorted(trials.frame[trial_format.person].unique())
     preview.check_names(db, study, people)
     if trials.stimuli and study.stimulus_set:
@@ -153,6 +153,6 @@ def _check_study(db: Session, study: Study, *, ready_made: bool) -> None:
     collects = study.status in (Status.OPEN, Status.PAUSED) or is_frozen(db, study.id)
     if (earlier and earlier["ready_made"] != ready_made) or (ready_made and collects):
         raise ConflictError(
-            "Ready-made dissimilarities and response times are on different scales, and cannot "
+            "Ready-made values and response times are on different scales, and cannot "
             "share a study. Import these into a new one."
         )

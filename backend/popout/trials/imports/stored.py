@@ -8,6 +8,7 @@ import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.paradigms.registry import get_paradigm
 from popout.storage.database import commit_and_make_way
 from popout.storage.tables.imports import Import, ImportChunk, ImportState
 from popout.storage.tables.studies import Study
@@ -44,9 +45,9 @@ def imported_simulated(db: Session, study_id: int) -> int:
     return sum(preview.get("simulated", 0) for preview in previews)
 
 
-def is_ready_made(trials: pd.DataFrame) -> bool:
+def is_ready_made(study: Study, trials: pd.DataFrame) -> bool:
     """Whether the rows are values that were worked out elsewhere, and not trials."""
-    return "dissimilarity" in trials
+    return get_paradigm(study.paradigm).ready_made_column in trials
 
 
 def imported_frame(
