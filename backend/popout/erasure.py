@@ -22,8 +22,9 @@ from popout.storage.tables.sessions import (
 )
 from popout.storage.tables.studies import Status, Study
 from popout.storage.tables.trials import RefusedUpload, Trial
+from popout.trials import import_store
 from popout.trials.collected import chunked
-from popout.trials.imports import preview, stored
+from popout.trials.imports import preview
 from popout.trials.imports import service as imports
 
 
@@ -109,7 +110,7 @@ def delete_import(db: Session, account: Account, study: Study, batch: Import) ->
 
 def _check_not_relied_on(db: Session, batch: Import) -> None:
     """A file that was sent again after it grew would silently lose its earlier trials."""
-    for later in db.scalars(sa.select(Import).where(stored.stored_in(batch.study_id))):
+    for later in db.scalars(sa.select(Import).where(import_store.stored_in(batch.study_id))):
         if batch.id in later.compared_with and preview.REPEATS in later.preview["left_out"]:
             raise ConflictError(
                 f"Import {later.id} ({later.files[0]}) left out trials that the study already had, "

@@ -17,7 +17,7 @@ from popout.jobs.attempts import Attempt
 from popout.storage.tables.imports import Import
 from popout.storage.tables.studies import Study
 from popout.trials import query
-from popout.trials.imports.stored import stored_in
+from popout.trials.import_store import stored_in
 from popout.trials.participants import Participants
 from popout_analysis.reading import TrialTable
 

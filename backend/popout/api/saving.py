@@ -20,6 +20,7 @@ from popout.sessions.tokens import bearer_token, find_token
 from popout.sessions.writer import Writer
 from popout.storage.database import Storage
 from popout.storage.tables.sessions import StudySession
+from popout.studies.designs import DESIGNS
 from popout_stimuli.errors import InputError, LimitError
 
 ASSIGNMENT_CACHE_BYTES = 256 * 2**20
@@ -36,6 +37,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.assignments = LRUCache[str, Assignment](
         ASSIGNMENT_CACHE_BYTES, getsizeof=lambda assignment: 4096 + assignment.plan.rows.nbytes
     )
+    app.state.design_evictions = DESIGNS.evictions
     yield
     await app.state.writer.close()
 
@@ -60,6 +62,9 @@ router = APIRouter(tags=["Taking part"], lifespan=_lifespan, route_class=_Direct
 async def save_trials(request: Request) -> Response:
     """Store trial records, in the order they were run. Sending one again changes nothing."""
     state, token = request.app.state, bearer_token(request)
+    if state.design_evictions != DESIGNS.evictions:  # or these would keep every design in memory
+        state.design_evictions = DESIGNS.evictions
+        state.assignments.clear()
     assignment = state.assignments.get(token)
     if assignment is None:
         async with state.database_turns:

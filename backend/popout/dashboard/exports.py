@@ -8,7 +8,7 @@ from popout.studies.access import ReadableStudy
 from popout.trials.exports import service
 from popout.trials.exports.frames import download
 from popout.trials.exports.options import Layout
-from popout.trials.imports.stored import imported_count, imported_simulated
+from popout.trials.import_store import imported_count, imported_simulated
 from popout.trials.query import count_trials, holds_simulated
 from popout.web.dependencies import Database
 from popout.web.templates import render

@@ -26,7 +26,7 @@ def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Count
     )
     totals = [
         sa.func.sum(StudySession.tally[name].as_integer())
-        for name in ("sound", "correct", "spoiled")
+        for name in ("sound", "unscored", "correct", "spoiled")
     ]
     query = sa.select(*groups, sa.func.count(), *totals).where(
         StudySession.study_id.in_(study_ids), TOOK_PART
@@ -40,8 +40,9 @@ def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Count
             outcome = _outcome(status, is_excluded)
             counts[study_id].update({"started": sessions, outcome: sessions})
             if outcome in ("complete", "unfinished"):
-                trials, correct, spoiled = (total or 0 for total in sums)
+                trials, unscored, correct, spoiled = (total or 0 for total in sums)
                 counts[study_id].update(trials=trials, correct=correct, spoiled=spoiled)
+                counts[study_id]["scored"] += trials - unscored
 
     imported: dict[int, set[str]] = defaultdict(set)
     stored = Import.study_id.in_(study_ids) & (Import.state == ImportState.STORED)

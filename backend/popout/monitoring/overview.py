@@ -15,7 +15,7 @@ from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_of
 from popout.trials import query
-from popout.trials.imports.stored import imported_count
+from popout.trials.import_store import imported_count
 
 
 def sessions_query(study: Study, kind: Kind) -> sa.Select[StudySession]:

@@ -19,7 +19,7 @@ from popout.storage.tables.accounts import Account
 from popout.storage.tables.jobs import UNFINISHED, Job, Queue
 from popout.storage.tables.studies import Study
 from popout.trials import query
-from popout.trials.imports.stored import imported_count
+from popout.trials.import_store import imported_count
 from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_analysis.search.reliability import Reliability

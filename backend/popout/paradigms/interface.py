@@ -156,6 +156,8 @@ class Paradigm:
     design: Callable[[Any, Catalogue, int], Design]
     texts: Mapping[str, str]
     """The runner module's wording, such as `NAME.main.title`, which a study may replace."""
+    set_text_prefixes: tuple[str, ...] = ()
+    """How the names in `Design.texts` begin."""
     analyses: tuple[Analysis[Any], ...] = ()
     """Any that `popout_analysis.registry` does not list."""
     item_facts: tuple[str, ...] = ()

@@ -113,6 +113,8 @@ class Counts(Out):
     withdrawn: int = Field(examples=[0])
     trials: int = Field(examples=[8120])
     """Unspoiled trials after practice, of the complete and unfinished sessions."""
+    scored: int = Field(examples=[8120])
+    """Those of them that have a right answer."""
     correct: int = Field(examples=[7800])
     spoiled: int = Field(examples=[9])
     simulated_participants: int = Field(examples=[0])

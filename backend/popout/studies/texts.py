@@ -23,8 +23,10 @@ def _page_texts() -> dict[str, str]:
 
 def check_text_names(texts: dict[str, str]) -> dict[str, str]:
     """Refuse a misspelt name, which would leave the default in place unnoticed."""
+    known = default_texts()
+    prefixes = tuple(start for one in PARADIGMS.values() for start in one.set_text_prefixes)
     for name in texts:
-        if not name.startswith("category.") and name not in default_texts():
-            nearest = get_close_matches(name, default_texts(), n=1, cutoff=0)[0]
+        if not name.startswith(prefixes) and name not in known:
+            nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
             raise ValueError(f'there is no text called "{name}". The nearest is "{nearest}"')
     return texts

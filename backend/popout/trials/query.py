@@ -14,7 +14,7 @@ from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_digest
 from popout.trials import collected
-from popout.trials.imports.stored import (
+from popout.trials.import_store import (
     imported_frame,
     imported_simulated,
     imported_version,
@@ -98,7 +98,7 @@ def reason_left_out(session: StudySession) -> str | None:
 def _reason(excluded_reason: str | None, status: SessionStatus) -> str | None:
     if excluded_reason is not None:
         return "excluded participant"
-    return "screened out in practice" if status == SessionStatus.SCREENED_OUT else None
+    return "screened out" if status == SessionStatus.SCREENED_OUT else None
 
 
 def _collected(db: Session, study: Study, sessions: list[StudySession]) -> tuple[pd.DataFrame, int]:

@@ -79,7 +79,7 @@ def test_practice_below_the_criterion_screens_a_participant_out(
     person.send(*(person.record(slot, right=slot < right) for slot in range(6)))
     closed = person.close()
     assert (closed["status"], (closed["exit"] or {}).get("code")) == (status, code)
-    assert study_trials(db, study).left_out == ({"screened out in practice": 6} if code else {})
+    assert study_trials(db, study).left_out == ({"screened out": 6} if code else {})
 
 
 def test_withdrawing_erases_trials_answers_ids_and_results_and_discards_late_uploads(

@@ -185,6 +185,7 @@ RECOGNITION = Paradigm(
     },
     design=RecognitionDesign,
     texts=read_texts("popout.paradigms.recognition"),
+    set_text_prefixes=("category.",),
     item_facts=("condition", "object", "axis", "angle"),
     suggested_by=("category", "angle"),
     unused_read_options=("similarity",),

@@ -18,7 +18,7 @@ from popout.trials import collected, query
 from popout.trials.participants import Participants
 
 COLUMNS = {
-    "excluded": "Whether the participant was excluded, or screened out in practice.",
+    "excluded": "Whether the participant was excluded, or screened out.",
     "phase": "practice, baseline or main. Only main trials are analysed.",
     "block": "The block, from 0.",
     "run": "The page load, from 1.",

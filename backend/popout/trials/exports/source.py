@@ -16,7 +16,7 @@ from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_of
 from popout.trials.exports import attempts
-from popout.trials.imports.stored import imported_frame
+from popout.trials.import_store import imported_frame
 from popout.trials.items import StudyItems
 from popout.trials.participants import Participants
 from popout.trials.query import holds_simulated

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from popout.stimulus_sets import image_store
 from popout.storage.tables.stimulus_sets import StoredSet
 from popout.studies.designs import catalogue_of
-from popout.trials.imports import stored
+from popout.trials import import_store
 from popout_analysis.reading import NamedBytes, TrialFormat, TrialTable, read_items
 from popout_stimuli import images
 from popout_stimuli.errors import InputError
@@ -83,15 +83,17 @@ def _same_pixels(db: Session, digest: str, sent: StimulusSet, name: str) -> bool
 def keep(db: Session, import_id: int, stimuli: StimulusSet) -> None:
     """Store a previewed import's images until it is committed."""
     files = [(name, stimuli.read(name)) for name in stimuli.names]
-    stored.write_chunks(db, import_id, pd.DataFrame(files, columns=["item", "file"]), "images")
+    import_store.write_chunks(
+        db, import_id, pd.DataFrame(files, columns=["item", "file"]), "images"
+    )
     if stimuli.items is not None:
-        stored.write_chunks(db, import_id, stimuli.items, "items")
+        import_store.write_chunks(db, import_id, stimuli.items, "items")
 
 
 def kept(db: Session, import_id: int) -> StimulusSet | None:
-    chunks = stored.read_chunks(db, import_id, "images")
+    chunks = import_store.read_chunks(db, import_id, "images")
     files = {item: file for chunk in chunks for item, file in chunk.itertuples(index=False)}
-    items = list(stored.read_chunks(db, import_id, "items"))
+    items = list(import_store.read_chunks(db, import_id, "items"))
     return (
         StimulusSet.from_files(files, items=pd.concat(items) if items else None) if files else None
     )

@@ -13,7 +13,7 @@ from popout.paradigms.registry import get_paradigm
 from popout.storage.tables.imports import Import
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
-from popout.trials.imports import stored
+from popout.trials import import_store
 from popout.trials.imports.overlap import is_another_experiment, sent_before
 from popout.trials.imports.schemas import Preview
 from popout.trials.items import StudyItems
@@ -32,7 +32,7 @@ _RECRUITER_ID = re.compile(r"[0-9a-f]{24}|A[0-9A-Z]{11,20}")  # Prolific's, and 
 
 def sharing_people(db: Session, study_id: int, people: list[str]) -> list[int]:
     """The study's stored imports that have any of these people."""
-    query = sa.select(Import.id, Import.people).where(stored.stored_in(study_id))
+    query = sa.select(Import.id, Import.people).where(import_store.stored_in(study_id))
     wanted = set(people)
     return sorted(number for number, own in db.execute(query) if wanted.intersection(own))
 
@@ -43,7 +43,7 @@ def without_repeats(
     """The trials without those that the earlier imports already hold."""
     items, new, held = StudyItems(db, study), trials.frame, []
     for import_id in earlier_ids:
-        held.append(earlier := stack(list(stored.read_chunks(db, import_id))))
+        held.append(earlier := stack(list(import_store.read_chunks(db, import_id))))
         both, count = items.reconciled([new, earlier]).frame, len(new)
         repeats = sent_before(both.iloc[:count], both.iloc[count:], items.format)
         new = kept_rows(new, ~repeats).reset_index(drop=True)
@@ -54,7 +54,9 @@ def without_repeats(
     if len(new) < len(trials.frame):
         left_out[REPEATS] = len(trials.frame) - len(new)
     elif held and is_another_experiment(new, held, items.format):
-        label = f"{PurePath(trials.files[0]).stem} ({len(stored.stored_ids(db, study.id)) + 1})"
+        label = (
+            f"{PurePath(trials.files[0]).stem} ({len(import_store.stored_ids(db, study.id)) + 1})"
+        )
         new = new.assign(experiment=constant(label, len(new)))
         warnings.append(
             "The study already has people of these names, with other items, so these trials are "
@@ -107,7 +109,7 @@ def describe(db: Session, study: Study, trials: TrialTable) -> Preview:
         images=len(trials.stimuli) if trials.stimuli and not study.stimulus_set else 0,
         simulated=int(frame["simulated"].sum()) if "simulated" in frame else 0,
         median_rt_s=times.median() if len(times) else None,
-        ready_made=stored.is_ready_made(study, frame),
+        ready_made=import_store.is_ready_made(study, frame),
         columns=list(frame.columns),
         first_rows=[list(row) for row in zip(*sample, strict=True)],
         left_out=dict(trials.left_out),

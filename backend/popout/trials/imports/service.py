@@ -19,7 +19,8 @@ from popout.storage.tables.accounts import Account
 from popout.storage.tables.imports import Import, ImportState
 from popout.storage.tables.studies import Status, Study
 from popout.studies.designs import is_frozen
-from popout.trials.imports import images, preview, stored
+from popout.trials import import_store
+from popout.trials.imports import images, preview
 from popout.trials.imports.schemas import ImportOut
 from popout.web.paging import Page, PageRequest
 from popout_analysis.reading import TrialTable
@@ -32,7 +33,7 @@ def stage(db: Session, study: Study, trials: TrialTable) -> Import:
     """Write the trials that are new to the study, and return their preview. Commits as it goes."""
     sweep(db)
     trial_format = get_paradigm(study.paradigm).format
-    _check_study(db, study, ready_made=stored.is_ready_made(study, trials.frame))
+    _check_study(db, study, ready_made=import_store.is_ready_made(study, trials.frame))
     people = sorted(trials.frame[trial_format.person].unique())
     preview.check_names(db, study, people)
     if trials.stimuli and study.stimulus_set:
@@ -54,7 +55,7 @@ def stage(db: Session, study: Study, trials: TrialTable) -> Import:
     )
     db.add(batch)
     db.commit()
-    stored.write_chunks(db, batch.id, new.frame)
+    import_store.write_chunks(db, batch.id, new.frame)
     if description.images and trials.stimuli and batch.trials:
         images.keep(db, batch.id, trials.stimuli)
     batch.state = ImportState.PREVIEW if batch.trials else ImportState.DUPLICATE
@@ -66,7 +67,7 @@ def commit(db: Session, account: Account, study: Study, batch: Import) -> Import
     """Make a previewed import count. Doing so twice is the same as once."""
     if batch.state != ImportState.PREVIEW:
         return batch
-    if not (chunks := list(stored.read_chunks(db, batch.id))):
+    if not (chunks := list(import_store.read_chunks(db, batch.id))):
         return _as_duplicate(db, study, batch)  # it has just been discarded
     trials = stack(chunks)
     preview.check_fit(db, study, trials)
@@ -90,7 +91,7 @@ def commit(db: Session, account: Account, study: Study, batch: Import) -> Import
     batch.state = ImportState.STORED
     audit.record(db, account, "trials.import", study.id, import_id=batch.id, trials=batch.trials)
     db.commit()
-    stored.erase_chunks(db, batch.id, "images", "items")
+    import_store.erase_chunks(db, batch.id, "images", "items")
     return batch
 
 
@@ -100,7 +101,7 @@ def sweep(db: Session) -> None:
     db.commit()
     discarded = sa.select(Import.id).where(Import.state == ImportState.DISCARDED)
     for import_id in db.scalars(discarded).all():
-        stored.erase_chunks(db, import_id)
+        import_store.erase_chunks(db, import_id)
         db.execute(sa.delete(Import).where(Import.id == import_id))
         db.commit()
 
@@ -115,7 +116,7 @@ def find(db: Session, study: Study, import_id: int) -> Import:
 
 def listing(db: Session, study: Study, paging: PageRequest) -> Page[ImportOut]:
     """The imports that count, newest first."""
-    query = sa.select(Import).where(stored.stored_in(study.id))
+    query = sa.select(Import).where(import_store.stored_in(study.id))
     return paging.fetch(db, query, Import.id, ImportOut.model_validate, newest_first=True)
 
 
@@ -132,7 +133,9 @@ def _as_duplicate(db: Session, study: Study, batch: Import) -> Import:
     lock(db, batch)
     if batch.state == ImportState.STORED:
         return batch
-    twin = sa.select(Import.id).where(stored.stored_in(study.id), Import.digest == batch.digest)
+    twin = sa.select(Import.id).where(
+        import_store.stored_in(study.id), Import.digest == batch.digest
+    )
     if batch.state == ImportState.DISCARDED or db.scalar(twin) is None:
         raise ConflictError(
             "The study's imports of these participants changed after this preview. "
@@ -149,7 +152,7 @@ def check_not_archived(study: Study) -> None:
 
 def _check_study(db: Session, study: Study, *, ready_made: bool) -> None:
     check_not_archived(study)
-    earlier = db.scalar(sa.select(Import.preview).where(stored.stored_in(study.id)).limit(1))
+    earlier = db.scalar(sa.select(Import.preview).where(import_store.stored_in(study.id)).limit(1))
     collects = study.status in (Status.OPEN, Status.PAUSED) or is_frozen(db, study.id)
     if (earlier and earlier["ready_made"] != ready_made) or (ready_made and collects):
         raise ConflictError(

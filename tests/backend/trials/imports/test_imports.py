@@ -15,7 +15,8 @@ from popout.storage.base import now
 from popout.storage.tables.accounts import AuditEntry
 from popout.storage.tables.imports import Import, ImportChunk
 from popout.storage.tables.studies import Study
-from popout.trials.imports import service, stored
+from popout.trials import import_store
+from popout.trials.imports import service
 from popout_stimuli.tables import NamedBytes
 from tests.backend.fixtures import on_sqlite
 from tests.backend.trials.imports.studies import HEADER, TRIALS, new_study, number, upload
@@ -30,7 +31,7 @@ def study(client):
 def times(storage, study):
     def counted():
         with storage.session() as db:
-            frame = stored.imported_frame(db, db.get(Study, number(study)))
+            frame = import_store.imported_frame(db, db.get(Study, number(study)))
         return [] if frame is None else sorted(frame["rt_s"])
 
     return counted
@@ -130,7 +131,7 @@ def test_an_interrupted_import_held_no_lock_counts_for_nothing_and_is_swept(
 
     table = read_trials(NamedBytes("t.csv", TRIALS.encode()), "search")
     with monkeypatch.context() as patch:
-        patch.setitem(stored._CHUNK_ROWS, "trials", 1)
+        patch.setitem(import_store._CHUNK_ROWS, "trials", 1)
         patch.setattr(database, "time", SimpleNamespace(sleep=write_and_then_die))
         with pytest.raises(KeyboardInterrupt):
             service.stage(db, db.get(Study, number(study)), table)
@@ -215,7 +216,7 @@ def test_repeats_are_found_across_chunks_and_in_any_order(client, study, times, 
         return HEADER + "".join(f"{who},a,b,{rt_s}\n" for who, rt_s in trials)
 
     with monkeypatch.context() as patch:
-        patch.setitem(stored._CHUNK_ROWS, "trials", 2)
+        patch.setitem(import_store._CHUNK_ROWS, "trials", 2)
         upload(client, study, rows("p1", "q2", "p1", "q3", "p4", "r5"))
         # p's file has grown, q has had a second session, and r is the same.
         batch = upload(client, study, rows("q2", "p4", "p1", "r5", "p1", "s6", "p1", "q7")).json()
@@ -227,7 +228,7 @@ def test_repeats_are_found_across_chunks_and_in_any_order(client, study, times, 
 def test_an_item_that_two_imports_spell_differently_is_one_item(client, study, db):
     upload(client, study, TRIALS)
     upload(client, study, HEADER + "other,a,b,1\n")
-    assert set(stored.imported_frame(db, db.get(Study, number(study)))["target"]) == {
+    assert set(import_store.imported_frame(db, db.get(Study, number(study)))["target"]) == {
         "a.png",
         "b.png",
     }
