@@ -1,7 +1,7 @@
 """Erasing the results that hold trials. Call each in the transaction that deletes them, first.
 
-A job records its sources, under its lock, once it has read them. Where there is no record, as for
-a job that is reading now or a result of the first release, whatever it could have read counts.
+A job records its sources, under its lock, before it stores anything. A result of the first
+release has no such record, so whatever it could have read counts.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,9 @@ def erase_results_of_session(db: Session, session: StudySession) -> None:
 
     def holds(job: Job) -> bool:
         asked_for = session.kind in KINDS[job.request["participants"]]
-        return asked_for and _may_have_read(job, service.source_name(session), first)
+        return asked_for and _may_have_read(
+            job, service.source_name(StudySession, session.id), first
+        )
 
     _erase(db, session.study_id, holds)
 
@@ -36,7 +38,9 @@ def erase_results_of_session(db: Session, session: StudySession) -> None:
 def erase_results_of_import(db: Session, batch: Import) -> None:
     def holds(job: Job) -> bool:
         asked_for = service.has_rows_of(batch, job.request["participants"])
-        return asked_for and _may_have_read(job, service.source_name(batch), batch.created_at)
+        return asked_for and _may_have_read(
+            job, service.source_name(Import, batch.id), batch.created_at
+        )
 
     _erase(db, batch.study_id, holds)
 
@@ -59,9 +63,7 @@ def erase_result(db: Session, job: Job) -> None:
 def _may_have_read(job: Job, source: str, stored_from: datetime) -> bool:
     if job.sources is not None:
         return source in job.sources
-    if job.finished_at is not None:
-        return job.finished_at >= stored_from
-    return job.started_at is not None
+    return job.finished_at is not None and job.finished_at >= stored_from
 
 
 def _erase(db: Session, study_id: int, holds: Callable[[Job], bool]) -> None:

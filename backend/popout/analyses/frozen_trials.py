@@ -15,6 +15,7 @@ from popout.analyses.steps import pack, unpack
 from popout.jobs import parts
 from popout.jobs.attempts import Attempt
 from popout.storage.tables.imports import Import
+from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout.storage.tables.studies import Study
 from popout.trials import query
 from popout.trials.import_store import stored_in
@@ -39,16 +40,19 @@ def read(attempt: Attempt) -> FrozenTrials:
         value = unpack(stored)
         return FrozenTrials(**value | {"tables": [_table(**one) for one in value["tables"]]})
     study_ids, participants = service.study_ids(attempt.job), attempt.job.request["participants"]
-    with attempt.storage.snapshot() as db:
-        trials = FrozenTrials(
-            tables=inputs.read(db, study_ids, participants),
-            fingerprints=[query.fingerprint(db, one, participants) for one in study_ids],
-            sources=[source for one in study_ids for source in _sources(db, one, participants)],
-        )
-    with attempt.writing() as (_, job):
-        # Steps may remain from what a lost worker had read.
-        job.sources = sorted({*trials.sources, *(job.sources or ())})
-    return trials
+    while True:
+        with attempt.storage.snapshot() as db:
+            trials = FrozenTrials(
+                tables=inputs.read(db, study_ids, participants),
+                fingerprints=[query.fingerprint(db, one, participants) for one in study_ids],
+                sources=[name for one in study_ids for name in _sources(db, one, participants)],
+            )
+        # Erasing takes this lock too. So either it is seen here, or it will see these sources.
+        with attempt.writing() as (db, job):
+            if _unerased(db, study_ids).issuperset(trials.sources):
+                # Steps may remain from what a lost worker had read.
+                job.sources = sorted({*trials.sources, *(job.sources or ())})
+                return trials
 
 
 def keep(attempt: Attempt, trials: FrozenTrials) -> None:
@@ -60,10 +64,20 @@ def keep(attempt: Attempt, trials: FrozenTrials) -> None:
 def _sources(db: Session, study_id: int, participants: Participants) -> list[str]:
     sessions = query.sessions_of(db, db.get_one(Study, study_id), participants)
     imports = db.scalars(sa.select(Import).where(stored_in(study_id)))
-    return [
-        *(service.source_name(one) for one in sessions if not query.reason_left_out(one)),
-        *(service.source_name(one) for one in imports if service.has_rows_of(one, participants)),
-    ]
+    analysed = [one for one in sessions if not query.reason_left_out(one)]
+    imported = [one for one in imports if service.has_rows_of(one, participants)]
+    return [service.source_name(type(one), one.id) for one in (*analysed, *imported)]
+
+
+def _unerased(db: Session, study_ids: Sequence[int]) -> set[str]:
+    sessions = sa.select(StudySession.id).where(
+        StudySession.study_id.in_(study_ids), StudySession.status != SessionStatus.WITHDRAWN
+    )
+    imports = sa.select(Import.id).where(sa.or_(*map(stored_in, study_ids)))
+    return {
+        *(service.source_name(StudySession, key) for key in db.scalars(sessions)),
+        *(service.source_name(Import, key) for key in db.scalars(imports)),
+    }
 
 
 def _stored_form(table: TrialTable) -> dict[str, Any]:

@@ -13,12 +13,11 @@ from popout.analyses.schemas import REQUESTS, AnalysisOut, AnalysisRequest
 from popout.errors import NotFoundError
 from popout.jobs import service as jobs
 from popout.jobs.schemas import JobOut
-from popout.storage.base import now
+from popout.storage.base import Base, now
 from popout.storage.database import lock
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.imports import Import
 from popout.storage.tables.jobs import UNFINISHED, Job, Queue
-from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Role, Study
 from popout.studies.access import authorise
 from popout.trials import query
@@ -86,9 +85,9 @@ def study_ids(job: Job) -> list[int]:
     return [job.study_id, *job.request["other_study_ids"]]
 
 
-def source_name(source: StudySession | Import) -> str:
-    """As it stands in a job's `sources`."""
-    return f"{source.__tablename__}/{source.id}"
+def source_name(table: type[Base], key: int) -> str:
+    """A session or an import, as it stands in a job's `sources`."""
+    return f"{table.__tablename__}/{key}"
 
 
 def has_rows_of(batch: Import, participants: Participants) -> bool:

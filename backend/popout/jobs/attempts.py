@@ -41,7 +41,6 @@ class Attempt:
             yield db, self._locked(db)
 
     def begin(self) -> None:
-        """Call this before reading anything that could be erased."""
         with self.writing() as (_, job):
             if job.status is JobStatus.QUEUED:
                 job.status, job.message = JobStatus.RUNNING, "Starting"

@@ -3,9 +3,9 @@
 import pytest
 import sqlalchemy as sa
 
+from popout.analyses import inputs
 from popout.storage.tables.jobs import FileRole, Job, JobFile
 from popout.worker.execution import Executor, execute
-from tests.backend.analyses.conftest import begun
 from tests.backend.fixtures import on_sqlite
 from tests.backend.participants import Participant, make_study  # noqa: F401
 from tests.backend.trials.imports.studies import TRIALS, new_study, upload
@@ -45,24 +45,41 @@ def test_a_withdrawal_spares_results_made_before_their_first_trial(
     assert statuses(client, before, after) == ["done", "erased"]
 
 
-def test_only_a_running_job_that_may_have_read_them_starts_again(
+def test_only_a_running_job_that_has_read_them_starts_again(
     client, anonymous, storage, live, ask, db
 ):
     study, address = live
     person, executor = Participant(anonymous, study), Executor(storage)
-    asked = [ask(address, models=["pixels", "coarse-footprint"], **QUICK) for _ in range(4)]
-    without, holding, reading, _ = (job_id for job_id, _ in asked)
+    asked = [ask(address, models=["pixels", "coarse-footprint"], **QUICK) for _ in range(3)]
+    without, holding, _ = (job_id for job_id, _ in asked)
     executor.run(without, 1)
     person.send(person.record(0))
     part, _ = executor.run(holding, 1)
-    begun(storage, reading)
     person.post("withdraw").raise_for_status()
 
     executor.run(holding, 1, part)  # whose trials are still in this worker's memory
-    assert db.scalars(sa.select(Job.attempt).order_by(Job.id)).all() == [1, 2, 2, 1]
+    assert db.scalars(sa.select(Job.attempt).order_by(Job.id)).all() == [1, 2, 1]
     assert set(db.scalars(sa.select(JobFile.job_id).filter_by(role=FileRole.STEP))) == {without}
     execute(storage, holding)
     assert client.get(asked[1][1]).json()["result"]["summary"]["participants"] == 1
+
+
+def test_a_withdrawal_while_the_trials_are_being_read_has_them_read_again(
+    client, anonymous, live, analysed, monkeypatch
+):
+    study, address = live
+    person, read, people = Participant(anonymous, study), inputs.read, []
+    person.finish()
+
+    def read_and_withdraw(*arguments):
+        tables = read(*arguments)
+        people.append(tables[0].frame["participant"].nunique())
+        person.post("withdraw").raise_for_status()
+        return tables
+
+    monkeypatch.setattr(inputs, "read", read_and_withdraw)
+    summary = client.get(analysed(address, **QUICK)).json()["result"]["summary"]
+    assert (people, summary["participants"]) == ([2, 1], 1)
 
 
 @on_sqlite

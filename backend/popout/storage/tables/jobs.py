@@ -55,7 +55,7 @@ class Job(Base):
     attempt: Mapped[int] = mapped_column(default=1, server_default="1")
     """It rises when trials are erased, and an earlier attempt may then store nothing."""
     sources: Mapped[list[str] | None] = mapped_column(deferred=True)
-    """The sessions and imports whose rows it has read. None if that is not known."""
+    """The sessions and imports whose rows it has read. The first release did not record them."""
     crashes: Mapped[int] = mapped_column(default=0)
     """How often a worker was lost while running it."""
     created_at: Mapped[Created]
