@@ -74,7 +74,7 @@ def ranked_pairs(
     ranked = table.sort_values("dissimilarity", kind="stable")
     first, last = ("Hardest", "Easiest") if measured.trials.timed else ("Most alike", "Least alike")
     ends = {first: ranked.head(PAIRS_SHOWN), last: ranked.iloc[::-1].head(PAIRS_SHOWN)}
-    notes = {k: v.assign(note=v["dissimilarity"].map("{:.2f}".format)) for k, v in ends.items()}
+    notes = {k: v.assign(note=v["dissimilarity"].map("{:#.3g}".format)) for k, v in ends.items()}
     axes = beside_pairs(figure, stimuli, notes)
     rank = np.arange(1.0, len(ranked) + 1)
     some = slice(None, None, 1 + len(ranked) // _INTERVALS_DRAWN)

@@ -21,7 +21,7 @@ def observed_and_predicted(
     stimuli: StimulusSet | None,
     figure: "Figure",
 ) -> None:
-    pairs = names.assign(error=residuals.error, note=[f"{e:+.2f}" for e in residuals.error])
+    pairs = names.assign(error=residuals.error, note=[f"{e:+#.2g}" for e in residuals.error])
     beyond = residuals.beyond
     ends = {
         "Under-\nestimated": pairs[beyond > 0].sort_values("error", ascending=False),
