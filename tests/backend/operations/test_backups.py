@@ -69,7 +69,6 @@ def test_every_table_comes_back_equal_from_sqlite_to_postgresql_and_back(postgre
     assert expected["jobs"][2,]["status"] == "running"
     expected["jobs"][2,] |= {
         "status": "queued",
-        "claim": None,
         "message": "Restored from a backup. It will carry on where it stopped.",
     }
     for number, (source, target) in enumerate([(first, between), (between, last)]):
@@ -100,7 +99,12 @@ def test_a_kept_backup_opens_and_its_study_goes_on(blank, path):
         )
         code = get("").json()["link"].partition("?")[0].rpartition("/")[2]
         study = type("Study", (), {"code": code})
-        newcomer = Participant(client, study, params={"PROLIFIC_PID": "5252525252525252525252b2"})
+        newcomer = Participant(
+            client,
+            study,
+            consent_version=get("").json()["recruiting"]["consent"]["version"],
+            params={"PROLIFIC_PID": "5252525252525252525252b2"},
+        )
         assert newcomer.finish()["status"] == "complete"
         # The audit log still speaks of study 2, so no other may get its number.
         another = client.post("/api/v1/studies", json={"name": "Next", "paradigm": "search"})
