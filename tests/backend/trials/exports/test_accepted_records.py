@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import pandas as pd
+import pytest
 import sqlalchemy as sa
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
@@ -123,3 +124,18 @@ def test_a_deep_record_that_is_already_stored_is_exported_as_it_came(
         io.StringIO(client.get(f"/api/v1/studies/{study.id}/exports/trials").text)
     )
     assert (exported["details"][2], exported["array_ms"].tolist()) == (details, [800.1] * 6)
+
+
+@on_sqlite
+@pytest.mark.parametrize("changes", [{"response": None, "rt_ms": None}, {"rt_ms": 0}])
+def test_the_export_of_someone_who_never_answers_or_never_waits_is_read(
+    anonymous, client, make_study, db, changes
+):
+    study = make_study("recognition", items=12)
+    Participant(anonymous, study).finish(**changes)
+    content = client.get(f"/api/v1/studies/{study.id}/exports/trials").content
+    analysed, read = (
+        study_trials(db, study).frame,
+        read_trials(NamedBytes("t.csv", content), "recognition"),
+    )
+    pd.testing.assert_frame_equal(read.frame[list(analysed)], analysed)

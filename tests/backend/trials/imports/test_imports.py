@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 from bs4 import BeautifulSoup
 
-from popout import read_trials
+from popout import analyze, read_trials
 from popout.cli import main
 from popout.storage import database
 from popout.storage.base import now
@@ -291,3 +291,5 @@ def test_a_second_experiments_s01_is_another_person_also_after_its_file_grows(cl
     bids = zipfile.ZipFile(io.BytesIO(client.get(f"{study}/exports/bids").content))
     people = [pd.read_csv(bids.open(n), sep="\t") for n in bids.namelist() if n.endswith("beh.tsv")]
     assert [one["rt_s"].tolist() for one in people] == [[1], [1], [2, 3], [2, 3]]
+    export = NamedBytes("t.csv", client.get(f"{study}/exports/trials").content)
+    assert analyze("search", export).summary["participants"] == 4
