@@ -112,3 +112,15 @@ test("closing counts include trials that are missing from the middle of a run", 
   ];
   assert.deepEqual(closingCounts(history), { 1: 3, 3: 1 });
 });
+
+test("spoiling over half of the practice fails it, unless there is no criterion", () => {
+  const length = (practice_criterion) => {
+    const blocks = [
+      ["practice", 4],
+      ["main", 1],
+    ];
+    const spoilThree = ({ slot }) => ({ spoiled: slot < 3 });
+    return runThrough(planOf(blocks, { practice_criterion }), spoilThree).length;
+  };
+  assert.deepEqual([length(0.5), length(0)], [4, 5]);
+});

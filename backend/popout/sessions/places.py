@@ -49,11 +49,10 @@ def secure_place(
     _release(db, _holding(study) & _lapsed(study))
     cap = recruiting.max_participants if session.kind == Kind.REAL else None
     if cap is not None and (held := _count(db, _holding(study))) >= cap:
-        if recruiting.entry != "prolific":
-            other = _hoarded(db, study, session.source)
-        elif not finishing and session.started_at > now() - REPLACEMENT_WAIT:
-            return has_room(db, study, session.source)
-        else:
+        other = _hoarded(db, study, session.source)
+        if other is None and recruiting.entry == "prolific":
+            if not finishing and session.started_at > now() - REPLACEMENT_WAIT:
+                return has_room(db, study, session.source)
             other = _longest_silent(db, study, max(session.started_at, now() - REPLACEMENT_WAIT))
         if other is None or held > cap or not _release(db, StudySession.id == other):
             return False
