@@ -6,6 +6,8 @@ import { element, paragraphs, pause } from "./screens.js";
 /** Endings that a reload may mend. */
 const RETRIED = ["replaced", "missing_image", "storage_failed", "incomplete", "unknown", "failed"];
 const DEBRIEFED = ["complete", "screened_out", "withdrawn"];
+/** Endings after which nothing is due, unless the server gives a code. */
+const UNPAID = ["full", "not_open", "too_many", "declined", "unsuitable"];
 const LEAST_READING_MS = 5000;
 const READING_MS_A_CHARACTER = 80;
 
@@ -57,7 +59,8 @@ export async function farewell(cause, { study, screens, makeWay, sendBack }) {
   if (href) {
     const label = screens.text(creditUrl ? "exit.credit_link" : "exit.link");
     const link = element("a", { href, className: "button", rel: "noreferrer" }, label);
-    if (!exit?.url) extras.push(element("p", {}, screens.text("exit.no_code")));
+    if (!exit?.url && UNPAID.includes(reason))
+      extras.push(element("p", {}, screens.text("exit.no_code")));
     extras.push(link);
     if (creditUrl)
       extras.unshift(element("p", { className: "prompt" }, screens.text("exit.credit")));
