@@ -11,7 +11,7 @@ from tests.analysis.search.calibration import Layout, coverage, fitted, residual
         (unfitted, Layout(20, 190, image_sd=0.1), 250),
         (unfitted, Layout(40, 100, experiments=2), 250),
         (residual, Layout(20, 100, image_sd=0.1), 250),
-        (fitted, Layout(20, 190), 100),
+        (fitted, Layout(20, 190, image_sd=0.12), 100),
     ],
 )
 def test_intervals_cover_neither_too_seldom_nor_too_often(statistics, layout, studies):
