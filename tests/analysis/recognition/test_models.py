@@ -150,8 +150,7 @@ def test_the_command_runs_on_images_alone_and_reads_its_own_answers_back(tmp_pat
     )
     first = json.loads((tmp_path / "out" / "summary.json").read_text())["observers"]
     assert main([*command, str(tmp_path / "out" / "model_trials.csv")]) == 0
-    (again,) = json.loads((tmp_path / "out" / "summary.json").read_text())["observers"]
-    assert again["accuracy"] == first[0]["accuracy"]
+    assert json.loads((tmp_path / "out" / "summary.json").read_text())["observers"] == first
     assert (first[0]["kind"], first[0]["accuracy"]) == ("model", 1)
 
 
