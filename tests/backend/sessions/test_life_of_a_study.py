@@ -1,16 +1,16 @@
 """People come and go, and so do members and settings. The rules hold after every step."""
 
+import random
 import secrets
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -28,8 +28,7 @@ from tests.backend.participants import (
 )
 
 CAP, SLOTS = 2, 6
-anyone = st.integers(0, 59)
-with_people = precondition(lambda life: life.people)
+ENTRIES = ["prolific", "open", "laboratory"]
 
 
 @dataclass
@@ -61,19 +60,36 @@ class Life(RuleBasedStateMachine):
         self.people, self.links, self.is_member = [], [], True
         self.consent = http.get(self.link).json()["consent"]
 
-    def pick(self, number):
-        return self.people[number % len(self.people)]
-
     def change(self, **recruiting):
         self.owner.patch(self.url, json={"recruiting": recruiting}).raise_for_status()
 
-    @initialize(entry=st.sampled_from(["prolific", "open", "laboratory"]))
-    def open_with_two(self, entry):
-        self.change(entry=entry)
+    @initialize(seed=st.integers())
+    def open_with_two(self, seed):
+        self.random = random.Random(seed)
+        self.change(entry=self.random.choice(ENTRIES))
         for _ in range(CAP):
             self.someone_arrives(stale=False)
 
-    @rule(stale=st.booleans())
+    @rule()
+    def something_happens(self):
+        """Drawn here, since in so few examples Hypothesis would keep to a few simple events."""
+        choice, person = self.random.choice, self.random.choice(self.people)
+        events = [
+            (4, self.works, person, choice([SLOTS, SLOTS, 2]), choice([False, False, True])),
+            (2, self.time_passes_and_someone_arrives, choice([31, 31, 6])),
+            (2, self.someone_arrives, choice([True, False])),
+            (2, self.settings_change, choice(ENTRIES), choice("ABC")),
+            (2, self.the_editor_tries_all_that_they_have, person),
+            (1, self.the_editor_comes_or_goes),
+            (1, self.reloads, person),
+            (1, self.gives_up, person, choice(["withdraw", "leave"])),
+            (1, self.declines_elsewhere, person, choice(["no_consent", "unsuitable_device"])),
+            (1, self.is_excluded, person),
+        ]
+        ((_, event, *given),) = self.random.choices(events, [weight for weight, *_ in events])
+        note(f"{event.__name__}{tuple(given)}")
+        event(*given)
+
     def someone_arrives(self, stale):
         if not stale:
             self.consent = self.http.get(self.link).json()["consent"]
@@ -86,10 +102,7 @@ class Life(RuleBasedStateMachine):
             newest = self.owner.get(f"{self.url}/sessions").json()["items"][-1]["id"]
             self.people.append(Person(page, arrival, self.consent["text"], newest))
 
-    @with_people
-    @rule(who=anyone, trials=st.sampled_from([SLOTS, 2]), junk=st.booleans())
-    def works(self, who, trials, junk):
-        person = self.pick(who)
+    def works(self, person, trials, junk):
         slots = [slot for slot in range(SLOTS) if slot not in person.done][:trials]
         if person.page.slots and junk:
             person.page.send(*(person.page.record(slot, response="up") for slot in slots))
@@ -101,39 +114,24 @@ class Life(RuleBasedStateMachine):
         person.finished |= closed["status"] == "complete"
         person.told(closed["exit"])
 
-    @with_people
-    @rule(who=anyone)
-    def reloads(self, who):
-        person = self.pick(who)
+    def reloads(self, person):
         person.page = person.page.reload()
         person.told(person.page.run["exit"])
 
-    @with_people
-    @rule(who=anyone, route=st.sampled_from(["withdraw", "leave"]))
-    def gives_up(self, who, route):
-        person = self.pick(who)
+    def gives_up(self, person, route):
         person.told(person.page.post(route).raise_for_status().json())
         person.withdrew |= route == "withdraw"
 
-    @with_people
-    @rule(who=anyone, reason=st.sampled_from(["no_consent", "unsuitable_device"]))
-    def declines_in_another_browser(self, who, reason):
-        person = self.pick(who)
+    def declines_elsewhere(self, person, reason):
         answer = self.http.post(f"{self.link}/exit", json=person.arrival | {"reason": reason})
         if answer.is_success and person.page.post("standing").json()["entry"] != "open":
             person.told(answer.json())
 
-    @with_people
-    @rule(who=anyone)
-    def is_excluded(self, who):
-        person = self.pick(who)
+    def is_excluded(self, person):
         url = f"{self.url}/sessions/{person.id}/exclusion"
         person.excluded |= self.owner.put(url, json={"reason": f"Person {person.id}."}).is_success
 
-    @with_people
-    @rule(who=anyone)
-    def the_editor_tries_all_that_they_have(self, who):
-        person = self.pick(who)
+    def the_editor_tries_all_that_they_have(self, person):
         made = self.http.post(f"{self.url}/sessions/{person.id}/link", headers=self.as_editor)
         self.links += [key_of(made.json())] if made.is_success else []
         ways = [{"key": key} for key in self.links[-2:]]
@@ -144,7 +142,6 @@ class Life(RuleBasedStateMachine):
                 headers = {"Authorization": f"Bearer {token}"}
                 assert self.http.post("/api/v1/session/withdraw", headers=headers).is_client_error
 
-    @rule()
     def the_editor_comes_or_goes(self):
         if self.is_member:
             self.owner.delete(f"{self.url}/members/{self.editor.id}").raise_for_status()
@@ -153,14 +150,12 @@ class Life(RuleBasedStateMachine):
             self.owner.post(f"{self.url}/members", json=member).raise_for_status()
         self.is_member = not self.is_member
 
-    @rule(entry=st.sampled_from(["prolific", "open", "laboratory"]), text=st.sampled_from("ABC"))
     def settings_change(self, entry, text):
         self.change(entry=entry, consent={"text": text})
 
-    @rule(minutes=st.sampled_from([31, 6]))
     def time_passes_and_someone_arrives(self, minutes):
         let_time_pass(self.storage, minutes)
-        self.someone_arrives(stale=False)
+        self.someone_arrives(stale=self.random.choice([True, False]))
 
     @invariant()
     def the_rules_hold(self):
@@ -194,8 +189,8 @@ def test_the_rules_hold_through_a_study_s_life(
 
     quick = settings(
         derandomize=True,
-        max_examples=8,
-        stateful_step_count=25,
+        max_examples=6,
+        stateful_step_count=30,
         deadline=None,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
