@@ -1,0 +1,1 @@
+"""Every pair's dissimilarity, from its own trials and those of the pairs that share its items."""
