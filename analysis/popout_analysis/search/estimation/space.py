@@ -26,8 +26,6 @@ def apartness(differences: Floats) -> tuple[Floats, Floats]:
     return -np.expm1(-distance), distance
 
 
-
-
 @dataclass(frozen=True)
 class Target:
     """What the points are to explain: `scores` ≈ `gain` x apartness + the two items' terms."""
