@@ -7,10 +7,13 @@ import pandas as pd
 from popout_analysis import reading as reader
 from popout_analysis import registry
 from popout_analysis.analysis import Dataset
+from popout_analysis.factors.options import FactorOptions
 from popout_analysis.reading import ReadOptions, Sources, TrialFormat, TrialTable, read_items
+from popout_analysis.reading.facts import IfPresent
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import Colour, parse_colour
 from popout_stimuli.names import NameIndex
+from popout_stimuli.options import Options
 from popout_stimuli.sets import ITEM_TABLE, StimulusSet, find_images, match_items
 
 
@@ -35,11 +38,17 @@ def load(
     items: pd.DataFrame | str | Path | None = None,
     background: str | None = None,
     reading: ReadOptions | None = None,
+    options: Options | None = None,
 ) -> Dataset:
     """Read a dataset. A fault in the trials is raised; one in the images is kept in `errors`.
 
-    A paradigm whose models answer the images themselves can do without trials.
+    A paradigm whose models answer the images themselves can do without trials. Columns that the
+    analysis's `options` name as factors are kept, even if they look like bookkeeping.
     """
+    if isinstance(options, FactorOptions):
+        reading = reading or ReadOptions()
+        facts = (*reading.facts, *map(IfPresent, options.columns_named()))
+        reading = reading.model_copy(update={"facts": facts})
     trial_format, encoding = registry.trial_format(paradigm), reading.encoding if reading else None
     colour = None if background is None else parse_colour(background)
     if items is None and isinstance(images, str | Path) and Path(images, ITEM_TABLE).is_file():

@@ -1,7 +1,8 @@
 """A trial's further columns: which of a file's are worth keeping, and which divide the trials."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -9,11 +10,17 @@ from popout_analysis.reading.format import TrialFormat
 from popout_analysis.reading.sheet import Sheet
 from popout_analysis.reading.tools import POPOUT
 from popout_stimuli.sets import is_image_name
-from popout_stimuli.tables import as_text
+from popout_stimuli.tables import as_text, column_key
 
 MAX_FACTS = 30
 MAX_LEVELS = 100
 _FEW_LEVELS = 12
+
+
+class IfPresent(str):
+    """A fact that is asked for, but that a file may lack: it may be in the item table instead."""
+
+    __slots__ = ()
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -52,7 +59,10 @@ _PRACTICE = re.compile(r"prac|train|warm", re.IGNORECASE)
 
 def facts_of(sheet: Sheet, trials: pd.DataFrame, trial_format: TrialFormat) -> dict[str, object]:
     """The sheet's unused columns that describe its trials, and those that the user asked for."""
-    asked = set(map(sheet.own, sheet.options.facts))
+    wanted = (
+        one for one in sheet.options.facts if not isinstance(one, IfPresent) or sheet.find(one)
+    )
+    asked = set(map(sheet.own, wanted))
     known = {name for column, others in sheet.aliases.items() for name in (column, *others)}
     used = {*map(sheet.find, sheet.mapping.values()), *sheet.matching(sheet.tool.bookkeeping)}
     labels = list(sheet.keys)
@@ -91,18 +101,27 @@ def _describes_trials(sheet: Sheet, label: str, key: str, person: "pd.Series[str
     return named or not (2 < people == len(levels) and _follows(text, person))
 
 
-def dividing(trials: pd.DataFrame, trial_format: TrialFormat) -> Iterator[str]:
-    """A warning for each fact whose levels an analysis pools."""
-    facts = trial_format.facts(trials)
+def dividing(
+    trials: pd.DataFrame, trial_format: TrialFormat, summary: Mapping[str, Any] | None = None
+) -> Iterator[str]:
+    """A warning for each fact whose levels an analysis pools.
+
+    An analysis that can divide its trials lists the facts that it used under `columns_used` in its
+    `summary`.
+    """
+    used = (summary or {}).get("columns_used")
+    handled = {"factors", *map(column_key, used or ())}
+    facts = [fact for fact in trial_format.facts(trials) if column_key(fact) not in handled]
     if facts and "practice" in trials:
         trials = trials[~trials["practice"].astype(bool)]
     for fact in facts:
         levels = sorted({str(one) for one in trials[fact].dropna().unique().tolist()} - {""})
         if len(levels) > 1 and _is_factor(trials, fact, levels, trial_format.items):
             shown = ", ".join(levels[:6]) + (", ..." if len(levels) > 6 else "")
+            compare = "" if used is None else f" To compare them, give --by {fact}."
             yield (
                 f'The column "{fact}" divides the trials ({shown}), but is not used: its levels '
-                f"are pooled. To analyse one, read the file with --keep {fact}={levels[0]}."
+                f"are pooled.{compare} To analyse one, read the file with --keep {fact}={levels[0]}."
             )
 
 
