@@ -1,0 +1,212 @@
+"""Reading the tables that stand as models: `distances:FILE`, `features:FILE` and `column:NAME`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from popout_analysis.models.interface import ModelError
+from popout_analysis.models.lookup import GROUPS
+from popout_analysis.models.remote_names import check_name_if_serving
+from popout_analysis.models.tables import (
+    COLUMN,
+    DISTANCES,
+    FEATURES,
+    DistanceTable,
+    FeatureTable,
+    ItemColumn,
+    TableModel,
+    Values,
+    table_kind,
+)
+from popout_analysis.reading import arrays, read_table, read_trials
+from popout_analysis.search.format import FORMAT
+from popout_analysis.stats.arrays import Floats
+from popout_stimuli.errors import InputError
+from popout_stimuli.options import Options
+from popout_stimuli.tables import Source, as_text, column_key, load
+from popout_stimuli.tables.cells import NUMBER
+from popout_stimuli.tables.items import ITEM_COLUMNS, item_table
+from popout_stimuli.tables.numbers import CellError, parse_numbers
+
+# How pandas, R and Parquet head a column of row names or row numbers.
+_ROW_NAMES = re.compile(r"column_1|unnamed_0|index|index_level_0|row_?names?|")
+_RESERVED = ("ensemble", "comb1", "comb2", "people")
+_MOSTLY = 0.75  # A column with more numbers than this among its values is one of numbers.
+
+
+def named_tables(
+    options: Options, items: pd.DataFrame | None, given: Mapping[str, TableModel]
+) -> dict[str, TableModel]:
+    """A model for each table that the options name. Any that was not `given` is a file."""
+    found = dict(given)
+    for name in (name for names in options.model_names().values() for name in names):
+        kind = table_kind(name)
+        if kind == COLUMN:
+            found[name] = ItemColumn(name, partial(_column, name, items))
+        elif kind and name not in found:
+            found[name] = table_model(name, kind, partial(_file, name))
+    return found
+
+
+def from_python(models: object) -> tuple[tuple[str, ...], dict[str, TableModel]]:
+    """The names of what a notebook gave as models, and the tables among them.
+
+    A model is a name, a DataFrame, `(array, names)` or `RDMs`. Several come in a list, or in a
+    dict that names them. A name that begins `features:` or `distances:` settles the kind.
+    """
+    names: list[str] = []
+    tables: dict[str, TableModel] = {}
+    for name, one in _each(models, ""):
+        if isinstance(one, str):
+            names.append(one)
+            continue
+        kind = table_kind(name) or kind_of(one)
+        name = name or (f"{kind} {len(tables) + 1}" if kind in tables else kind)
+        if name in (*tables, *GROUPS, *_RESERVED) or kind == COLUMN:
+            raise InputError(f'A table cannot be called "{name}": that name is taken.')
+        names.append(name)
+        tables[name] = table_model(name, kind, one.copy)
+    return tuple(names), tables
+
+
+def _each(models: Any, name: str) -> Iterator[tuple[str, str | pd.DataFrame]]:
+    if isinstance(models, pd.DataFrame) or (isinstance(models, str) and name in ("", models)):
+        yield name, models
+    elif arrays.is_named_array(models):
+        yield name, arrays.array_frame(*models)
+    elif arrays.is_rdms(models):
+        frames = arrays.rdm_frames(models)
+        for own, frame in frames.items():
+            label = f"{name or 'RDM'} {own}" if name or own.isdecimal() else own
+            yield name if name and len(frames) == 1 else label, frame
+    elif isinstance(models, Mapping) and not name:
+        for key, one in models.items():
+            yield from _each(one, str(key))
+    elif isinstance(models, list | tuple | set) and not name:
+        for one in models:
+            yield from _each(one, "")
+    else:
+        raise InputError(
+            f"A {type(models).__name__} is no {f'table for {name}' if name else 'model'}. Give "
+            'a DataFrame, (array, names) or RDMs, or a name, as in ["vgg16", {"IT": table}].'
+        )
+
+
+def table_model(name: str, kind: str, source: Callable[[], Source | pd.DataFrame]) -> TableModel:
+    """Distances or features, from a source that is fetched and read on first use."""
+
+    def read() -> Values:
+        try:
+            return (_distances if kind == DISTANCES else _features)(source())
+        except InputError as error:
+            # The reader's advice is for trials.
+            cause = re.sub(r" (Give|Say which mark)[^.]*--.*", "", str(error))
+            raise ModelError(f'The model "{name}" cannot be read. {cause}') from error
+
+    return (DistanceTable if kind == DISTANCES else FeatureTable)(name, read)
+
+
+def kind_of(table: pd.DataFrame) -> str:
+    """Whether a DataFrame holds distances, as a matrix or a list of pairs, or else features."""
+    keys = {column_key(str(label)) for label in [*table.columns, *table.index.names]}
+    listed = all(keys & {one, *FORMAT.aliases[one]} for one in FORMAT.items)
+    if any(column_key(str(label)) in ITEM_COLUMNS for label in table.columns[:1]):
+        table = table.set_index(table.columns[0])
+    matrix = set(map(str, table.index)) == set(map(str, table.columns))
+    return DISTANCES if listed or matrix else FEATURES
+
+
+def _file(name: str) -> Path:
+    check_name_if_serving(name)
+    if not (path := Path(name.partition(":")[2]).expanduser()).is_file():
+        raise InputError(f"{path} is not a file.")
+    return path
+
+
+def _distances(source: Source | pd.DataFrame) -> Values:
+    """The mean over a pair's two directions, and then over any participants."""
+    table = read_trials(source, FORMAT)
+    frame = table.frame
+    if "dissimilarity" not in frame:
+        raise InputError(
+            f"{table.files[0]} holds search times. A model is a square matrix, or a table of "
+            "item_a, item_b and distance."
+        )
+    ends, items = pd.factorize(frame[list(FORMAT.items)].to_numpy().ravel(), sort=True)
+    first, second = np.sort(ends.reshape(-1, 2)).T
+    keys = [first, second, frame["participant"].cat.codes.to_numpy()]
+    means = frame["dissimilarity"].groupby(keys).mean().groupby(level=[0, 1]).mean()
+    pairs = means.index.to_frame().to_numpy(np.intp)
+    return Values(items.tolist(), means.to_numpy(float), pairs, table.warnings)
+
+
+def _features(source: Source | pd.DataFrame) -> Values:
+    if isinstance(source, pd.DataFrame):
+        name, table = "The table", source.rename(columns=str)
+        if not set(map(column_key, table.columns)) & set(ITEM_COLUMNS):
+            table = table.rename_axis("item").reset_index()
+        table = table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+    else:
+        file = load(source)
+        name, table = file.name, read_table(file, ITEM_COLUMNS)
+    keys = {column_key(label): label for label in table.columns}
+    unnamed = [label for key, label in keys.items() if _ROW_NAMES.fullmatch(key)]
+    if not (naming := [keys[key] for key in ITEM_COLUMNS if key in keys][:1] or unnamed[:1]):
+        raise InputError(f'{name} needs a header, with a column "item" for the name of each row.')
+    items, cells = as_text(table[naming[0]]), table.drop(columns=[*naming, *unnamed])
+    if cells.empty:
+        raise InputError(f"{name} has no features: it needs a row of numbers for each item.")
+    numbers = _numbers(name, cells)
+    # The item table's own checks: a name on every row, and a row twice only if it is the same.
+    rows = np.unique(np.nan_to_num(numbers), axis=0, return_inverse=True)[1].astype(str)
+    item_table(name, pd.DataFrame({"item": items, "row": rows}))
+    once = ~items.duplicated().to_numpy()
+    return Values(items[once].tolist(), numbers[once])
+
+
+def _numbers(name: str, cells: pd.DataFrame) -> Floats:
+    """Every cell as a number. A row may be wholly empty, but have no gaps."""
+
+    def fault(position: int, reason: str) -> InputError:
+        column, row = divmod(position, len(cells))
+        place = f'{name}, {cells.index.name} {cells.index[row]}, column "{cells.columns[column]}"'
+        return InputError(f'{place}: "{cells.iat[row, column]}" {reason}')
+
+    if all(map(pd.api.types.is_numeric_dtype, cells.dtypes)):
+        numbers = cells.to_numpy(float, na_value=np.nan)
+    else:
+        text = as_text(pd.concat([column for _, column in cells.items()]))
+        try:
+            numbers = parse_numbers(text, None).reshape(-1, len(cells)).T
+        except CellError as error:
+            reason = str(error).replace("Correct it, or leave the cell empty.", "").strip()
+            raise fault(error.position, reason) from None
+    gaps = ~np.isfinite(numbers) & ~np.isnan(numbers).all(axis=1, keepdims=True)
+    if gaps.any():
+        raise fault(int(gaps.T.argmax()), "is no value. Every feature of an item needs one.")
+    return np.ascontiguousarray(numbers)
+
+
+def _column(name: str, items: pd.DataFrame | None) -> Values:
+    if items is None:
+        raise ModelError(f'The model "{name}" needs an item table, which has that column.')
+    if (key := column_key(name.partition(":")[2])) not in items.columns[1:]:
+        others = ", ".join(items.columns[1:21]) or "no other than item"
+        raise ModelError(f'The item table has no column for the model "{name}". It has {others}.')
+    names, cells = items["item"].tolist(), items[key]
+    try:
+        return Values(names, parse_numbers(cells, None)[:, None])
+    except CellError as error:
+        words = cells.mask(cells.isin(["", "NA", "NaN"]))
+        if words.dropna().drop_duplicates().str.fullmatch(rf"{NUMBER}|[\d.,]+").mean() > _MOSTLY:
+            raise ModelError(
+                f'The column of the model "{name}" holds numbers, but "{names[error.position]}" '
+                f'has "{cells.iloc[error.position]}". Write a plain number, or leave it empty.'
+            ) from None
+    codes = pd.factorize(words)[0]
+    return Values(names, np.where(codes < 0, np.nan, codes)[:, None], are_labels=True)
