@@ -7,6 +7,7 @@ from popout_analysis.reading import TrialFormat
 from popout_analysis.recognition import ANALYSIS as RECOGNITION
 from popout_analysis.recognition.format import FORMAT as RECOGNITION_TRIALS
 from popout_analysis.search.analysis import ANALYSIS as SEARCH
+from popout_analysis.search.estimation.analysis import ANALYSIS as ESTIMATE
 from popout_analysis.search.evaluation.analysis import ANALYSIS as EVALUATION
 from popout_analysis.search.format import FORMAT as SEARCH_TRIALS
 from popout_analysis.search.predictor import ANALYSIS as PREDICTOR
@@ -25,7 +26,7 @@ def register(trial_format: TrialFormat, *analyses: Analysis[Any]) -> None:
     ANALYSES.update({analysis.name: analysis for analysis in analyses})
 
 
-register(SEARCH_TRIALS, SEARCH, EVALUATION, RESIDUALS, STRUCTURE, SYMMETRY, PREDICTOR)
+register(SEARCH_TRIALS, SEARCH, ESTIMATE, EVALUATION, RESIDUALS, STRUCTURE, SYMMETRY, PREDICTOR)
 register(RECOGNITION_TRIALS, RECOGNITION)
 
 

@@ -134,6 +134,7 @@ FORMAT = TrialFormat(
         "dissimilarity": Column(
             "A ready-made dissimilarity, in the unit of the imported file.", ("distance",)
         ),
+        ready_made.ESTIMATED: Column("Whether that value is one of Popout's estimates."),
     },
     person="participant",
     items=("target", "distractor"),

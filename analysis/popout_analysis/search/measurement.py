@@ -11,6 +11,7 @@ from scipy import sparse
 from popout_analysis.search import outliers
 from popout_analysis.search.groups import find_groups, normalised
 from popout_analysis.search.options import MeasureOptions
+from popout_analysis.search.ready_made import ESTIMATED
 from popout_analysis.search.reliability import Reliability, random_halves, split_half
 from popout_analysis.search.trials import Accounting, Trials, count_trials, judge_speed
 from popout_analysis.stats.arrays import Bools, Floats, Ints, ratio
@@ -18,6 +19,7 @@ from popout_analysis.stats.dyadic import MIN_ITEMS, People
 from popout_analysis.stats.inference import Estimate, group_estimates
 from popout_analysis.stats.influence import incidence
 from popout_analysis.too_fast import FastAnswers
+from popout_stimuli.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Measurement:
     accounting: Accounting
     fast: FastAnswers
     options: MeasureOptions
+    estimated: bool = False  # whether the values are Popout's estimates, given back as data
 
     @property
     def items(self) -> tuple[str, ...]:
@@ -102,6 +105,8 @@ class Measurement:
 
     @cached_property
     def reliability(self) -> Reliability:
+        if self.estimated:
+            return Reliability(participants=0, reason="these are estimates, which are smoothed")
         return split_half(
             self.unfiltered,
             self.groups,
@@ -156,18 +161,30 @@ class Measurement:
 
 
 def measure(
-    trials: pd.DataFrame, options: MeasureOptions | None = None, fast: FastAnswers | None = None
+    trials: pd.DataFrame,
+    options: MeasureOptions | None = None,
+    fast: FastAnswers | None = None,
+    *,
+    allow_estimates: bool = False,
 ) -> Measurement:
     """Measure a table of search trials, as `read_trials` gives it.
 
     `fast` is for a part of a table whose answers were already judged.
     """
+    estimated = bool(ESTIMATED in trials and trials[ESTIMATED].any())
+    if estimated and not allow_estimates:
+        raise InputError(
+            "These are estimates, and not measurements. Pooling smooths them, which inflates "
+            "reliability and hides asymmetries, and networks may have helped to make them, so they "
+            "cannot test a model. Analyse the trials that they came from. Estimates serve for "
+            "maps (`structure`), and for choosing stimuli."
+        )
     options = options or MeasureOptions()
     fast = fast or judge_speed(trials, options)
     counted, accounting = count_trials(trials, fast)
     groups = find_groups(counted)
     counted = normalised(counted, groups, options.normalise)
-    return Measurement(counted, groups, accounting, fast, options)
+    return Measurement(counted, groups, accounting, fast, options, estimated)
 
 
 def reliability_so_far(trials: pd.DataFrame) -> Reliability:

@@ -15,7 +15,10 @@ from popout_stimuli.tables import as_text
 from popout_stimuli.tables.cells import cell_text
 
 GROUP = "group"  # the participant of values that belong to nobody in particular
-RANK = 2  # in a folder, trials come first
+RANK = 2  # in a folder, trials come first, and estimates last
+ESTIMATED = "pooled_estimate"  # the column that marks Popout's own estimates
+_ESTIMATE_COLUMNS = {"item_a", "item_b", "estimate", "low", "high", "trials"}
+_VALUE_COLUMNS = {"dissimilarity", "similarity"}
 _VALUE = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?|n/?an?|inf|#.*|", re.IGNORECASE)
 
 
@@ -23,9 +26,18 @@ def is_ready_made(sheet: Sheet) -> bool:
     """Whether the table gives values for pairs, and not the times of trials."""
     if not sheet.has("target", "distractor"):
         return _matrix(sheet) is not None
-    mapped = "dissimilarity" in sheet.mapping or "similarity" in sheet.mapping
+    mapped = bool(sheet.mapping.keys() & _VALUE_COLUMNS)
     valued = sheet.has("dissimilarity") or sheet.has("similarity")
-    return mapped or (valued and times.time_column(sheet) is None)
+    return mapped or _are_estimates(sheet) or (valued and times.time_column(sheet) is None)
+
+
+def _are_estimates(sheet: Sheet) -> bool:
+    """Whether this is `estimates.csv`, perhaps with a column renamed, or with some left out."""
+    keys = set(sheet.keys.values())
+    if keys & {"participant", "participants"}:  # people's own estimates, or the plain measure
+        return False
+    renamed = len(_ESTIMATE_COLUMNS - keys) <= 1 or keys >= {"estimate", "low", "high", "trials"}
+    return renamed or "estimate" in keys <= _ESTIMATE_COLUMNS
 
 
 def looks_like_matrix(sheet: Sheet) -> bool:
@@ -43,7 +55,9 @@ def read(sheet: Sheet) -> dict[str, Any]:
             index, who = index.insert(0, index[0] - 1), constant(who[0], len(matrix))
         who = who.take(np.tile(np.arange(len(matrix)), matrix.shape[1]))
         sheet.replace(_as_pairs(matrix, index))
-    mapping = sheet.mapping
+    mapping, estimated = sheet.mapping, _are_estimates(sheet)
+    if estimated and not (sheet.has("dissimilarity") or mapping.keys() & _VALUE_COLUMNS):
+        mapping["dissimilarity"] = "estimate"
     plain = "dissimilarity" in mapping or (
         sheet.has("dissimilarity") and "similarity" not in mapping
     )
@@ -67,8 +81,10 @@ def read(sheet: Sheet) -> dict[str, Any]:
         )
     used = ~diagonal & ~np.isnan(values)
     sheet.leave_out(~used, None)
-    sheet.notes |= {"rank": RANK, "unnamed": not named}
+    sheet.notes |= {"rank": RANK + estimated, "unnamed": not named}
+    marks = sheet.truth(ESTIMATED) == 1 if sheet.has(ESTIMATED) else np.full(used.sum(), estimated)
     return {
+        **({ESTIMATED: marks} if marks.any() else {}),
         "participant": who[used].remove_unused_categories(),
         "target": sheet.text("target"),
         "distractor": sheet.text("distractor"),

@@ -28,7 +28,7 @@ def test_each_analysis_has_its_form_result_and_tables(
 ):
     monkeypatch.setattr(appearance, "NETWORKS", {})
     assert client.get(f"{study.removeprefix('/api/v1')}/analyses/new/{name}").status_code == 200
-    options = {} if name == "predictor" else {"models": ["coarse-footprint"]}
+    options = {} if name in ("predictor", "estimate") else {"models": ["coarse-footprint"]}
     job_id, address = ask(study, name, splits=10, **options)
     execute(storage, job_id)
     analysis = client.get(address).json()

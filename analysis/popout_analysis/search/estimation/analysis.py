@@ -2,12 +2,14 @@
 
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset
 from popout_analysis.models.interface import ModelError
+from popout_analysis.option_tables import RowsOf
 from popout_analysis.parts import Headline, Part, Plot, Table, merged
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.model import MAX_PAIRS
@@ -38,7 +40,7 @@ class EstimateOptions(MeasureOptions):
     use_images: bool = option(
         True, "Let the images inform the estimates, if there are any. That runs two networks."
     )
-    pairs: tuple[tuple[str, str], ...] = option(
+    pairs: Annotated[tuple[tuple[str, str], ...], RowsOf(*PAIR_COLUMNS)] = option(
         (),
         "The pairs to estimate, as a table of item_a and item_b. By default, every pair of items "
         "that measured pairs connect.",

@@ -38,7 +38,7 @@ class StructureOptions(DistanceOptions):
 
 def run(dataset: Dataset, options: StructureOptions, steps: Steps) -> Result:
     steps.progress(0, "Measuring dissimilarities")
-    measured = measure(dataset.trials, options)
+    measured = measure(dataset.trials, options, allow_estimates=True)
     runs = run_models(dataset, measured, options, steps, until=0.6)
     maps = _maps(measured, _scaled(measured, runs, options), runs)
     steps.progress(0.9, "Fitting the part-sum model")
@@ -134,6 +134,9 @@ def _places(measured: Measurement, source: str, group: int, found: Map) -> pd.Da
 def _part_sum(
     measured: Measurement, items: pd.DataFrame | None, stimuli: StimulusSet | None
 ) -> Part:
+    if measured.estimated:
+        smoothed = "The part-sum model is not fitted: estimates cannot test a model."
+        return Part(summary={"part_sum": []}, warnings=(smoothed,))
     codes = None if items is None else part_codes(match_items(items, measured.items))
     if codes is None:
         none = "The part-sum model is not fitted: it needs an item table with part_1 and part_2."

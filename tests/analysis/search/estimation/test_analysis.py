@@ -5,6 +5,7 @@ import pytest
 from popout_analysis import datasets, running
 from popout_analysis.search.estimation import analysis
 from popout_analysis.search.estimation.analysis import ANALYSIS, EstimateOptions
+from popout_analysis.search.measurement import measure
 from popout_analysis.search.simulation import all_pairs, simulate
 from popout_analysis.steps import Steps
 from popout_stimuli.errors import InputError
@@ -59,3 +60,41 @@ def test_too_few_pairs_are_no_error(trials):
     result = estimate(trials.head(6))
     assert result.document()["estimated_pairs"] is None
     assert "Estimates need 10 measured pairs, and there are 3." in result.warnings
+
+
+@pytest.fixture(scope="module")
+def written(trials):
+    return estimate(trials).tables["estimates"].frame
+
+
+@pytest.mark.parametrize("name", ["search", "evaluation", "residuals", "estimate"])
+def test_estimates_given_back_cannot_test_anything(written, name):
+    with pytest.raises(InputError, match="These are estimates, and not measurements"):
+        running.analyze(name, written)
+
+
+def test_estimates_are_known_under_other_names(written):
+    for table, columns in [
+        (written, "dissimilarity=estimate"),
+        (written, "dissimilarity=low"),
+        (written[["item_a", "item_b", "estimate"]], "dissimilarity=estimate"),
+        (written.rename(columns={"estimate": "dissimilarity"}), ()),
+        (datasets.load(written, "search").trials, ()),
+    ]:
+        with pytest.raises(InputError, match="These are estimates"):
+            running.analyze("search", table, columns=columns)
+
+
+def test_people_s_own_estimates_and_the_plain_table_are_data(trials, written):
+    rated = written.assign(participant="p1")
+    assert (
+        running.analyze("search", rated, columns="dissimilarity=estimate").summary["pairs"] == 126
+    )
+    plain = measure(trials).table().drop(columns="mean_rt_s")
+    assert running.analyze("search", plain).summary["pairs"] == 106
+
+
+def test_estimates_make_a_map_with_no_ceiling(written):
+    summary = running.analyze("structure", written).summary
+    assert (summary["pairs"], summary["reliability"]["corrected_r"]) == (126, None)
+    assert summary["map_r"] > 0.9
