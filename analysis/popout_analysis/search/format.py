@@ -21,7 +21,13 @@ _SCORE = r".*(corr|err|acc(?![a-z])|accura|wrong|(?<![a-z])(hit|miss)(?![a-z])).
 def _holds_trials(sheet: Sheet) -> bool:
     timed = any(map(sheet.has, times.TIME_COLUMNS)) or bool(sheet.matching(sheet.tool.times))
     found = sum((sheet.has("participant"), sheet.has("target"), sheet.has("distractor"), timed))
-    return found >= 3 or (timed and sheet.has("target")) or ready_made.is_ready_made(sheet)
+    shown = sheet.has("target") or _has_set_size(sheet)
+    return found >= 3 or (timed and shown) or ready_made.is_ready_made(sheet)
+
+
+def _has_set_size(sheet: Sheet) -> bool:
+    """Such trials give search slopes, for which they need not name their items."""
+    return sheet.has("set_size") or "set_size" in sheet.mapping
 
 
 def _read(sheet: Sheet) -> dict[str, Any]:
@@ -34,9 +40,11 @@ def _read(sheet: Sheet) -> dict[str, Any]:
         )
     if sheet.matching("rdm") and not sheet.has("target"):
         raise InputError(f"{sheet.name} looks like Meadows' JSON. Download its 1D MATLAB file.")
-    sheet.require("target")
-    sheet.require("distractor")
-    sheet.leave_out_screens("target", "distractor")
+    sized = _has_set_size(sheet)
+    if not sized:
+        sheet.require("target")
+        sheet.require("distractor")
+    sheet.leave_out_screens("target", "distractor", *(["set_size"] if sized else []))
     column = times.time_column(sheet)
     if column is None and len(own := times.tool_times(sheet)) > 1:
         raise InputError(
@@ -44,8 +52,9 @@ def _read(sheet: Sheet) -> dict[str, Any]:
             f"Choose the search's, as in --column rt={own[0]}."
         )
     column = column or sheet.require("rt_s")
-    same = same_text(sheet.text("target"), sheet.text("distractor"))
-    sheet.leave_out(same, "the target is the distractor", warn=True)
+    if not sized:  # where the target may be absent
+        same = same_text(sheet.text("target"), sheet.text("distractor"))
+        sheet.leave_out(same, "the target is the distractor", warn=True)
 
     rt_s, timed_out = times.seconds(sheet, column)
     correct = _correct(sheet, sheet.require(column), rt_s > 0) & ~timed_out
@@ -60,10 +69,11 @@ def _read(sheet: Sheet) -> dict[str, Any]:
         _check_unit(sheet, column, rt_s[~np.isnan(rt_s)])
     return {
         "participant": sheet.people("participant"),
-        "target": sheet.text("target"),
-        "distractor": sheet.text("distractor"),
+        "target": sheet.text("target", blank=sized),
+        "distractor": sheet.text("distractor", blank=sized),
         "rt_s": rt_s[~untimed],
         "correct": correct[~untimed],
+        **sheet.optional("set_size", "target_present"),
     }
 
 
@@ -140,12 +150,17 @@ FORMAT = TrialFormat(
     items=("target", "distractor"),
     identity=("participant", "target", "distractor", "correct", "dissimilarity", "rt_s"),
     help="Give a table with the columns participant, target, distractor and rt_s or rt_ms, and if "
-    "you have them correct and experiment. An L2_str MATLAB file brings its images with it. "
+    "you have them correct and experiment. For search slopes, participant, set_size and a time "
+    "are enough. An L2_str MATLAB file brings its images with it. "
     "Ready-made dissimilarities may be a square matrix, a table of item_a, item_b and "
     "dissimilarity, or a file from Meadows.",
     read=_read,
     holds_trials=_holds_trials,
-    other_columns={"similarity": ()},
+    other_columns={
+        "similarity": (),
+        "set_size": ("setsize", "display_size", "n_items"),
+        "target_present": ("targetpresent", "present", "target_presence", "presence"),
+    },
     other_files={".mat": read_matlab},
     reconcile=_one_scale,
 )

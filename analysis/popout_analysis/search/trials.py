@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from popout_analysis.reading.sheet import truth_of
 from popout_analysis.stats.arrays import Bools, Floats, Ints, group_mean, known_mean, members
 from popout_analysis.stats.ordering import natural_order
 from popout_analysis.too_fast import FastAnswers, TooFastOptions, fast_answers
@@ -91,13 +92,16 @@ def count_trials(frame: pd.DataFrame, fast: FastAnswers) -> tuple[Trials, Accoun
     """Code a table of trials, leaving out practice, spoiled, too-fast, wrong and timed-out ones."""
     timed = "rt_s" in frame
     value = frame["rt_s" if timed else "dissimilarity"].to_numpy(dtype=float)
-    items, (target, distractor) = _coded(frame["target"], frame["distractor"])
+    items, (target, distractor) = _coded(frame["target"], frame["distractor"], blank=False)
     key = np.minimum(target, distractor) * len(items) + np.maximum(target, distractor)
     blank = "timed out" if timed else "no value"
     counted, dropped = _sort_out(
         {
             "practice": _flag(frame, "practice", False),
             "spoiled": _flag(frame, "spoiled", False),
+            "target absent": ~target_present(frame),
+            "mixed distractors": _mixed(frame),
+            "no target or distractor": np.minimum(target, distractor) < 0,
             "target same as distractor": target == distractor,
             **fast.left_out,
             blank: np.isnan(value),
@@ -144,6 +148,20 @@ def count_trials(frame: pd.DataFrame, fast: FastAnswers) -> tuple[Trials, Accoun
     )
 
 
+def target_present(frame: pd.DataFrame) -> Bools:
+    """Which trials have a target: all but those that say otherwise."""
+    if "target_present" not in frame:
+        return np.ones(len(frame), dtype=bool)
+    text = pd.Categorical(frame["target_present"].astype("str").fillna(""))
+    return np.asarray((truth_of(text) != 0) & ~text.isin(["absent", "Absent", "ABSENT"]))
+
+
+def _mixed(frame: pd.DataFrame) -> Bools:
+    if "distractors" not in frame:
+        return np.zeros(len(frame), dtype=bool)
+    return frame["distractors"].astype("str").str.contains("|", regex=False).to_numpy(dtype=bool)
+
+
 def _flag(frame: pd.DataFrame, column: str, default: bool) -> Bools:
     return frame[column].to_numpy(dtype=bool) if column in frame else np.full(len(frame), default)
 
@@ -158,10 +176,14 @@ def _sort_out(reasons: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
     return left, dropped
 
 
-def _coded(*columns: "pd.Series[str]") -> tuple[tuple[str, ...], list[Ints]]:
-    """The columns' names in natural order, and each column as numbers into them."""
+def _coded(*columns: "pd.Series[str]", blank: bool = True) -> tuple[tuple[str, ...], list[Ints]]:
+    """The columns' names in natural order, and each column as numbers into them.
+
+    Unless `blank` is a name, an empty cell is -1.
+    """
     factors = [pd.factorize(column) for column in columns]
-    names = sorted({str(name) for _, found in factors for name in found}, key=natural_order)
+    distinct = {str(name) for _, found in factors for name in found if blank or name != ""}
+    names = sorted(distinct, key=natural_order)
     index = pd.Index(names, dtype="str")
     return tuple(names), [index.get_indexer(found.astype("str"))[code] for code, found in factors]
 

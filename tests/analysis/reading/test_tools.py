@@ -83,7 +83,7 @@ def test_a_tools_export_needs_no_options_and_leaves_its_bookkeeping_behind(tool)
         "target": ["cup"] * 3,
         "distractor": ["hat"] * 3,
         "correct": [True, False, False],
-        "setsize": ["4", "4", "8"],
+        "set_size": ["4", "4", "8"],
     }
 
 

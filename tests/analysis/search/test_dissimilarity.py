@@ -108,3 +108,19 @@ def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr("popout_analysis.search.trials.MAX_PAIRS", 9)
     with pytest.raises(LimitError, match="10 pairs; the limit is 9"):
         measure(World(5).trials())
+
+
+def test_trials_that_show_no_single_pair_are_left_out():
+    trials = pd.DataFrame(
+        [
+            ("a", "b", 2, "1", "b"),
+            ("a", "b", 9, "absent", "b"),
+            ("a", "b", 9, "1", "b|c"),
+            ("", "b", 9, "1", "b"),
+        ],
+        columns=["target", "distractor", "rt_s", "target_present", "distractors"],
+    )
+    measured = measure(trials.assign(participant="p"))
+    assert (measured.items, measured.dissimilarity.tolist()) == (("a", "b"), [0.5])
+    reasons = ["target absent", "mixed distractors", "no target or distractor"]
+    assert measured.left_out == dict.fromkeys(reasons, 1)

@@ -47,7 +47,7 @@ class SearchDesign(Design):
         # A list of pairs takes ten times the memory of `units`, which now holds the same.
         pairs = settings.pairs.model_copy(update={"listed": []})
         self.settings, self.names = settings.model_copy(update={"pairs": pairs}), catalogue.names
-        self._shares = Shares(len(self.units), settings.pairs, rng)
+        self._shares = Shares(self.units, settings.pairs, rng)
         self.shares, self.quota = len(self._shares), settings.pairs.quota
         self.trials_per_unit, self.max_attempts = settings.trials_per_pair, settings.max_attempts
         self.extent_deg, self.longest_rt_ms = settings.array_deg, settings.timeout_ms

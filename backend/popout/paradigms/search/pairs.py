@@ -68,23 +68,46 @@ def choose_pairs(
 class Shares:
     """The pair numbers of each share. Anchors are in all of them, and any other pair in one.
 
-    A share is put together when it is asked for, since there may be a million of them.
+    Even shares are dealt anew for each round of the quota, so that holds within a round. A share is
+    put together when it is asked for, since there may be a million of them.
     """
 
-    def __init__(self, count: int, settings: PairSettings, rng: np.random.Generator) -> None:
+    def __init__(self, pairs: Pairs, settings: PairSettings, rng: np.random.Generator) -> None:
+        count, self._pairs, self._rounds, self._seed = len(pairs), pairs, 1, None
         self._anchors, self._rest, self._count = np.arange(0), np.arange(count), 1
         if settings.per_participant is not None and settings.per_participant < count:
             self._anchors, self._rest = np.split(rng.permutation(count), [settings.anchors])
             self._count = -(-len(self._rest) // (settings.per_participant - settings.anchors))
+            if settings.sharing == "even":
+                self._rounds, self._seed = settings.quota, int(rng.integers(2**63))
 
     def __len__(self) -> int:
-        return self._count
+        return self._count * self._rounds
 
     def __getitem__(self, share: int) -> NDArray[np.int64]:
         """Where the pairs do not divide evenly, the first shares have one more."""
+        turn, share = divmod(share, self._count)
         size, longer = divmod(len(self._rest), self._count)
         start, stop = (one * size + min(one, longer) for one in (share, share + 1))
-        return np.concatenate([self._anchors, self._rest[start:stop]])
+        if self._seed is None:
+            return np.concatenate([self._anchors, self._rest[start:stop]])
+        places = _even_places(self._pairs[self._rest], np.random.default_rng([self._seed, turn]))
+        own = np.argpartition(places, [start, stop - 1])[start:stop]
+        return np.concatenate([self._anchors, np.sort(self._rest[own])])
+
+
+def _even_places(pairs: Pairs, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Keys that put the pairs in an order in which any stretch meets all items about equally often.
+
+    As in a round-robin tournament, n items sit in a circle, and the pairs whose seats add up to the
+    same, modulo n, share no item. Two such sums in a row make one path through all the items, so
+    they stay together, and these paths come in a random order.
+    """
+    used = np.bincount(pairs.ravel()) > 0
+    count = int(used.sum())
+    seats = rng.permutation(count)[np.cumsum(used) - 1]
+    path, half = np.divmod(seats[pairs].sum(axis=1) % count, 2)
+    return np.asarray(2 * rng.permutation(count // 2 + 1)[path] + half + rng.random(len(pairs)))
 
 
 def _within(groups: list[NDArray[np.int64]]) -> Pairs:

@@ -22,6 +22,10 @@ SEARCH = Paradigm(
     settings_model=SearchSettings,
     presets={
         "paper": Preset("Pramod & Arun (2020)", SearchSettings()),
+        "large": Preset(
+            "A large set, shared out for estimates",
+            SearchSettings(pairs=PairSettings(per_participant=300, sharing="even")),
+        ),
         "quick": Preset(
             "A two-minute trial run",
             SearchSettings(

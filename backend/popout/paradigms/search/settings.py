@@ -51,6 +51,12 @@ class PairSettings(Options):
         title="Pairs for each participant",
         ge=1,
     )
+    sharing: Literal["random", "even"] = option(
+        "random",
+        "With `even`, everyone gets a different sample, in which every item is met about equally "
+        "often. That suits estimates. With `random`, the same shares come round again.",
+        title="Sharing out",
+    )
     anchors: int = option(
         0, "When pairs are shared out, how many of them everyone sees.", title="Anchor pairs", ge=0
     )
