@@ -12,7 +12,8 @@ COPY pyproject.toml uv.lock ./
 
 FROM tools AS web-build
 RUN uv export --frozen --no-dev --no-emit-project --output-file web.txt \
-    --prune torch --prune torchvision --prune timm --prune plenoptic --prune mitsuba \
+    --prune torch --prune torchvision --prune timm --prune open-clip-torch \
+    --prune plenoptic --prune mitsuba \
     && uv venv /opt/popout && uv pip sync --python /opt/popout web.txt
 COPY . .
 RUN uv pip install --python /opt/popout --no-deps .

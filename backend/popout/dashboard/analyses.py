@@ -15,15 +15,17 @@ from popout.analyses.access import EditableAnalysis, ReadableAnalysis
 from popout.analyses.schemas import REQUESTS, RowOrder
 from popout.errors import ConflictError
 from popout.jobs import service as jobs
+from popout.stimulus_sets.uploads import named_bytes
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.jobs import Job
 from popout.storage.tables.studies import Study
 from popout.studies.access import EditableStudy, ReadableStudy
 from popout.web.dependencies import AppSettings, Database
-from popout.web.forms import Form, Posted, refused
+from popout.web.forms import Form, Posted, refused, uploaded
 from popout.web.paging import Paging
 from popout.web.templates import environment, redirect, render
 from popout_analysis import registry, report
+from popout_analysis.option_tables import tables_of
 from popout_stimuli.errors import PopoutError
 
 router = APIRouter(prefix="/studies/{study_id}/analyses")
@@ -101,8 +103,13 @@ def start_analysis(
         "same_items": "same_items" in posted,
     }
     try:
+        for field, rows in tables_of(registry.lookup(name).options).items():
+            for file in uploaded(posted, f"options.{field}"):
+                values["options"][field] = rows.read(named_bytes(file))
         return redirect(_address(service.request_once(db, account, study, form.check(values))))
     except PopoutError as error:
+        for field in tables_of(registry.lookup(name).options):
+            values["options"].pop(field, None)  # The browser forgets the file.
         context = _form_context(db, account, study, name, values)
         return refused(request, db, error, "analyses/new.html", **context)
 
