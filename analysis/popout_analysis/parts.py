@@ -3,14 +3,19 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from popout_analysis import plotting
+from popout_analysis import matrices, plotting
+from popout_stimuli.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_ROWS_DISPLAYED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +36,17 @@ class Table:
     caption: str = ""
     item_columns: tuple[str, ...] = ()
 
+    def square(self, column: str = "dissimilarity") -> pd.DataFrame:
+        """One column of a table of pairs as a matrix, with NaN for a pair that it lacks."""
+        return matrices.square(self.frame, column)
+
+    def _repr_html_(self) -> str:
+        rows = self.frame.to_html(index=False, max_rows=_ROWS_DISPLAYED, show_dimensions="truncate")
+        return f"<h4>{escape(self.title)}</h4><p>{escape(self.caption)}</p>{rows}"
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{self.frame}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plot:
@@ -44,6 +60,23 @@ class Plot:
     def figure(self) -> "Figure":
         """The matplotlib figure, to show or adjust in a notebook."""
         return plotting.drawn(self.draw, self.size_in)
+
+    def svg_and_pdf(self) -> tuple[bytes, bytes]:
+        """The figure's two files."""
+        return plotting.svg_and_pdf(self.figure())
+
+    def save(self, path: str | Path) -> None:
+        """Write the figure to a file whose name ends in .svg or .pdf."""
+        if (suffix := Path(path).suffix.lower()) not in (".svg", ".pdf"):
+            raise InputError(f"{path} must end in .svg or .pdf. figure().savefig writes others.")
+        svg, pdf = self.svg_and_pdf()
+        Path(path).write_bytes(svg if suffix == ".svg" else pdf)
+
+    def _repr_svg_(self) -> str:
+        return self.svg_and_pdf()[0].decode()
+
+    def __repr__(self) -> str:
+        return f"<Figure: {self.title}>"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,12 @@
 """The look of every figure, and stimuli drawn into figures and tables."""
 
 import io
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -33,11 +35,13 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "pdf.fonttype": 42,  # journals ask for text that can be edited
     "savefig.dpi": 200,
+    "svg.fonttype": "none",
     "svg.hashsalt": "popout",
     "text.parse_math": False,  # a name with dollar signs in it stays text
     "axes.formatter.use_mathtext": False,
 }
 _style_lock = threading.RLock()
+_NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # a name may hold these, and an SVG not
 
 # A report shows an item in several places, and its file is decoded for the first alone.
 _SMALL_PX, _SMALL_KEPT = 144, 500
@@ -54,12 +58,28 @@ def _styled() -> Iterator[None]:
         yield
 
 
-def drawn(draw: Callable[["Figure"], None], size_in: tuple[float, float]) -> "Figure":
-    """A new figure in Popout's style, filled by `draw`."""
+@cache
+def _figure_type() -> "type[Figure]":
     from matplotlib.figure import Figure
 
+    class StyledFigure(Figure):
+        """Keeps its text as text however it is saved, and shows in a notebook without pyplot."""
+
+        def savefig(self, *arguments: Any, **options: Any) -> None:
+            with _styled():
+                super().savefig(*arguments, **options)
+
+        def _repr_png_(self) -> bytes:
+            self.savefig(png := io.BytesIO(), format="png", dpi=110)
+            return png.getvalue()
+
+    return StyledFigure
+
+
+def drawn(draw: Callable[["Figure"], None], size_in: tuple[float, float]) -> "Figure":
+    """A new figure in Popout's style, filled by `draw`."""
     with _styled():
-        figure = Figure(figsize=size_in, layout="constrained")
+        figure = _figure_type()(figsize=size_in, layout="constrained")
         draw(figure)
     return figure
 
@@ -74,7 +94,7 @@ def svg_and_pdf(figure: "Figure") -> tuple[bytes, bytes]:
         figure.set_layout_engine(None)
         figure.savefig(svg, format="svg", metadata={"Date": None})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+    return _NOT_XML.sub(b"", svg.getvalue()), pdf.getvalue()
 
 
 def thumbnail(stimuli: StimulusSet, item: str, size_px: int = 96) -> Image.Image:

@@ -11,21 +11,65 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popout_analysis import plotting, report
+from popout_analysis import matrices, report
 from popout_analysis.parts import Headline, Part, Plot, Table, merged
+from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import csv_bytes
 
 __all__ = ["Headline", "Part", "Plot", "Result", "Table", "joined", "plain"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Part):
-    """All that an analysis found. `stimuli` gives the tables their thumbnails."""
+    """All that an analysis found, whether from `analyze` or from `Client`.
+
+    Attributes:
+        summary: The main numbers, by name.
+        tables: Each table by name. Its `frame` is a DataFrame.
+        figures: Each figure by name, to display or to `save`.
+        warnings: Why a statistic is missing, or needs care.
+        errors: Any image or model that was at fault. The rest of the result stands.
+        provenance: The options, the hashes of the inputs, and the versions of the libraries.
+        simulated: Whether any participant was simulated.
+
+    Example:
+        >>> result = popout.analyze("search", "trials.csv")
+        >>> len(result.table("pairs")), result.dissimilarities().shape
+        (66, (12, 12))
+        >>> result.figures["matrix"].save("matrix.pdf")
+    """
 
     title: str
-    stimuli: StimulusSet | None = None
+    stimuli: StimulusSet | None = None  # for the tables' thumbnails
     simulated: bool = False
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A copy of the table of that name."""
+        if name not in self.tables:
+            raise InputError(f'There is no table "{name}". Choose from {", ".join(self.tables)}.')
+        return self.tables[name].frame.copy()
+
+    def dissimilarities(self, column: str = "dissimilarity") -> pd.DataFrame:
+        """People's dissimilarities as a square DataFrame, with NaN for an unmeasured pair.
+
+        `column` may name another column of a table of pairs, such as a model's in `distances`.
+        """
+        for table in self.tables.values():
+            if {"item_a", "item_b", column} <= set(table.frame) and self._has_every_pair(table):
+                return table.square(column)
+        raise InputError(
+            f'No table of every pair has a column "{column}". The analysis search gives '
+            "dissimilarity, and in its table distances a column for each model's layer."
+        )
+
+    def _has_every_pair(self, table: Table) -> bool:
+        return len(table.frame) == self.summary.get("pairs")
+
+    def rdms(self, *columns: str) -> Any:
+        """`dissimilarities` as rsatoolbox's `RDMs`, with a matrix for each column."""
+        squares = {name: self.dissimilarities(name) for name in columns or ["dissimilarity"]}
+        return matrices.rdms(squares, {"simulated": self.simulated})
 
     def document(self) -> dict[str, Any]:
         """The contents of `summary.json`. What could not be computed is None, never NaN."""
@@ -44,10 +88,11 @@ class Result(Part):
         if tables:
             files |= {f"{name}.csv": csv_bytes(table.frame) for name, table in self.tables.items()}
         for name, plot in self.figures.items():
-            files[f"{name}.svg"], files[f"{name}.pdf"] = plotting.svg_and_pdf(plot.figure())
-        page = report.html(self, self.title, self.document(), self.stimuli, files)
-        files["report.html"] = page.encode()
-        return files
+            files[f"{name}.svg"], files[f"{name}.pdf"] = plot.svg_and_pdf()
+        return files | {"report.html": self._report(files)}
+
+    def _report(self, files: Mapping[str, bytes]) -> bytes:
+        return report.html(self, self.title, self.document(), self.stimuli, files).encode()
 
     def save(self, folder: str | Path) -> Path:
         """Write `summary.json`, the tables, the figures and `report.html`; return its path.
@@ -76,8 +121,9 @@ class Result(Part):
     def __str__(self) -> str:
         return "\n".join([self.text(), *(f"Error: {error}" for error in self.errors)])
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def __repr__(self) -> str:
+        names = {"Tables": self.tables, "Figures": self.figures}
+        return "\n".join([str(self), *(f"{k}: {', '.join(v)}" for k, v in names.items() if v)])
 
 
 def joined(title: str, *parts: Part) -> Result:

@@ -8,6 +8,8 @@ import pandas as pd
 
 from popout_analysis import datasets, registry
 from popout_analysis.analysis import Analysis, Dataset, OptionsT, Steps
+from popout_analysis.arguments import check_type
+from popout_analysis.option_tables import with_rows
 from popout_analysis.provenance import input_provenance, stamped
 from popout_analysis.reading import ReadOptions, Sources, TrialTable
 from popout_analysis.reading.facts import dividing
@@ -27,21 +29,44 @@ def analyze(
     reading: ReadOptions | None = None,
     **options: Any,
 ) -> Result:
-    """Run the analysis called `name` on a table of trials, or on files or folders of them.
+    """Run an analysis, by its name.
 
-    `options` are the fields of that analysis's options record and of `ReadOptions`, such as
-    `columns` and `keep`; `popout analyze NAME --help` describes them. Bad trials raise
-    `InputError`. A bad image or model is named in the result's `errors`, beside everything that
-    did not need it.
+    Each is also a function of its own, such as `popout.analyze.search`, whose signature and help
+    list every option.
+
+    Args:
+        name: The analysis, such as "search" or "recognition".
+        trials: A file or folder, a list of them, or a DataFrame. Dissimilarities may also be a
+            square DataFrame, `(array, names)` or rsatoolbox's `RDMs`.
+        images: The folder that holds the items' images, or a `StimulusSet`.
+        items: An item table, as a file or a DataFrame: `item`, and facts about each.
+        background: The colour behind the images. By default, the commonest along their borders.
+        reading: The options for reading files, as one `ReadOptions`.
+        **options: The analysis's own options, and the fields of `ReadOptions`.
+
+    Returns:
+        A `Result`. A bad image or model is named in its `errors`, beside everything that did not
+        need it. Bad trials or options raise `PopoutError`.
+
+    Example:
+        >>> result = popout.analyze("search", "trials.csv", images="images", models=["gist"])
+        >>> result.summary["participants"], result.summary["pairs"]
+        (6, 66)
     """
+    check_type("name", name, str, 'the name of an analysis, such as "search"')
+    check_type("images", images, StimulusSet | str | Path | None, "a folder or a StimulusSet")
+    check_type("items", items, pd.DataFrame | str | Path | None, "a file or a DataFrame")
+    check_type("background", background, str | None, 'a colour as text, such as "black"')
+    check_type("reading", reading, ReadOptions | None, "a ReadOptions")
     analysis = registry.lookup(name)
     own = analysis.options.model_fields
     known = [*own, *ReadOptions.model_fields]
     if unknown := sorted(set(options) - set(known)):
         raise InputError(f'"{unknown[0]}" is no option of {name}. It has {", ".join(known)}.')
-    chosen = analysis.options(**{key: one for key, one in options.items() if key in own})
     for_reader = {key: one for key, one in options.items() if key not in own}
     reading = ReadOptions(**(dict(reading or ()) | for_reader))
+    given = {key: one for key, one in options.items() if key in own}
+    chosen = analysis.options(**with_rows(analysis.options, given, reading.encoding))
     dataset = datasets.load(
         trials,
         analysis.paradigm,
@@ -49,6 +74,7 @@ def analyze(
         items=items,
         background=background,
         reading=reading,
+        options=chosen,
     )
     return run(analysis, dataset, chosen, Steps())
 
@@ -60,7 +86,8 @@ def run(analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps
     if not getattr(options, "same_participants", False):
         table = people_apart(dataset.trials, trial_format)
     result = analysis.run(dataclasses.replace(dataset, trials=table.frame), options, steps)
-    warnings = (*dataset.warnings, *table.warnings, *dividing(table.frame, trial_format))
+    pooled = dividing(table.frame, trial_format, result.summary)
+    warnings = (*dataset.warnings, *table.warnings, *pooled)
     return dataclasses.replace(
         stamped(result, analysis.name, options, input_provenance(dataset)),
         warnings=tuple(dict.fromkeys(warnings + result.warnings)),

@@ -7,7 +7,7 @@ import os
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,10 @@ import httpx
 import pandas as pd
 
 from popout.cli.progress import progress_bar
+from popout_analysis.arguments import check_type
+from popout_analysis.option_tables import with_rows
+from popout_analysis.registry import ANALYSES
+from popout_analysis.result import Headline, Plot, Result, Table
 from popout_stimuli.errors import InputError, PopoutError
 
 Record = dict[str, Any]
@@ -32,9 +36,22 @@ class ServerError(PopoutError):
 
 
 class Client:
-    """A connection to a Popout server. The token defaults to `POPOUT_TOKEN`.
+    """A connection to a Popout server.
 
     Single things come back as dictionaries, as `/docs` describes them, and lists as DataFrames.
+    Whatever the server refuses raises `PopoutError`, with its message.
+
+    Args:
+        url: The server's address.
+        token: An API token. By default, the variable `POPOUT_TOKEN`.
+
+    Example:
+        >>> with popout.Client(url) as client:
+        ...     study = client.create_study("Shapes", "search")
+        ...     imported = client.import_trials(study["id"], "trials.csv")
+        ...     result = client.analyze(study["id"], "search")
+        >>> result.title
+        'Visual search'
     """
 
     def __init__(self, url: str = "http://127.0.0.1:8000", token: str | None = None) -> None:
@@ -62,6 +79,8 @@ class Client:
         """Call any route under `/api/v1`. `arguments` go to httpx: `json`, `params`, `files`."""
         try:
             response = self._http.request(method, path, **arguments)
+        except TypeError as error:
+            raise InputError(f"This cannot be sent to a server: {error}.") from error
         except httpx.TransportError as error:
             raise ServerError(f"Cannot reach {self._http.base_url}: {error}") from error
         if response.is_success:
@@ -138,16 +157,25 @@ class Client:
         other_study_ids: Sequence[int] = (),
         **options: Any,
     ) -> "RemoteResult":
-        """Have the server's worker run an analysis, and wait for it."""
+        """Have the server's worker run an analysis, and wait for its `Result`.
+
+        Args:
+            study_id: The study whose trials it reads.
+            name: The analysis, such as "search".
+            participants: Whose trials: "real", "simulated" or "all".
+            other_study_ids: Further studies of the same paradigm, each as one experiment.
+            **options: The analysis's own, as `help(popout.analyze.search)` lists them.
+        """
         scope = {"participants": participants, "other_study_ids": list(map(int, other_study_ids))}
+        if name in ANALYSES:  # A table among the options is read here, and sent as its rows.
+            options = with_rows(ANALYSES[name].options, options)
         wanted = {"name": name, "options": options, **scope}
         job = self._json("POST", f"/studies/{study_id}/analyses", json=wanted)
         return self.result(study_id, job["id"])
 
     def result(self, study_id: int, analysis_id: int) -> "RemoteResult":
         """An analysis that was asked for earlier, once it is done."""
-        path = f"/studies/{study_id}/analyses/{analysis_id}"
-        return RemoteResult(self, path, self.wait(path))
+        return RemoteResult.fetch(self, f"/studies/{study_id}/analyses/{analysis_id}")
 
     def wait(self, path: str) -> Record:
         """Follow the job at this path with a progress bar. Raise its reason if it is not done."""
@@ -164,33 +192,79 @@ class Client:
         return record
 
 
-@dataclasses.dataclass(frozen=True)
-class RemoteResult:
-    """A finished analysis on the server."""
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class _ServersPlot(Plot):
+    """A figure that the server drew, of which only the files travel."""
 
-    client: Client = dataclasses.field(repr=False)
+    files: tuple[bytes, bytes]
+
+    def svg_and_pdf(self) -> tuple[bytes, bytes]:
+        return self.files
+
+
+def _drawn_elsewhere(_: object) -> None:
+    raise PopoutError(
+        "The server drew this figure, so it can be shown and saved, but not changed. For a "
+        "matplotlib figure, give client.trials(study_id) to popout.analyze."
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class RemoteResult(Result):
+    """A result that was fetched whole from a server. `analysis` is the record at `path`."""
+
+    client: Client
     path: str
-    analysis: Record = dataclasses.field(repr=False)
+    analysis: Record
+    report: bytes
 
-    @property
-    def summary(self) -> Record:
-        """As in `summary.json`. Its `errors` name any image or model that was at fault."""
-        summary: Record = self.analysis["result"]["summary"]
-        return summary
+    @classmethod
+    def fetch(cls, client: Client, path: str) -> Self:
+        """Wait for the analysis at this path, and download everything that it made."""
+        analysis = client.wait(path)
+        found, summary = analysis["result"], analysis["result"]["summary"]
+        files = {
+            name: client.request("GET", f"{path}/files/{quote(name, safe='')}").content
+            for name in found["files"]
+            if name != "summary.json"
+        }
+        tables = {
+            one["name"]: Table(
+                title=one["title"],
+                caption=one["caption"],
+                item_columns=tuple(one["item_columns"]),
+                frame=client.frame(f"{path}/tables/{quote(one['name'], safe='')}/download"),
+            )
+            for one in found["tables"]
+        }
+        figures = {
+            one["name"]: _ServersPlot(
+                title=one["title"],
+                caption=one["caption"],
+                draw=_drawn_elsewhere,
+                files=(files.pop(f"{one['name']}.svg"), files.pop(f"{one['name']}.pdf")),
+            )
+            for one in found["figures"]
+        }
+        return cls(
+            title=found["title"],
+            summary=summary,
+            headlines=tuple(Headline(**line) for line in found["headlines"]),
+            tables=tables,
+            figures=figures,
+            warnings=tuple(summary["warnings"]),
+            errors=tuple(summary["errors"]),
+            provenance=summary["provenance"],
+            simulated=summary["simulated"],
+            report=files.pop("report.html"),
+            files=files,
+            client=client,
+            path=path,
+            analysis=analysis,
+        )
 
-    def table(self, name: str) -> pd.DataFrame:
-        return self.client.frame(f"{self.path}/tables/{quote(name, safe='')}/download")
-
-    def save(self, folder: str | Path) -> Path:
-        """Write what `popout analyze --out` would, and return the report's path."""
-        result = self.analysis["result"]
-        routes = {name: f"files/{name}" for name in result["files"]}
-        routes |= {f"{t['name']}.csv": f"tables/{t['name']}/download" for t in result["tables"]}
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, route in routes.items():
-            content = self.client.request("GET", f"{self.path}/{route}").content
-            Path(folder, Path(name).name).write_bytes(content)
-        return Path(folder, "report.html")
+    def _report(self, files: Mapping[str, bytes]) -> bytes:
+        return self.report  # which has the thumbnails
 
 
 @contextmanager
@@ -202,7 +276,7 @@ def _uploads(**fields: Paths | pd.DataFrame) -> Iterator[list[tuple[str, Any]]]:
             if isinstance(given, pd.DataFrame):
                 files.append((field, ("trials.parquet", given.to_parquet())))
                 continue
-            for path in map(Path, [given] if isinstance(given, str | Path) else given):
+            for path in _paths(given):
                 if not path.is_dir():
                     files.append((field, (path.name, stack.enter_context(path.open("rb")))))
                     continue
@@ -212,3 +286,10 @@ def _uploads(**fields: Paths | pd.DataFrame) -> Iterator[list[tuple[str, Any]]]:
                         archive.write(inner, inner.relative_to(path))
                 files.append((field, ("folder.zip", packed)))
         yield files
+
+
+def _paths(given: Any) -> list[Path]:
+    paths = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for path in paths:
+        check_type("An upload", path, str | os.PathLike, "a file, a folder or a list of them")
+    return list(map(Path, paths))

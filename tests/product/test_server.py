@@ -15,6 +15,7 @@ from popout.client import ServerError
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
 from tests.backend.fixtures import on_postgres, on_sqlite
 from tests.backend.processes import Running
+from tests.product.examples import run_example
 
 
 @pytest.fixture
@@ -78,6 +79,26 @@ def test_the_manuals_python_and_curl_examples_run(server, token, tmp_path, monke
         subprocess.run([*program, "-c", example], cwd=tmp_path, check=True, timeout=120)
     for written in ["results/pairs.csv", "pairs.csv"]:
         assert pd.read_csv(tmp_path / written)["dissimilarity"].tolist() == [0.5, 0.5, 0.5]
+
+    monkeypatch.chdir(tmp_path)
+    remote = run_example("Client", popout.Client, url=server)["result"]  # whose client is closed
+    check_alike(remote, popout.analyze.search("trials.csv"))
+
+
+def check_alike(remote, local):
+    assert isinstance(remote, popout.Result)
+    assert remote.headlines == local.headlines
+    assert remote.summary["errors"] == []
+    assert remote.document() == remote.summary
+    assert list(remote.tables) == list(local.tables)
+    for name in local.tables:
+        pd.testing.assert_frame_equal(remote.table(name), local.table(name), check_dtype=False)
+    assert list(remote.figures) == list(local.figures)
+    assert "dissimilarity (1/s)" in remote.figures["matrix"]._repr_svg_()
+    with pytest.raises(popout.PopoutError, match="The server drew this figure"):
+        remote.figures["matrix"].figure()
+    saved = {file.name for file in remote.save("remote").parent.iterdir()}
+    assert saved == {*local.document()["files"], "summary.json", "report.html"}
 
 
 def test_the_server_listens_on_loopback_and_prints_a_set_up_link(tmp_path):

@@ -27,7 +27,17 @@ _MAX_FILE_BYTES = 16_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class Predictor:
-    """`r` and `rmse` are from images that were held out, or None if there were too few."""
+    """Predicts the dissimilarities of new images. The analysis `predictor` fits one to a study.
+
+    Attributes:
+        r: The correlation with people on images that were held out, or None if there were too few.
+        rmse: The root mean squared error on those images.
+
+    Example:
+        >>> report = popout.analyze.predictor("trials.csv", images="images").save("fitted")
+        >>> len(popout.Predictor.load("fitted").predict("images"))
+        66
+    """
 
     regression: Regression
     networks: Mapping[str, str]  # the digest of each one's weights

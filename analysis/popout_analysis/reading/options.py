@@ -10,7 +10,16 @@ from popout_stimuli.tables import column_key
 
 
 class ReadOptions(Options):
-    """How to read a file of trials. A file with Popout's own columns needs none of these."""
+    """How to read a file of trials. A file with Popout's own columns needs none of these.
+
+    `popout.analyze` takes the same fields directly, and `help(popout.analyze.search)` describes
+    each: `columns`, `keep`, `rt_unit` and the rest.
+
+    Example:
+        >>> options = popout.ReadOptions(keep=["participant!=sim001"])
+        >>> popout.read_trials("trials.csv", "search", options).frame["participant"].nunique()
+        5
+    """
 
     columns: tuple[str, ...] = option(
         (),

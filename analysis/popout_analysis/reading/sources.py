@@ -1,13 +1,16 @@
 """From files, folders and DataFrames to one table of trials."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from popout_analysis import matrices
+from popout_analysis.arguments import check_type
 from popout_analysis.reading import spellings
 from popout_analysis.reading.facts import facts_of
 from popout_analysis.reading.files import SUFFIXES, read_table
@@ -21,7 +24,7 @@ from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import is_hidden
 from popout_stimuli.tables.sources import NamedBytes, NotATableError, Source, check_shape, load
 
-Sources = pd.DataFrame | Source | Sequence[Source]
+Sources = pd.DataFrame | Source | Sequence[Source] | matrices.NamedArray | matrices.RDMs
 
 MAX_FILES = 20_000
 # What lies beside trials in exports: files that are never trials, and ones that seldom are.
@@ -45,6 +48,7 @@ def read_trials(
     `as_folder` treats the sources themselves so, as for the files of an upload. The names of the
     `images`, where they are known, keep apart items that are spelled nearly alike.
     """
+    check_type("options", options, ReadOptions | None, "a ReadOptions")
     options = options or ReadOptions()
     if unknown := [name for name in options.mapping() if name not in trial_format.aliases]:
         raise InputError(
@@ -53,9 +57,11 @@ def read_trials(
             "the = sign."
         )
     reader = _Reader(trial_format, options)
+    if squares := matrices.squares(sources):
+        sources = matrices.stacked(squares)
     if isinstance(sources, pd.DataFrame):
         parts = [reader.frame(sources)]
-    elif not (named := [sources] if isinstance(sources, Source) else sources):
+    elif not (named := _files(sources)):
         raise InputError("No file of trials was given.")
     elif as_folder:
         parts = reader.folder("The upload", named)
@@ -69,6 +75,15 @@ def read_trials(
     return table.warned(*spellings.near_names(table.frame, trial_format.person))
 
 
+def _files(sources: Any) -> list[Source]:
+    several = isinstance(sources, Iterable) and not isinstance(sources, Source | Mapping | bytes)
+    files = list(sources) if several else [sources]
+    wanted = "a file or folder, a list of them, one DataFrame, (array, names) or RDMs"
+    for file in files:
+        check_type("trials", file, Source, wanted)
+    return files
+
+
 @dataclass(frozen=True)
 class _Reader:
     """Reads each kind of source as one paradigm's trials."""
@@ -78,7 +93,7 @@ class _Reader:
 
     def frame(self, frame: pd.DataFrame) -> TrialTable:
         indexed = any(frame.index.names) and not set(frame.index.names) & set(frame.columns)
-        is_matrix = len(frame) > 0 and frame.index.equals(frame.columns)
+        is_matrix = len(frame) > 0 and set(frame.index) == set(frame.columns)
         table = (frame.reset_index() if indexed or is_matrix else frame).rename(columns=str)
         if table.columns.has_duplicates:
             twice = table.columns[table.columns.duplicated()][0]

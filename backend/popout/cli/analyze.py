@@ -73,6 +73,7 @@ def add_command(group: typer.Typer, name: str, analysis: Analysis[Any]) -> None:
                 items=items,
                 background=background,
                 reading=reading,
+                options=options,
             )
             out.mkdir(parents=True, exist_ok=True)  # fail now, not after an hour of work
             result = running.run(analysis, dataset, options, ShownSteps(report))
