@@ -7,7 +7,15 @@ from typing import Any
 
 
 class PopoutError(Exception):
-    """The root of every error whose message is written for the user."""
+    """The root of every error whose message is written for the user.
+
+    Example:
+        >>> try:
+        ...     popout.analyze.search("trials.csv", splits=0)
+        ... except popout.PopoutError as error:
+        ...     print(error)
+        splits: This should be at least 1, not 0
+    """
 
 
 class InputError(PopoutError, ValueError):

@@ -62,6 +62,12 @@ class StimulusSet:
     """Images by item name. Nothing is decoded until it is asked for, and no picture is kept.
 
     `items` is None, or a table of text with `item` first and one row for each name, in order.
+    Make one with `from_folder`, or with `from_files` from each name's path or bytes.
+
+    Example:
+        >>> stimuli = popout.StimulusSet.from_folder("images")
+        >>> len(stimuli), stimuli.picture(stimuli.names[0]).size
+        (12, (80, 80))
     """
 
     def __init__(
@@ -99,9 +105,14 @@ class StimulusSet:
 
     @classmethod
     def from_folder(
-        cls, folder: Path, *, items: pd.DataFrame | None = None, background: Colour | None = None
+        cls,
+        folder: str | Path,
+        *,
+        items: pd.DataFrame | None = None,
+        background: Colour | None = None,
     ) -> "StimulusSet":
         """The images under a folder or, if it has an `items.csv`, those that the table lists."""
+        folder = Path(folder)
         files = find_images(folder)
         if items is None and (folder / ITEM_TABLE).is_file():
             from popout_stimuli.tables import read_csv  # images alone need no file parsers
