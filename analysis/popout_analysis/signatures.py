@@ -35,7 +35,7 @@ _EXAMPLES = {
         "list(result.files)",
         "['predictor.safetensors']",
     ),
-    "recognition": ('"answers.csv"', 'len(result.table("accuracy")) > 0', "True"),
+    "recognition": ('"answers.csv"', 'len(result.table("observers"))', "3"),
 }
 
 
