@@ -26,7 +26,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
     count = parser.parse_args().studies
-    for statistics in (simulated.unfitted, simulated.residual, simulated.fitted):
+    for statistics in (
+        simulated.unfitted,
+        simulated.partialled,
+        simulated.residual,
+        simulated.fitted,
+    ):
         found = {name: simulated.coverage(statistics, one, count) for name, one in LAYOUTS.items()}
         print((100 * pd.DataFrame(found)).round(1).to_string(), flush=True)
 

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import pandas as pd
 
+from popout_analysis.models.tables import TableModel
 from popout_analysis.result import Result
 from popout_analysis.steps import Steps
 from popout_stimuli.options import Options
@@ -23,12 +24,13 @@ class Dataset:
     `stimuli` holds exactly the items of `trials`, as they are spelled there, and every image in it
     is sound. It is None when no images were given, or when one was at fault, which `errors` then
     says. `items` has one row of text for each item. `left_out` counts, by reason, the trials that
-    were dropped before the analysis saw them.
+    were dropped before the analysis saw them. `tables` are the user's own models, by name.
     """
 
     trials: pd.DataFrame
     stimuli: StimulusSet | None = None
     items: pd.DataFrame | None = None
+    tables: Mapping[str, TableModel] = field(default_factory=dict)
     left_out: Mapping[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()

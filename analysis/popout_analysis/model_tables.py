@@ -1,21 +1,18 @@
 """Reading the tables that stand as models: `distances:FILE`, `features:FILE` and `column:NAME`."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis.models.interface import ModelError
-from popout_analysis.models.lookup import GROUPS
 from popout_analysis.models.remote_names import check_name_if_serving
 from popout_analysis.models.tables import (
     COLUMN,
     DISTANCES,
-    FEATURES,
     DistanceTable,
     FeatureTable,
     ItemColumn,
@@ -23,7 +20,7 @@ from popout_analysis.models.tables import (
     Values,
     table_kind,
 )
-from popout_analysis.reading import arrays, read_table, read_trials
+from popout_analysis.reading import read_table, read_trials
 from popout_analysis.search.format import FORMAT
 from popout_analysis.stats.arrays import Floats
 from popout_stimuli.errors import InputError
@@ -35,7 +32,6 @@ from popout_stimuli.tables.numbers import CellError, parse_numbers
 
 # How pandas, R and Parquet head a column of row names or row numbers.
 _ROW_NAMES = re.compile(r"column_1|unnamed_0|index|index_level_0|row_?names?|")
-_RESERVED = ("ensemble", "comb1", "comb2", "people")
 _MOSTLY = 0.75  # A column with more numbers than this among its values is one of numbers.
 
 
@@ -53,50 +49,6 @@ def named_tables(
     return found
 
 
-def from_python(models: object) -> tuple[tuple[str, ...], dict[str, TableModel]]:
-    """The names of what a notebook gave as models, and the tables among them.
-
-    A model is a name, a DataFrame, `(array, names)` or `RDMs`. Several come in a list, or in a
-    dict that names them. A name that begins `features:` or `distances:` settles the kind.
-    """
-    names: list[str] = []
-    tables: dict[str, TableModel] = {}
-    for name, one in _each(models, ""):
-        if isinstance(one, str):
-            names.append(one)
-            continue
-        kind = table_kind(name) or kind_of(one)
-        name = name or (f"{kind} {len(tables) + 1}" if kind in tables else kind)
-        if name in (*tables, *GROUPS, *_RESERVED) or kind == COLUMN:
-            raise InputError(f'A table cannot be called "{name}": that name is taken.')
-        names.append(name)
-        tables[name] = table_model(name, kind, one.copy)
-    return tuple(names), tables
-
-
-def _each(models: Any, name: str) -> Iterator[tuple[str, str | pd.DataFrame]]:
-    if isinstance(models, pd.DataFrame) or (isinstance(models, str) and name in ("", models)):
-        yield name, models
-    elif arrays.is_named_array(models):
-        yield name, arrays.array_frame(*models)
-    elif arrays.is_rdms(models):
-        frames = arrays.rdm_frames(models)
-        for own, frame in frames.items():
-            label = f"{name or 'RDM'} {own}" if name or own.isdecimal() else own
-            yield name if name and len(frames) == 1 else label, frame
-    elif isinstance(models, Mapping) and not name:
-        for key, one in models.items():
-            yield from _each(one, str(key))
-    elif isinstance(models, list | tuple | set) and not name:
-        for one in models:
-            yield from _each(one, "")
-    else:
-        raise InputError(
-            f"A {type(models).__name__} is no {f'table for {name}' if name else 'model'}. Give "
-            'a DataFrame, (array, names) or RDMs, or a name, as in ["vgg16", {"IT": table}].'
-        )
-
-
 def table_model(name: str, kind: str, source: Callable[[], Source | pd.DataFrame]) -> TableModel:
     """Distances or features, from a source that is fetched and read on first use."""
 
@@ -109,16 +61,6 @@ def table_model(name: str, kind: str, source: Callable[[], Source | pd.DataFrame
             raise ModelError(f'The model "{name}" cannot be read. {cause}') from error
 
     return (DistanceTable if kind == DISTANCES else FeatureTable)(name, read)
-
-
-def kind_of(table: pd.DataFrame) -> str:
-    """Whether a DataFrame holds distances, as a matrix or a list of pairs, or else features."""
-    keys = {column_key(str(label)) for label in [*table.columns, *table.index.names]}
-    listed = all(keys & {one, *FORMAT.aliases[one]} for one in FORMAT.items)
-    if any(column_key(str(label)) in ITEM_COLUMNS for label in table.columns[:1]):
-        table = table.set_index(table.columns[0])
-    matrix = set(map(str, table.index)) == set(map(str, table.columns))
-    return DISTANCES if listed or matrix else FEATURES
 
 
 def _file(name: str) -> Path:

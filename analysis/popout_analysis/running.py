@@ -9,6 +9,8 @@ import pandas as pd
 from popout_analysis import datasets, registry
 from popout_analysis.analysis import Analysis, Dataset, OptionsT, Steps
 from popout_analysis.arguments import check_type
+from popout_analysis.model_objects import with_names
+from popout_analysis.model_tables import named_tables
 from popout_analysis.option_tables import with_rows
 from popout_analysis.provenance import input_provenance, stamped
 from popout_analysis.reading import ReadOptions, Sources, TrialTable
@@ -66,6 +68,7 @@ def analyze(
     for_reader = {key: one for key, one in options.items() if key not in own}
     reading = ReadOptions(**(dict(reading or ()) | for_reader))
     given = {key: one for key, one in options.items() if key in own}
+    given, tables = with_names(analysis.options, given)
     chosen = analysis.options(**with_rows(analysis.options, given, reading.encoding))
     dataset = datasets.load(
         trials,
@@ -76,7 +79,7 @@ def analyze(
         reading=reading,
         options=chosen,
     )
-    return run(analysis, dataset, chosen, Steps())
+    return run(analysis, dataclasses.replace(dataset, tables=tables), chosen, Steps())
 
 
 def run(analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps: Steps) -> Result:
@@ -85,7 +88,9 @@ def run(analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps
     table = TrialTable(frame=dataset.trials)
     if not getattr(options, "same_participants", False):
         table = people_apart(dataset.trials, trial_format)
-    result = analysis.run(dataclasses.replace(dataset, trials=table.frame), options, steps)
+    tables = named_tables(options, dataset.items, dataset.tables)
+    ready = dataclasses.replace(dataset, trials=table.frame, tables=tables)
+    result = analysis.run(ready, options, steps)
     pooled = dividing(table.frame, trial_format, result.summary)
     warnings = (*dataset.warnings, *table.warnings, *pooled)
     return dataclasses.replace(

@@ -66,10 +66,13 @@ def populate(client, storage, account_id):
     execute(storage, analysis["id"])
 
     post("/invitations", json={"email": "invited@example.org"})
+    table = {"name": MARKUP, "kind": "features"}
+    features = (f"{MARKUP[:8]}.csv", "item,size\n000,1\n001,2")
     parameters = {
         "study_id": study["id"],
         "stimulus_set_id": study["stimulus_set_id"],
         "item_id": client.get(f"/api/v1{stimuli}/items").json()["items"][0]["id"],
+        "table_id": post(f"{stimuli}/tables", data=table, files={"file": features})["id"],
         "session_id": session["id"],
         "import_id": batch["id"],
         "analysis_id": analysis["id"],

@@ -79,7 +79,7 @@ class TableModel(ABC):
         if (lost := [item for item in items if item not in found]) and (numbered or not found):
             raise ModelError(
                 f'{self.name} has no item "{lost[0]}": its own are named like "{own[0]}". '
-                "Name the items there as the trials do."
+                "Name them as the trials or the images do."
             )
         return np.asarray(pd.Index(own).get_indexer(pd.Index([found.get(one) for one in items])))
 

@@ -2,20 +2,26 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
+from popout_analysis.models.lookup import GROUPS
 from popout_analysis.parts import Headline, Part, Plot, Table
 from popout_analysis.result import Result, joined
 from popout_analysis.search import asymmetry, figures, model_figures
 from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
+from popout_analysis.search.matrix_figure import beside_people
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import PAIR_COLUMNS, model_headlines, overview
+from popout_analysis.search.partition import beyond_others
 from popout_analysis.search.predictions import DIRECT, ModelRuns, metric_text, run_models
 from popout_analysis.search.reliability import odd_even_r
-from popout_analysis.stats.arrays import known_mean, number
+from popout_analysis.stats.arrays import Floats, known_mean, number
+from popout_analysis.stats.correlation import pearson
 from popout_analysis.stats.inference import ALPHA
+from popout_stimuli.errors import FieldError
 from popout_stimuli.options import option
 from popout_stimuli.sets import StimulusSet
 
@@ -26,6 +32,31 @@ class SearchOptions(ModelOptions):
     """Options of the search analysis."""
 
     spearman: bool = option(False, "Also give each layer's rank correlation, with an interval.")
+    given: tuple[str, ...] = option(
+        (),
+        "A model to take out of people and of every other model, for their partial correlations.",
+        names_model=True,
+        max_length=6,
+    )
+    partition: tuple[str, ...] = option(
+        (),
+        "One of two to four models among which to divide the explained variance.",
+        names_model=True,
+        max_length=4,
+    )
+    order_by: str | None = option(
+        None,
+        "The column of the item table by which models' and people's matrices are ordered. By "
+        "default, category.",
+        max_length=200,
+    )
+
+    def model_post_init(self, _: object) -> None:
+        if len(set(self.partition)) == 1:
+            raise FieldError({"partition": "Name two, three or four different models."})
+        for field in ("given", "partition"):
+            if groups := GROUPS.keys() & set(getattr(self, field)):
+                raise FieldError({field: f'"{min(groups)}" is a group. Name single models.'})
 
 
 def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
@@ -43,6 +74,13 @@ def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
         _TITLE if measured.trials.timed else _JUDGED_TITLE,
         *people,
         _models(measured, runs, options),
+        beyond_others(
+            measured,
+            runs.distances,
+            [*dict.fromkeys(options.given)],
+            [*dict.fromkeys(options.partition)],
+        ),
+        beside_people(measured, _best_first(measured, runs), dataset.items, options.order_by),
         runs.notes(),
         _counts(people[0], measured),
     )
@@ -179,6 +217,12 @@ def _models(measured: Measurement, runs: ModelRuns, options: SearchOptions) -> P
     )
 
 
+def _best_first(measured: Measurement, runs: ModelRuns) -> dict[str, Floats]:
+    r = {name: pearson(measured.dissimilarity, values) for name, values in runs.distances.items()}
+    ranked = sorted((name for name in r if np.isfinite(r[name])), key=lambda name: -float(r[name]))
+    return {name: runs.distances[name] for name in ranked}
+
+
 def _counts(counted: Part, measured: Measurement) -> Part:
     left_out = pd.DataFrame(counted.summary["left_out"].items(), columns=["reason", "trials"])
     tables = {
@@ -200,4 +244,5 @@ ANALYSIS = Analysis(
     paradigm="search",
     options=SearchOptions,
     run=run,
+    uses_models=lambda options: bool(options.model_names()),
 )

@@ -9,9 +9,10 @@ import pandas as pd
 
 from popout_analysis.models.metrics import METRICS
 from popout_analysis.parts import Plot
-from popout_analysis.plotting import BLUE, GREY, PALETTE, RED
+from popout_analysis.plotting import BLUE, GREY, PALETTE, RED, shortened
 from popout_analysis.search.predictions import DIRECT, metric_text
 from popout_analysis.search.reliability import Reliability
+from popout_analysis.stats.partial import subsets
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,6 +48,28 @@ def layer_curves(table: pd.DataFrame, reliability: Reliability) -> dict[str, Plo
     return {"layers": plot}
 
 
+def partition(table: pd.DataFrame, figure: "Figure") -> None:
+    """A bar for each part of the variance, beside dots for the models that share it."""
+    members, bars = figure.subplots(1, 2, sharey=True, width_ratios=(1, 4))
+    names = table["models"][table["part"] == "alone"].tolist()
+    sharing = [*subsets(range(len(names))), tuple(range(len(names)))]
+    y = np.arange(len(table))
+    for line, own in enumerate(sharing):
+        members.plot(range(len(names)), [line] * len(names), "o", color="#e0e0e0")
+        members.plot(own, [line] * len(own), "o-", color="black", linewidth=1)
+    labels = [shortened(name, 28) for name in names]
+    members.set_xticks(range(len(names)), labels, rotation=30, ha="right", rotation_mode="anchor")
+    members.set_yticks(y, table["part"])
+    members.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(table) - 0.5, -0.5))
+    members.spines[:].set_visible(False)
+    colours = table["part"].map({"alone": BLUE, "shared": PALETTE[1], "total": GREY})
+    bars.barh(y, 100 * table["variance"], 0.65, color=colours.tolist())
+    bars.hlines(y, 100 * table["low"], 100 * table["high"], "black", linewidth=0.8)
+    bars.set_xlabel("variance of people's dissimilarities (%)")
+    for axes in (members, bars):
+        axes.tick_params(left=False)
+
+
 def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure") -> None:
     axes, models = figure.add_subplot(), rows.groupby("model")
     order = models["r"].max().sort_values().index
@@ -61,7 +84,7 @@ def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure")
         if (other := rows[f"r_{metric}"].where(rows["metric"] != metric)).notna().any():
             axes.plot(other, y + 0.22, marker, ms=5, color="black", mew=0.8, label=f"by {metric}")
     _ceiling(axes, rows["ceiling"].iloc[0], reliability, vertical=True)
-    axes.set_yticks(range(len(order)), order)
+    axes.set_yticks(range(len(order)), map(shortened, order))
     axes.set(xlabel=_axis_label(rows), ylim=(-0.7, len(order) - 0.3))
     axes.set_xlim(min(0, axes.get_xlim()[0]), 1)
     axes.grid(axis="x", color="#e8e8e8")

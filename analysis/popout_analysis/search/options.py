@@ -36,8 +36,8 @@ class DistanceOptions(MeasureOptions):
 
     models: tuple[str, ...] = option(
         (),
-        "A model to compare with people: a timm name, vgg16, resnet50, a classical model, "
-        "the group classical, or ensemble.",
+        "A model to compare with people: a timm name, vgg16, resnet50, clip, a classical model, "
+        "the group classical, ensemble, or your own distances:FILE, features:FILE or column:NAME.",
         flag="--model",
         names_model=True,
         max_length=100,

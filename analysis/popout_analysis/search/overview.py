@@ -11,7 +11,7 @@ from popout_analysis.analysis import Dataset
 from popout_analysis.models.metrics import METRICS
 from popout_analysis.parts import Headline, Part, details, evidence, merged
 from popout_analysis.search.measurement import Measurement
-from popout_analysis.search.predictions import ALL_PAIRS, DIRECT, metric_text
+from popout_analysis.search.predictions import ALL_PAIRS, DIRECT, MEANINGS, metric_text
 
 PAIR_COLUMNS = ("item_a", "item_b")
 
@@ -68,7 +68,7 @@ def model_headlines(rows: pd.DataFrame) -> tuple[Headline, ...]:
 
 
 def _model_headline(row: Mapping[Any, Any]) -> Headline:
-    how = []
+    how = [MEANINGS[row["model"]]] if row["model"] in MEANINGS else []
     if row["fit"] != row["model"]:
         how.append(row["layer"] if row["fit"] == DIRECT else row["fit"])
     if row["metric"]:

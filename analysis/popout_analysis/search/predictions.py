@@ -2,27 +2,36 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from popout_analysis.analysis import Dataset
 from popout_analysis.models import runs as model_runs
+from popout_analysis.models.interface import Distances, Features, Metric, Model, Pairs
 from popout_analysis.models.lookup import expand_groups, load_model, networks_among
 from popout_analysis.models.metrics import every_metric
+from popout_analysis.models.tables import TableModel
 from popout_analysis.parts import Part
 from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import cross_validate
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.options import DistanceOptions
 from popout_analysis.stats.arrays import Floats, Ints
-from popout_analysis.stats.splits import HeldOut, Split, by_image
+from popout_analysis.stats.splits import HeldOut, Split, by_image, image_identities
 from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.sets import StimulusSet
 
 ENSEMBLE = "ensemble"
 DIRECT, ALL_PAIRS = "direct", "none"
 OWN_METRIC = "own"
+COMB1, COMB2 = "comb1", "comb2"
+MEANINGS = {
+    COMB1: "all the models' features together, reweighted",
+    COMB2: "a weighted sum of all the models' distances",
+}
+COMBINED = " ".join(f"{name} is {meaning}." for name, meaning in MEANINGS.items())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,14 +74,59 @@ class Prediction:
 
 @dataclass(kw_only=True)
 class ModelRuns:
-    """What the models gave, and what went wrong. `stimuli` is in the order of the study's items."""
+    """What the models gave, and what went wrong. `stimuli` is in the order of `items`."""
 
+    items: Sequence[str]
     stimuli: StimulusSet | None
+    tables: Mapping[str, TableModel] = field(default_factory=dict)
     steps: Steps
     predictions: list[Prediction] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, dataset: Dataset, items: Sequence[str], steps: Steps) -> "ModelRuns":
+        stimuli = dataset.stimuli.select(items) if dataset.stimuli else None
+        return cls(items=items, stimuli=stimuli, tables=dataset.tables, steps=steps)
+
+    def runnable(self, names: Sequence[str]) -> list[str]:
+        """Those of the models that have what they need. Any other is an error."""
+        blind = [name for name in names if self.stimuli is None and name not in self.tables]
+        self.errors += [
+            f'The model "{name}" needs images, and there are none.' for name in blind[:1]
+        ]
+        return [name for name in names if name not in blind]
+
+    def model(self, name: str, *, all_layers: bool = True) -> Model | TableModel:
+        return self.tables.get(name) or load_model(name, all_layers=all_layers)
+
+    def distances_of(
+        self, model: Model | TableModel, pairs: Pairs, metric: Metric
+    ) -> tuple[Distances, list[str]]:
+        """A model's distances, and any warnings about them."""
+        if isinstance(model, TableModel):
+            found, warnings = model.distances(self.items, pairs, metric), [*model.values.warnings]
+        else:
+            assert self.stimuli is not None
+            found, warnings = model.distances(self.stimuli, pairs, metric), []
+        if lost := int(np.isnan(found.layers[found.headline]).sum()):
+            cause = "".join(f' "{item}": {why}' for item, why in list(found.missing.items())[:1])
+            warnings.append(
+                f"{model.name} has no distance for {lost:,} of the {len(pairs):,} pairs, and is "
+                f"scored on the rest.{cause}"
+            )
+        return found, warnings
+
+    def features_of(self, model: Model | TableModel) -> Features | None:
+        if isinstance(model, TableModel):
+            return model.features(self.items)
+        assert self.stimuli is not None
+        return model.features(self.stimuli)
+
+    def identities(self) -> Ints:
+        """A number for each item, which identical images share."""
+        return image_identities(self.stimuli) if self.stimuli else np.arange(len(self.items))
 
     @property
     def distances(self) -> Mapping[str, Floats]:
@@ -113,21 +167,20 @@ def run_models(
 
     `until` is the analysis's progress when they are done.
     """
-    stimuli = dataset.stimuli.select(measured.items) if dataset.stimuli else None
-    runs, names = ModelRuns(stimuli=stimuli, steps=steps), expand_groups(options.models)
-    if stimuli is None:
-        if names and not dataset.errors:
-            runs.errors.append(f'The model "{names[0]}" needs images. Give them with --images.')
-        return runs
+    runs = ModelRuns.of(dataset, measured.items, steps)
+    names = runs.runnable(expand_groups(chain(*options.model_names().values())))
+    if dataset.errors:  # which say why there are no images
+        runs.errors.clear()
     names = names if len(measured.pairs) else []
 
     def compute(name: str) -> StepValue:
-        if name == ENSEMBLE:
-            return _ensemble(stimuli, measured, options)
-        return _distances(name, stimuli, measured, options)
+        if name == ENSEMBLE and runs.stimuli:
+            return _ensemble(runs.stimuli, measured, options)
+        return _distances(name, runs, measured, options)
 
     # A sweep of every layer takes too much memory to share the machine with another.
-    overlapping = networks_among(n for n in names if n != ENSEMBLE and options.layers != "all")
+    others = (ENSEMBLE, *runs.tables)
+    overlapping = networks_among(n for n in names if n not in others and options.layers != "all")
     for name, outcome in model_runs.run_each(names, compute, steps, (0.1, until), overlapping):
         if value := runs.unless_failed(outcome):
             runs.provenance[name] = value["provenance"]
@@ -148,19 +201,12 @@ def pieces(values: Any, sizes: Iterable[int]) -> list[Any]:
 
 
 def _distances(
-    name: str, stimuli: StimulusSet, measured: Measurement, options: DistanceOptions
+    name: str, runs: ModelRuns, measured: Measurement, options: DistanceOptions
 ) -> StepValue:
-    model = load_model(name, all_layers=options.layers == "all")
-    found = model.distances(stimuli, measured.pairs, options.metric)
-    warnings = []
-    if lost := int(np.isnan(found.layers[found.headline]).sum()):
-        cause = "".join(f' "{item}": {why}' for item, why in list(found.missing.items())[:1])
-        warnings.append(
-            f"{name} has no distance for {lost:,} of the {len(measured.pairs):,} pairs, and is "
-            f"scored on the rest.{cause}"
-        )
+    model = runs.model(name, all_layers=options.layers == "all")
+    found, warnings = runs.distances_of(model, measured.pairs, options.metric)
     by_metric = found.by_metric
-    if not (by_metric or found.own_metric) and (features := model.features(stimuli)) is not None:
+    if not (by_metric or found.own_metric) and (features := runs.features_of(model)) is not None:
         by_metric = every_metric(features, measured.pairs)
     by_metric = {**by_metric, options.metric: found.layers[found.headline]}
     return {

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from popout_analysis.model_tables import named_tables
 from popout_analysis.provenance import image_hashes, stamped
 from popout_analysis.result import Result, joined
 from popout_analysis.search.predictions import ModelRuns
@@ -61,7 +62,8 @@ def model_advantage(
     if not options.models:
         raise InputError("There is nothing to compare. Give trials, or name a model with --model.")
     shown = Objects.of(objects, options)
-    runs = ModelRuns(stimuli=shown.stimuli, steps=steps or Steps())
+    stimuli, tables = shown.stimuli, named_tables(options, shown.stimuli.items, {})
+    runs = ModelRuns(items=stimuli.names, stimuli=stimuli, tables=tables, steps=steps or Steps())
     sources = model_sources(runs, shown.pairs, options)
     found = Comparison.of(shown.design, shown.pairs, sources, options)
     result = replace(

@@ -19,11 +19,11 @@ TITLE = "The symmetry advantage"
 def run(dataset: Dataset, options: AdvantageOptions, steps: Steps) -> Result:
     steps.progress(0, "Measuring dissimilarities")
     measured = measure(dataset.trials, options)
-    stimuli = dataset.stimuli.select(measured.items) if dataset.stimuli else None
+    runs = ModelRuns.of(dataset, measured.items, steps)
+    stimuli = runs.stimuli
     items = pd.DataFrame({"item": measured.items}, dtype=str)
     items = items if dataset.items is None else match_items(dataset.items, measured.items)
     design = find_design(items, measured.pairs, stimuli, options.threshold, options.axis)
-    runs = ModelRuns(stimuli=stimuli, steps=steps)
     sources = [Source(name=PEOPLE, distances=measured.dissimilarity)]
     if design.contrasts:
         sources += model_sources(runs, measured.pairs, options)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from popout_analysis.models.lookup import expand_groups, load_model
+from popout_analysis.models.lookup import expand_groups
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
 from popout_analysis.models.pictures import pictures
@@ -15,7 +15,6 @@ from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.steps import StepValue
 from popout_analysis.symmetry.options import AdvantageOptions
 from popout_analysis.symmetry.units import responses
-from popout_stimuli.sets import StimulusSet
 
 PEOPLE = "people"
 
@@ -38,13 +37,12 @@ class Source:
 def model_sources(runs: ModelRuns, pairs: Ints, options: AdvantageOptions) -> list[Source]:
     """The layers of each model that the options name. A model's fault goes to `runs.errors`."""
     names, sources = expand_groups(options.models), []
-    if runs.stimuli is None:
-        runs.errors += [f'The model "{name}" needs the images.' for name in names[:1]]
-        return []
-    compute = partial(_layers, stimuli=runs.stimuli, pairs=pairs, options=options)
+    names = runs.runnable(names)
+    compute = partial(_layers, runs=runs, pairs=pairs, options=options)
     for name, outcome in run_each(names, compute, runs.steps, (0.1, 0.8)):
         if value := runs.unless_failed(outcome):
             runs.provenance[name] = value["provenance"]
+            runs.warnings += value["warnings"]
             sources += [
                 Source(
                     name=name,
@@ -58,11 +56,11 @@ def model_sources(runs: ModelRuns, pairs: Ints, options: AdvantageOptions) -> li
     return sources
 
 
-def _layers(name: str, stimuli: StimulusSet, pairs: Ints, options: AdvantageOptions) -> StepValue:
-    model = load_model(name, all_layers=options.layers == "all")
-    found = model.distances(stimuli, pairs, options.metric)
+def _layers(name: str, runs: ModelRuns, pairs: Ints, options: AdvantageOptions) -> StepValue:
+    model, stimuli = runs.model(name, all_layers=options.layers == "all"), runs.stimuli
+    found, warnings = runs.distances_of(model, pairs, options.metric)
     layers, headlines = dict(found.layers), [found.headline]
-    if isinstance(model, Network) and (units := sorted(set(options.units))):
+    if isinstance(model, Network) and stimuli and (units := sorted(set(options.units))):
         shown = (one.pixels for one in pictures(stimuli, stimuli.names, model.size_px))
         chosen = responses(model, shown, options.unit_layer, units)
         headlines.append(f"{len(units):,} of {options.unit_layer or found.headline}'s units")
@@ -73,4 +71,5 @@ def _layers(name: str, stimuli: StimulusSet, pairs: Ints, options: AdvantageOpti
         "own_metric": found.own_metric,
         "distances": np.array(list(layers.values())),
         "provenance": dict(model.provenance),
+        "warnings": warnings,
     }

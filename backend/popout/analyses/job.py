@@ -1,8 +1,9 @@
 """The worker's side of an analysis."""
 
 import json
+from dataclasses import replace
 
-from popout.analyses import frozen_trials, inputs, results, service, thumbnails
+from popout.analyses import frozen_trials, inputs, named_models, results, service, thumbnails
 from popout.analyses.steps import StoredSteps
 from popout.jobs import service as jobs
 from popout.jobs.attempts import Attempt
@@ -18,7 +19,10 @@ def run(attempt: Attempt) -> None:
     dataset = inputs.dataset(
         attempt.storage, study_ids, wanted.participants, trials.tables, same_items=wanted.same_items
     )
-    identity = [provenance.input_provenance(dataset), provenance.versions().get("popout")]
+    tables = named_models.Tables.of(attempt.storage, study_ids, wanted.options)
+    dataset = replace(dataset, tables=tables.models)
+    version = provenance.versions().get("popout")
+    identity = [provenance.input_provenance(dataset), tables.digests, version]
     steps = StoredSteps(attempt, json.dumps(identity))
     try:
         result = running.run(registry.lookup(wanted.name), dataset, wanted.options, steps)
@@ -31,6 +35,7 @@ def run(attempt: Attempt) -> None:
         with attempt.storage.session() as db:
             files |= thumbnails.stored_form(db, attempt.job, result.stimuli)
     outcome = described.model_dump(mode="json") | {"fingerprints": trials.fingerprints}
+    outcome["model_tables"] = tables.digests
     with attempt.storage.transaction() as db:
         job = attempt.finish(db, outcome)
         job.sources = trials.sources

@@ -85,7 +85,7 @@ class AnalysisOut(JobOut):
     other_study_ids: list[int]
     same_items: bool = False
     stale: bool
-    """Whether the trials that it would read have changed since it ran."""
+    """Whether the trials or the tables that it would read have changed since it ran."""
     result: ResultOut | None
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.accounts import audit
 from popout.accounts.roles import role_in
+from popout.analyses import named_models
 from popout.analyses.schemas import REQUESTS, AnalysisOut, AnalysisRequest
 from popout.errors import NotFoundError
 from popout.jobs import service as jobs
@@ -24,10 +26,8 @@ from popout.trials import query
 from popout.trials.participants import Participants
 from popout.web.schemas import validated
 from popout_analysis import registry
-from popout_analysis.models.interface import ModelError
-from popout_analysis.models.remote_names import check_remote_name
-from popout_stimuli.errors import FieldError, InputError
-from popout_stimuli.options import Options
+from popout_analysis.models.tables import table_kind
+from popout_stimuli.errors import InputError
 
 KIND = "analysis"
 _DOUBLE_CLICK = timedelta(seconds=10)
@@ -45,8 +45,12 @@ def request(db: Session, account: Account, study: Study, wanted: AnalysisRequest
                 f"{each.paradigm} study."
             )
         lock(db, each)  # so that a withdrawal under way sees this job
-    _check_model_names(wanted.options)
-    queue = Queue.MODELS if analysis.uses_models(wanted.options) else Queue.STATISTICS
+    named_models.check(db, studies, wanted.options)
+    # Tables are no work for a machine that runs networks, nor is a study with no images.
+    names = named_models.names_in(wanted.options)
+    has_images = all(each.stimulus_set_id for each in studies)
+    runnable = not all(map(table_kind, names)) if names else has_images
+    queue = Queue.MODELS if runnable and analysis.uses_models(wanted.options) else Queue.STATISTICS
     stored = wanted.model_dump(mode="json") | {"other_study_ids": other_ids}
     return jobs.enqueue(db, KIND, queue, stored, owner_id=account.id, study_id=study.id)
 
@@ -63,16 +67,6 @@ def request_once(db: Session, account: Account, study: Study, wanted: AnalysisRe
     if first is not job:
         db.delete(job)
     return first
-
-
-def _check_model_names(options: Options) -> None:
-    """On the command line a model may be a file. Over HTTP it may not."""
-    for field, names in options.model_names().items():
-        try:
-            for name in names:
-                check_remote_name(name)
-        except ModelError as error:
-            raise FieldError({f"options.{field}": str(error)}) from error
 
 
 def wanted_by(job: Job) -> AnalysisRequest:
@@ -118,10 +112,14 @@ def describer(db: Session, account: Account) -> Callable[[Job], AnalysisOut]:
     def fingerprint(study_id: int, participants: Participants) -> str:
         return query.fingerprint(db, study_id, participants)
 
-    def describe(job: Job) -> AnalysisOut:
-        current = (
-            fingerprint(study_id, job.request["participants"]) for study_id in study_ids(job)
+    def is_stale(job: Job, outcome: dict[str, Any]) -> bool:
+        ids, used = study_ids(job), outcome.get("model_tables", {})
+        current = [fingerprint(study_id, job.request["participants"]) for study_id in ids]
+        return bool(
+            outcome["fingerprints"] != current or used != named_models.digests(db, ids, used)
         )
+
+    def describe(job: Job) -> AnalysisOut:
         readable = may_read(db, account, job)
         outcome = job.outcome if readable else None
         # A failure's message can quote another study's name, items or participants.
@@ -130,7 +128,7 @@ def describer(db: Session, account: Account) -> Callable[[Job], AnalysisOut]:
             **dict(JobOut.model_validate(job)) | {"message": message},
             **job.request,
             study_id=job.study_id,
-            stale=outcome is not None and outcome["fingerprints"] != list(current),
+            stale=outcome is not None and is_stale(job, outcome),
             result=outcome,
         )
 

@@ -1,11 +1,19 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
 
 from popout.accounts.access import CurrentAccount
-from popout.stimulus_sets import service, store
+from popout.stimulus_sets import model_tables, service, store
 from popout.stimulus_sets.access import OwnedSet, ReadableSet, visible_sets
-from popout.stimulus_sets.schemas import ItemOut, SetName, StimulusSetOut, TwoPartIn, UploadOptions
+from popout.stimulus_sets.schemas import (
+    ItemOut,
+    ModelTableIn,
+    ModelTableOut,
+    SetName,
+    StimulusSetOut,
+    TwoPartIn,
+    UploadOptions,
+)
 from popout.storage.search import contains
 from popout.storage.tables.stimulus_sets import StoredSet
 from popout.web.dependencies import Database, Id
@@ -59,7 +67,7 @@ def get_stimulus_set(stored: ReadableSet) -> StimulusSetOut:
 
 @router.patch("/{stimulus_set_id}")
 def rename_stimulus_set(stored: OwnedSet, change: SetName) -> StimulusSetOut:
-    """Nothing else about a set can change."""
+    """Its images and its item table never change."""
     stored.name = change.name
     return StimulusSetOut.model_validate(stored)
 
@@ -93,6 +101,44 @@ def get_item_image(stored: ReadableSet, item_id: Id, db: Database) -> Response:
 def get_item_thumbnail(stored: ReadableSet, item_id: Id, db: Database) -> Response:
     """A small square, without the margins that all the set's images share."""
     return _png(service.thumbnail(db, stored, item_id))
+
+
+@router.get("/{stimulus_set_id}/tables")
+def list_model_tables(stored: ReadableSet, db: Database) -> list[ModelTableOut]:
+    """The distances and features that analyses of this set's studies can name as models."""
+    return [ModelTableOut.model_validate(one) for one in model_tables.of_set(db, stored.id)]
+
+
+@router.post("/{stimulus_set_id}/tables", status_code=201)
+def upload_model_table(
+    stored: OwnedSet,
+    account: CurrentAccount,
+    db: Database,
+    name: Annotated[str, Form(examples=["IT cortex"])],
+    kind: Annotated[Literal["distances", "features"], Form()],
+    file: UploadFile,
+) -> ModelTableOut:
+    """Add a matrix or a table of pairs, or a row of features for each item, as `KIND:NAME`.
+
+    A table never changes. To replace one, delete it: results that used it are then stale.
+    """
+    wanted = validated(ModelTableIn, {"name": name, "kind": kind})
+    return ModelTableOut.model_validate(model_tables.add(db, account, stored, wanted, file))
+
+
+@router.get("/{stimulus_set_id}/tables/{table_id}", **file_response("application/octet-stream"))
+def download_model_table(stored: ReadableSet, table_id: Id, db: Database) -> Response:
+    """The file as it was uploaded."""
+    table = model_tables.find(db, stored, table_id)
+    return download(table.content, table.file_name, "application/octet-stream")
+
+
+@router.delete("/{stimulus_set_id}/tables/{table_id}", status_code=204)
+def delete_model_table(
+    stored: OwnedSet, table_id: Id, account: CurrentAccount, db: Database
+) -> None:
+    """Results that used it stay, and are stale."""
+    model_tables.delete(db, account, stored, table_id)
 
 
 def _png(content: bytes) -> Response:

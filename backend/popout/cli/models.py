@@ -34,6 +34,8 @@ def app() -> None:
         ),
     )
     print("Any other timm name works too, as does NAME:FILE for your own checkpoint.")
+    print("clip is a zero-shot observer, as is clip-ARCHITECTURE.TAG in open_clip's names.")
+    print("Your own tables need no images: distances:FILE, features:FILE and column:NAME.")
     print("`popout analyze search` also takes --model ensemble, which is fitted to your trials.")
 
 

@@ -13,6 +13,7 @@ from popout.accounts.roles import visible_to
 from popout.analyses import results, service, thumbnails
 from popout.analyses.access import EditableAnalysis, ReadableAnalysis
 from popout.analyses.schemas import REQUESTS, RowOrder
+from popout.dashboard import model_menus
 from popout.errors import ConflictError
 from popout.jobs import service as jobs
 from popout.stimulus_sets.uploads import named_bytes
@@ -33,7 +34,15 @@ router = APIRouter(prefix="/studies/{study_id}/analyses")
 environment.filters.update(cell=report.format_cell)
 
 _FORMS = {
-    name: Form(request, omit=("name", "other_study_ids", "same_items"))
+    name: Form(
+        request,
+        omit=(
+            "name",
+            "other_study_ids",
+            "same_items",
+            *(f"options.{one}" for one in model_menus.field_names(registry.lookup(name))),
+        ),
+    )
     for name, request in REQUESTS.items()
 }
 _ROWS_ON_A_PAGE = 50
@@ -73,6 +82,7 @@ def _form_context(
     return {
         "study": study,
         "kind": registry.lookup(name),
+        "menus": model_menus.menus(db, study, registry.lookup(name), values.get("options", {})),
         "shown": _FORMS[name].fields(values),
         "others": db.execute(alike.order_by(Study.id)).all(),
         "chosen": values.get("other_study_ids", ()),
@@ -96,12 +106,14 @@ def start_analysis(
     account: CurrentAccount,
     db: Database,
 ) -> Response:
-    form = _FORMS[registry.lookup(name).name]
+    kind = registry.lookup(name)
+    form = _FORMS[kind.name]
     values = form.read(posted) | {
         "name": name,
         "other_study_ids": posted.getlist("other_study_ids"),
         "same_items": "same_items" in posted,
     }
+    values["options"] |= model_menus.read(kind, posted)
     try:
         for field, rows in tables_of(registry.lookup(name).options).items():
             for file in uploaded(posted, f"options.{field}"):

@@ -1,18 +1,26 @@
 """Stimulus sets: the list, uploading or drawing one, and the gallery."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from popout.accounts.access import CurrentAccount
-from popout.stimulus_sets import service
+from popout.errors import NotFoundError
+from popout.stimulus_sets import model_tables, service
 from popout.stimulus_sets.access import OwnedSet, ReadableSet, owns, usable_sets, visible_sets
-from popout.stimulus_sets.schemas import SetName, StimulusSetOut, TwoPartIn, UploadOptions
+from popout.stimulus_sets.schemas import (
+    ModelTableIn,
+    SetName,
+    StimulusSetOut,
+    TwoPartIn,
+    UploadOptions,
+)
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
-from popout.web.dependencies import Database
+from popout.web.dependencies import Database, Id
 from popout.web.forms import Form, Posted, refused, uploaded
 from popout.web.paging import Paging
 from popout.web.schemas import SearchText
@@ -23,6 +31,7 @@ router = APIRouter(prefix="/stimulus-sets")
 
 UPLOAD, TWO_PART, NAME = Form(UploadOptions), Form(TwoPartIn), Form(SetName)
 _UPLOAD, _TWO_PART = "stimulus_sets/upload.html", "stimulus_sets/draw.html"
+TABLE, _TABLE = Form(ModelTableIn), "stimulus_sets/add_table.html"
 
 
 def sample_items(db: Session, set_ids: Iterable[int | None], count: int) -> dict[int, list[int]]:
@@ -111,8 +120,35 @@ def gallery_page(
         "stimulus_sets/gallery.html",
         stored=stored,
         page=service.items(db, stored, paging, search),
+        tables=model_tables.of_set(db, stored.id),
         name_form=NAME.fields({"name": stored.name}) if owns(account, stored) else None,
     )
+
+
+@router.get("/{stimulus_set_id}/add-table")
+def model_table_page(stored: OwnedSet, request: Request) -> Response:
+    return render(request, _TABLE, stored=stored, form=TABLE.fields())
+
+
+@router.post("/{stimulus_set_id}/add-table")
+def submit_model_table(
+    posted: Posted, stored: OwnedSet, account: CurrentAccount, request: Request, db: Database
+) -> Response:
+    values, file = TABLE.read(posted), next(iter(uploaded(posted, "file")), None)
+    try:
+        model_tables.add(db, account, stored, TABLE.check(values), file)
+    except PopoutError as error:
+        return refused(request, db, error, _TABLE, stored=stored, form=TABLE.fields(values))
+    return redirect(f"/stimulus-sets/{stored.id}#tables")
+
+
+@router.post("/{stimulus_set_id}/tables/{table_id}/delete")
+def submit_model_table_deletion(
+    stored: OwnedSet, table_id: Id, account: CurrentAccount, db: Database
+) -> Response:
+    with suppress(NotFoundError):  # It is gone already, as the page will show.
+        model_tables.delete(db, account, stored, table_id)
+    return redirect(f"/stimulus-sets/{stored.id}#tables")
 
 
 @router.post("/{stimulus_set_id}/name")

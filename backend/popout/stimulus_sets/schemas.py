@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
@@ -21,6 +22,25 @@ class UploadOptions(SetName):
 class TwoPartIn(In):
     name: Name = "Two-part objects"
     options: TwoPartOptions = Field(default=TwoPartOptions(), title="Drawing")
+
+
+class ModelTableIn(In):
+    name: Name = Field(examples=["IT cortex"])
+    kind: Literal["distances", "features"] = "distances"
+    """Distances are a square matrix with the items' names along its top and side, or the columns
+    `item_a`, `item_b` and `distance`. Features are a column `item`, and then columns of numbers."""
+
+
+class ModelTableOut(Out):
+    id: int = Field(examples=[1])
+    model: str = Field(examples=["distances:IT cortex"])
+    """The name to give among an analysis's models."""
+    file_name: str = Field(examples=["it_cortex.csv"])
+    digest: str
+    """SHA-256 of the file as it was uploaded."""
+    item_count: int = Field(examples=[26])
+    """How many of the set's items it has."""
+    created_at: datetime
 
 
 class StimulusSetOut(Out):

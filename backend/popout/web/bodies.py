@@ -38,6 +38,7 @@ LARGER = {
     ),
     rf"POST {_STUDY}/recruiting(/texts)?": BodyLimit(size=4 * MB),
     rf"POST {_STUDY}/analyses(/new/\{{name\}})?": BodyLimit(size=256 * KB, values=12_000),
+    r"POST /stimulus-sets/\{stimulus_set_id\}/(tables|add-table)": BodyLimit(files=64 * MB),
     rf"POST /(stimulus-sets|renders)(/new)?|POST {_STUDY}/imports?": BodyLimit(files=None),
 }
 """The routes that need more than is usual, with or without the API's prefix."""

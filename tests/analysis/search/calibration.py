@@ -9,6 +9,7 @@ import pandas as pd
 from popout_analysis.search.evaluation.fits import weighted_sum
 from popout_analysis.search.measurement import measure
 from popout_analysis.search.options import ModelOptions
+from popout_analysis.search.partition import partial_table, partition_table
 from popout_analysis.search.predictions import Prediction
 from popout_analysis.search.reliability import Reliability
 from popout_analysis.search.residuals.patterns import Residuals, patterns
@@ -95,6 +96,23 @@ def residual(measured, models, places, rng):
         ModelOptions(resamples=50),
     )
     return dict(zip(table["property"], table[["value", "low", "high"]].to_numpy(), strict=True))
+
+
+def partialled(measured, models, places, rng):
+    """Partial correlations and shares of variance, with a model that overlaps another."""
+    _quick_ceiling(measured, rng)
+    models = models | {"blend": models["first"] + models["unrelated"]}
+    asked = {"none": ("blend", ["first"]), "strong": ("second", ["blend"])}
+    partials = partial_table(measured, models, list(asked.values()))
+    parts = partition_table(measured, {k: models[k] for k in ("first", "blend")})
+    names = ["partial r none", "partial r strong", "alone", "alone none", "shared", "total"]
+    rows = [
+        *partials[["partial_r", "low", "high"]].to_numpy(),
+        *parts[["variance", "low", "high"]].to_numpy(),
+    ]
+    # A square that is truly 0 averages a little more, so it is held against 0.
+    rows[3] = np.array([0, *rows[3][1:]])
+    return dict(zip(names, rows, strict=True))
 
 
 def fitted(measured, models, places, rng):

@@ -33,7 +33,15 @@ def test_every_layer_has_its_r_with_the_ceiling_and_the_formula_beside_it(monkey
     assert [line.label for line in result.headlines if "late" in line.detail] == ["net"]
     assert flat["r"] is None
     assert any("flat (output) has no r" in warning for warning in result.warnings)
-    assert drawn(result) == {"pairs", "matrix", "reliability", "asymmetry", "layers", "models"}
+    assert drawn(result) == {
+        "pairs",
+        "matrix",
+        "reliability",
+        "asymmetry",
+        "layers",
+        "models",
+        "matrices",
+    }
 
 
 def test_pairs_are_joined_by_name_when_people_and_model_have_different_gaps(monkeypatch):

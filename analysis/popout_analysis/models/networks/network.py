@@ -83,9 +83,13 @@ class Network(Model):
     def _engine(self) -> "Engine":
         with _one_load_at_a_time, self._explained("loaded"):
             from popout_analysis.models.networks.engine import Engine
-            from popout_analysis.models.networks.loading import named
 
-            return Engine(self._given or named(self.name), self._device, self._batch_size)
+            return Engine(self._backbone(), self._device, self._batch_size)
+
+    def _backbone(self) -> "Backbone":
+        from popout_analysis.models.networks.loading import named
+
+        return self._given or named(self.name)
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
@@ -151,6 +155,10 @@ class Network(Model):
         """Each image's logits for ImageNet's 1,000 classes."""
         if not self.knows_imagenet:
             raise ModelError(f'The model "{self.name}" has no ImageNet classifier.')
+        return self.outputs(stimuli)
+
+    def outputs(self, stimuli: StimulusSet) -> Features:
+        """The module's own outputs for each image, whatever its classes."""
         with self._explained("run"):
             return extraction.features(self._engine, stimuli, stimuli.names, LOGITS)
 

@@ -14,11 +14,11 @@ from popout_analysis.search import model_figures
 from popout_analysis.search.comparison import FORMULA, compare
 from popout_analysis.search.evaluation import experiments, figures, fits
 from popout_analysis.search.evaluation.experiments import Experiment
-from popout_analysis.search.evaluation.fitting import COMB2, Fitting
+from popout_analysis.search.evaluation.fitting import Fitting
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import model_headlines, overview
-from popout_analysis.search.predictions import ALL_PAIRS, run_models
+from popout_analysis.search.predictions import ALL_PAIRS, COMB2, COMBINED, run_models
 from popout_analysis.stats import splits
 from popout_analysis.stats.arrays import Ints, known_mean
 from popout_stimuli.options import option
@@ -44,11 +44,11 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
     studies = experiments.separate(dataset.trials, measured)
     runs = run_models(dataset, measured, options, steps, until=0.45)
     parts = [overview(dataset, measured)]
-    if runs.stimuli is None or not runs.predictions:
+    if not runs.predictions:
         none = () if options.models else ("No model was named, so none is evaluated.",)
         parts.append(Part(summary={"models": []}, warnings=none))
     else:
-        identities = splits.image_identities(runs.stimuli)
+        identities = runs.identities()
         schemes = _schemes(measured, identities, options)
         runs.warnings += [
             f"Nothing is held out by {name}: too few pairs would be left to fit or to test."
@@ -58,7 +58,6 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
         fitting = Fitting(
             measured=measured,
             runs=runs,
-            stimuli=runs.stimuli,
             schemes={name: found for name, found in schemes.items() if found},
             components=options.components,
             metric=options.metric,
@@ -111,7 +110,7 @@ def _leaderboard(
     plots |= model_figures.layer_curves(table[table["split"] == ALL_PAIRS], measured.reliability)
     place = table["split"].map({name: place for place, name in enumerate(_BOARDS)})
     ranked = table.iloc[np.lexsort([-table["r"], place])].reset_index(drop=True)
-    tables = {"models": Table(title="Leaderboard", frame=ranked, caption=FORMULA)}
+    tables = {"models": Table(title="Leaderboard", frame=ranked, caption=f"{COMBINED} {FORMULA}")}
     gaps = {name: comparison.differences(list(rows.index)) for name, rows in boards.items()}
     if any(len(found) for found in gaps.values()):
         tables["differences"] = Table(
@@ -148,7 +147,7 @@ def _weights(fitting: Fitting) -> Part:
     )
     plot = Plot(
         title="What the combined models are made of",
-        caption=f"comb2 weighs each model by its {fitting.runs.metric_of(COMB2)}.",
+        caption=f"{COMBINED} comb2 takes each model's {fitting.runs.metric_of(COMB2)}.",
         draw=partial(figures.weights, table),
         size_in=(6.8, 1.2 + 0.18 * len(fitting.runs.distances)),
     )
@@ -184,7 +183,7 @@ def _generalisation(
     plot = Plot(
         title=title,
         caption=caption,
-        draw=partial(figures.generalisation, table, shown, fitting.stimuli),
+        draw=partial(figures.generalisation, table, shown, fitting.runs.stimuli),
         size_in=(6.4, 1.4 + 0.42 * len(shown)),
     )
     return Part(

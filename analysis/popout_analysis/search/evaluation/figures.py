@@ -35,7 +35,7 @@ def weights(table: pd.DataFrame, figure: "Figure") -> None:
 def generalisation(
     table: pd.DataFrame,
     experiments: Mapping[str, Experiment],
-    stimuli: StimulusSet,
+    stimuli: StimulusSet | None,
     figure: "Figure",
 ) -> None:
     axes, names = figure.add_subplot(), pd.Index(list(experiments))
@@ -52,7 +52,8 @@ def generalisation(
         typical = own.pairs[np.argsort(own.dissimilarity)[len(own.pairs) // 2]]
         for side, item in zip((-0.2, -1.3), typical, strict=True):
             at = {"xycoords": ("axes fraction", "data"), "box_alignment": (side, 0.5)}
-            place_item(axes, stimuli, own.items[item], (1, line), size_pt=24, **at)
+            if stimuli:
+                place_item(axes, stimuli, own.items[item], (1, line), size_pt=24, **at)
     axes.axvline(unit, color=GREY, linestyle="--", linewidth=1)
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)

@@ -8,17 +8,14 @@ from typing import Any
 import numpy as np
 
 from popout_analysis.models.interface import Features
-from popout_analysis.models.lookup import load_model
 from popout_analysis.result import plain
 from popout_analysis.search.evaluation import fits
 from popout_analysis.search.measurement import Measurement
-from popout_analysis.search.predictions import DIRECT, ModelRuns, Prediction, pieces
+from popout_analysis.search.predictions import COMB1, COMB2, DIRECT, ModelRuns, Prediction, pieces
 from popout_analysis.stats.arrays import Floats, ratio
 from popout_analysis.stats.splits import HeldOut, Split
 from popout_analysis.steps import StepValue
-from popout_stimuli.sets import StimulusSet
 
-COMB1, COMB2 = "comb1", "comb2"
 # The paper too left the widest features out of comb1.
 _WIDEST_IN_COMB1 = 25_000
 
@@ -29,7 +26,6 @@ class Fitting:
 
     measured: Measurement
     runs: ModelRuns
-    stimuli: StimulusSet
     schemes: Mapping[str, Sequence[Split]]  # by what they hold out
     components: int
     metric: str
@@ -89,7 +85,7 @@ class Fitting:
     def _features_of(self, name: str) -> Features | None:
         if name in self._features:
             return self._features[name]
-        features = load_model(name).features(self.stimuli)
+        features = self.runs.features_of(self.runs.model(name))
         narrow = features is not None and features.shape[1] <= _WIDEST_IN_COMB1
         self._features[name] = features if narrow else None
         return features

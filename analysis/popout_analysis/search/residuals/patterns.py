@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.search.evaluation.fits import weighted_sum
-from popout_analysis.search.evaluation.fitting import COMB2
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.options import ModelOptions
-from popout_analysis.search.predictions import DIRECT, ModelRuns
+from popout_analysis.search.predictions import COMB2, DIRECT, ModelRuns
 from popout_analysis.search.resampling import estimate
 from popout_analysis.search.residuals.properties import Amount
 from popout_analysis.stats.arrays import Bools, Floats, known_mean, ratio
@@ -21,7 +20,7 @@ from popout_analysis.stats.correlation import WeightedPearson, from_moments, mom
 from popout_analysis.stats.dyadic import Errors
 from popout_analysis.stats.inference import Estimate, false_discovery_rate, fisher_z
 from popout_analysis.stats.influence import Influence, of_sums, pearson_slope, without_line
-from popout_analysis.stats.splits import by_pair, hold_out, image_identities
+from popout_analysis.stats.splits import by_pair, hold_out
 
 CONTROL = "other half (control)"
 CORRELATION, MEAN = "r", "mean residual"
@@ -59,10 +58,10 @@ class Residuals:
 
 def model_residuals(measured: Measurement, runs: ModelRuns) -> dict[str, Residuals]:
     """Each model's errors, and comb2's. No pair helps to fit its own prediction."""
-    if runs.stimuli is None or not runs.predictions:
+    if not runs.predictions:
         return {}
     observed, rng = measured.dissimilarity, np.random.default_rng(measured.options.seed)
-    folds = by_pair(measured.pairs, image_identities(runs.stimuli), rng, _FOLDS, _FOLDS)
+    folds = by_pair(measured.pairs, runs.identities(), rng, _FOLDS, _FOLDS)
     terms = {name: distances[:, None] for name, distances in runs.distances.items()}
     if len(terms) > 1:
         terms[COMB2] = np.hstack(list(terms.values()))

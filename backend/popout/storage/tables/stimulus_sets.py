@@ -50,3 +50,22 @@ class StoredItem(Base):
     digest: Mapped[str] = mapped_column(ForeignKey("images.digest"), index=True)
     attributes: Mapped[dict[str, str]]
     """The item's row of the item table."""
+
+
+class StoredModelTable(Base):
+    """A user's distances or features for a set's items, as uploaded. It never changes."""
+
+    __tablename__ = "model_tables"
+    __table_args__ = (UniqueConstraint("stimulus_set_id", "model"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    stimulus_set_id: Mapped[int] = mapped_column(ForeignKey("stimulus_sets.id", ondelete="CASCADE"))
+    model: Mapped[str]
+    """As an analysis names it: `distances:NAME` or `features:NAME`."""
+    file_name: Mapped[str]
+    digest: Mapped[str]
+    """SHA-256 of `content`."""
+    item_count: Mapped[int]
+    """How many of the set's items it has."""
+    created_at: Mapped[Created]
+    content: Mapped[bytes] = mapped_column(deferred=True)
