@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.models.networks import Network
-from popout_analysis.recognition.classify import imagenet_answers
+from popout_analysis.recognition.classify import class_scores
 from popout_stimuli.render import RotationOptions, builtin_objects, mesh_objects, render_rotations
 from popout_stimuli.render.geometry.solids import Solid
 from popout_stimuli.render.objects import CATEGORIES
@@ -52,7 +52,7 @@ def recognition(models: Sequence[str], folder: Path) -> pd.DataFrame:
     truth = pd.Series([solid.category for solid in builtin_objects()], name="category")
     right = {}
     for name in models:
-        answers = imagenet_answers(Network(name).logits(stimuli), CATEGORIES)
+        answers = class_scores(Network(name).logits(stimuli), CATEGORIES).argmax(axis=1)
         right[name] = (truth == np.array(CATEGORIES)[answers]).groupby(truth).sum()
     table = pd.DataFrame(right)
     table.loc[f"all, of {len(truth)}"] = table.sum()

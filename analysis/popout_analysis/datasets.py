@@ -22,8 +22,13 @@ def read_trials(
 ) -> TrialTable:
     """Read and check the trials of the paradigm of that name, such as "search".
 
-    `sources` is a DataFrame, or files or folders. Bad trials raise an `InputError` that says what
-    to mend. With `as_folder`, files that hold no trials are passed over, as in a folder.
+    `sources` is whatever `analyze` takes as trials, and `options` says how to read it. Bad trials
+    raise an `InputError` that says what to mend. With `as_folder`, files that hold no trials are
+    passed over, as in a folder.
+
+    Example:
+        >>> len(popout.read_trials("trials.csv", "search").frame)
+        792
     """
     return reader.read_trials(
         sources, registry.trial_format(paradigm), options, as_folder=as_folder

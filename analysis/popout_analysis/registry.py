@@ -12,6 +12,7 @@ from popout_analysis.search.evaluation.analysis import ANALYSIS as EVALUATION
 from popout_analysis.search.format import FORMAT as SEARCH_TRIALS
 from popout_analysis.search.predictor import ANALYSIS as PREDICTOR
 from popout_analysis.search.residuals.analysis import ANALYSIS as RESIDUALS
+from popout_analysis.search.slopes.analysis import ANALYSIS as SLOPES
 from popout_analysis.search.structure.analysis import ANALYSIS as STRUCTURE
 from popout_analysis.symmetry.analysis import ANALYSIS as SYMMETRY
 from popout_stimuli.errors import InputError
@@ -27,6 +28,7 @@ def register(trial_format: TrialFormat, *analyses: Analysis[Any]) -> None:
 
 
 register(SEARCH_TRIALS, SEARCH, ESTIMATE, EVALUATION, RESIDUALS, STRUCTURE, SYMMETRY, PREDICTOR)
+register(SEARCH_TRIALS, SLOPES)
 register(RECOGNITION_TRIALS, RECOGNITION)
 
 

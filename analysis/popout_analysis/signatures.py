@@ -35,6 +35,7 @@ _EXAMPLES = {
         "list(result.files)",
         "['predictor.safetensors']",
     ),
+    "slopes": ('"sizes.csv"', 'round(result.summary["slopes"][0]["slope_ms"])', "30"),
     "recognition": ('"answers.csv"', 'len(result.table("observers"))', "3"),
 }
 

@@ -238,6 +238,28 @@ class _Analyze:
         model_observers: Sequence[str] | str = (),
     ) -> Result:
         """Fit a model that predicts search for new images, and test it on unseen ones."""
+    def slopes(
+        self,
+        trials: Sources | None = None,
+        *,
+        images: StimulusSet | str | Path | None = None,
+        items: DataFrame | str | Path | None = None,
+        background: str | None = None,
+        by: Sequence[str] | str = (),
+        min_rt_ms: float | None = None,
+        drop_too_fast: bool = False,
+        same_participants: bool = False,
+        columns: Sequence[str] | str = (),
+        keep: Sequence[str] | str = (),
+        facts: Sequence[str] | str = (),
+        encoding: str | None = None,
+        rt_unit: Literal["s", "ms"] | None = None,
+        decimal: Literal["point", "comma"] | None = None,
+        sheet: str | None = None,
+        similarity: bool = False,
+        model_observers: Sequence[str] | str = (),
+    ) -> Result:
+        """How search time and errors grow with the number of items, in each condition."""
     def recognition(
         self,
         trials: Sources | None = None,
@@ -245,11 +267,16 @@ class _Analyze:
         images: StimulusSet | str | Path | None = None,
         items: DataFrame | str | Path | None = None,
         background: str | None = None,
+        by: Sequence[str] | str = (),
         min_rt_ms: float | None = None,
         drop_too_fast: bool = False,
+        group: str | None = None,
         models: Any = (),
         exclude_conditions: Sequence[str] | str = (),
         categories: Sequence[str] | str = (),
+        classes: Any = (),
+        class_names: Sequence[str] | str = (),
+        prompts: Sequence[str] | str = ("a photo of a {}.",),
         readout: Literal["auto", "always"] = "auto",
         distinct_images: bool = False,
         same_participants: bool = False,
@@ -265,6 +292,7 @@ class _Analyze:
         similarity: bool = False,
         model_observers: Sequence[str] | str = (),
     ) -> Result:
-        """Accuracy and error consistency of people and models, by condition or angle."""
+        """Accuracy and error consistency of people and models, by condition, angle or any
+        factors."""
 
 analyze: _Analyze

@@ -43,6 +43,7 @@ def files(tmp_path_factory):
         columns=["observer", "item", "category", "response"],
     )
     answers.assign(simulated=True).to_csv(folder / "answers.csv", index=False)
+    (folder / "sizes.csv").write_text("participant,set_size,rt_ms\nsim1,4,620\nsim1,8,740\n")
     return folder
 
 

@@ -4,6 +4,9 @@ The ImageNet-1k classes in each are those of Geirhos and others (2018), "General
 and deep neural networks", as their model-vs-human toolbox lists them.
 """
 
+SCORED_RIGHT, SCORED_WRONG = "(correct)", "(wrong)"
+"""These stand for the response of a trial that says only whether it was correct."""
+
 IMAGENET_CLASSES: dict[str, tuple[int, ...]] = {
     "airplane": (404,),
     "bear": (*range(294, 298),),

@@ -1,71 +1,117 @@
-"""A model's answers: from its ImageNet classifier, or from a read-out fitted on other objects."""
+"""A model's answers: from its own classifier, or from a read-out fitted on other objects."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from popout_analysis.models.interface import Features, Model, ModelError
 from popout_analysis.models.networks import Network
+from popout_analysis.models.networks.catalogue import facts_of
 from popout_analysis.recognition.answers import object_numbers
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
 from popout_analysis.recognition.options import RecognitionOptions
-from popout_analysis.stats.arrays import Ints
+from popout_analysis.stats.arrays import Bools, Floats, Ints
 from popout_analysis.stats.graphs import connected
-from popout_analysis.steps import StepValue
 from popout_stimuli.sets import StimulusSet
 
 FOLDS = 5
 UNANSWERED = -1
-OWN_CLASSIFIER, READ_OUT = "ImageNet classifier", "linear read-out"
+IMAGENET, OWN_CLASSIFIER, READ_OUT = "ImageNet classifier", "own classifier", "linear read-out"
+_IMAGENET_OUTPUTS = 1000
 
 
-def classify(
-    model: Model,
-    stimuli: StimulusSet,
-    items: pd.DataFrame,
-    choices: Sequence[str],
-    options: RecognitionOptions,
-) -> StepValue:
-    """The index in `choices` of the answer to each of `items`, in the order of `stimuli`."""
-    imagenet = options.readout == "auto" and all(
-        name.casefold() in IMAGENET_CLASSES for name in choices
-    )
-    if imagenet and isinstance(model, Network) and model.knows_imagenet:
-        answers, method = imagenet_answers(model.logits(stimuli), choices), OWN_CLASSIFIER
-    else:
-        objects = _objects(items, stimuli, model.name, distinct=options.distinct_images)
-        features = model.features(stimuli)
-        if features is None:
-            raise ModelError(f'The model "{model.name}" gives only distances, and cannot classify.')
-        labels = pd.Index(choices).get_indexer(pd.Index(items["category"]))
-        answers, method = (
-            read_out(features, labels, objects, np.random.default_rng(options.seed)),
-            READ_OUT,
-        )
-        if (answers == UNANSWERED).all():
+@runtime_checkable
+class Chooser(Protocol):
+    """A model that can judge any categories by their names."""
+
+    answered_by: str
+
+    def category_scores(self, stimuli: StimulusSet, categories: Sequence[str]) -> Floats:
+        """[image, category], where higher is likelier."""
+
+
+def own_scores(
+    model: Model, stimuli: StimulusSet, categories: Sequence[str], options: RecognitionOptions
+) -> tuple[Floats, str] | None:
+    """The model's scores [image, category] and how it gave them; None if it needs a read-out."""
+    if options.readout == "always":
+        return None
+    if isinstance(model, Chooser):
+        return model.category_scores(stimuli, categories), model.answered_by
+    if not isinstance(model, Network):
+        return None
+    names = options.class_names
+    users_own = names and not facts_of(model.name)
+    if users_own and (len(names) == _IMAGENET_OUTPUTS or not model.knows_imagenet):
+        outputs = model.outputs(stimuli)
+        if outputs.shape[1] != len(names):
             raise ModelError(
-                f'The model "{model.name}" needs a linear read-out, which is fitted on other '
-                "objects than it is tested on. That takes two categories, and two objects in one."
+                f'The model "{model.name}" has {outputs.shape[1]:,} outputs, and {len(names):,} '
+                "class names were given. Give one for each output, in order."
             )
-    return {"answers": answers, "provenance": {**model.provenance, "answers": method}}
+        classes = _classes((name, number) for number, name in enumerate(names))
+        _require(classes, categories, model.name, "the class names")
+        return class_scores(outputs, categories, classes), OWN_CLASSIFIER
+    classes = IMAGENET_CLASSES | _classes(options.classes)
+    if (
+        options.classes or all(n.casefold() in classes for n in categories)
+    ) and model.knows_imagenet:
+        _require(classes, categories, model.name, "the table of classes")
+        return class_scores(model.logits(stimuli), categories, classes), IMAGENET
+    return None
 
 
-def imagenet_answers(logits: Features, choices: Sequence[str]) -> Ints:
-    """The choice whose ImageNet classes have the highest mean probability.
+def _classes(rows: Iterable[tuple[str, int]]) -> dict[str, tuple[int, ...]]:
+    found = defaultdict(set)
+    for category, index in rows:
+        found[category.casefold()].add(index)
+    return {category: tuple(sorted(indices)) for category, indices in found.items()}
+
+
+def _require(
+    classes: Mapping[str, object], categories: Sequence[str], model: str, place: str
+) -> None:
+    if absent := [name for name in categories if name.casefold() not in classes]:
+        more = f", nor are {len(absent) - 1:,} other choices" if len(absent) > 1 else ""
+        raise ModelError(
+            f'The model "{model}" cannot answer: "{absent[0]}" is not in {place}{more}.'
+        )
+
+
+def class_scores(
+    logits: Features,
+    categories: Sequence[str],
+    classes: Mapping[str, tuple[int, ...]] = IMAGENET_CLASSES,
+) -> Floats:
+    """[image, category], in proportion to the mean probability of the category's classes.
 
     The mean, because the sum would favour "dog", which has 109 classes, over "knife" with one.
     """
-    # The softmax's denominator is the same for every choice, so it is left out.
+    # The softmax's denominator is the same for every category, so it is left out.
     odds = np.exp(logits.astype(float) - logits.max(axis=1, keepdims=True))
-    means = [odds[:, IMAGENET_CLASSES[name.casefold()]].mean(axis=1) for name in choices]
-    return np.asarray(np.argmax(means, axis=0))
+    return np.column_stack([odds[:, classes[name.casefold()]].mean(axis=1) for name in categories])
 
 
-def read_out(features: Features, labels: Ints, objects: Ints, rng: np.random.Generator) -> Ints:
-    """Each image's label, as predicted by a ridge classifier that never saw the image's object.
+def best_choices(scores: Floats, offered: Bools) -> Ints:
+    """The best category among those `offered` on each trial, or among all if none is marked.
 
-    An object that is the only one in its category could never be named, so it gets no answer.
+    A score of NaN is a category that the model cannot name. A trial that offers one among a few
+    goes unanswered, as the model would be right without looking.
+    """
+    unknown, restricted = np.isnan(scores), offered.any(axis=1, keepdims=True)
+    best = np.where(unknown | (restricted & ~offered), -np.inf, scores).argmax(axis=1)
+    return np.where(unknown.all(axis=1) | (unknown & offered).any(axis=1), UNANSWERED, best)
+
+
+def read_out(
+    features: Features, labels: Ints, objects: Ints, categories: int, rng: np.random.Generator
+) -> Floats:
+    """Scores [image, category] from a ridge classifier that never saw the image's object.
+
+    An object that is the only one in its category could never be named, so it gets no scores.
     """
     from sklearn.linear_model import RidgeClassifier
     from sklearn.preprocessing import StandardScaler
@@ -76,7 +122,7 @@ def read_out(features: Features, labels: Ints, objects: Ints, rng: np.random.Gen
         own = rng.permutation(np.unique(objects[usable & (labels == label)]))
         if len(own) > 1:
             fold_of[own] = (rng.integers(FOLDS) + np.arange(len(own))) % FOLDS
-    answers = np.full(len(labels), UNANSWERED)
+    scores = np.full((len(labels), categories), np.nan)
     for fold in range(FOLDS):
         test = usable & (fold_of[objects] == fold)
         train = usable & ~test
@@ -85,11 +131,16 @@ def read_out(features: Features, labels: Ints, objects: Ints, rng: np.random.Gen
             # On standardised features, this penalty is the same for a narrow or a wide layer.
             ridge = RidgeClassifier(alpha=features.shape[1], class_weight="balanced")
             ridge.fit(scaler.transform(features[train].astype(float)), labels[train])
-            answers[test] = ridge.predict(scaler.transform(features[test].astype(float)))
-    return answers
+            found = ridge.decision_function(scaler.transform(features[test].astype(float)))
+            # Of two categories, it scores only the second.
+            found = np.column_stack([-found, found]) if found.ndim == 1 else found
+            scores[np.ix_(test, ridge.classes_)] = found
+    return scores
 
 
-def _objects(items: pd.DataFrame, stimuli: StimulusSet, model: str, *, distinct: bool) -> Ints:
+def objects_of(
+    items: pd.DataFrame, stimuli: StimulusSet | None, model: str, *, distinct: bool
+) -> Ints:
     """Each item's object. It is never guessed: no likeness finds every version of a picture."""
     unnamed = items[items["object"] == ""]
     if len(unnamed) and (unnamed["angle"].notna().any() or not distinct):
@@ -100,8 +151,10 @@ def _objects(items: pd.DataFrame, stimuli: StimulusSet, model: str, *, distinct:
             'no object. Name it in an "object" column of the trials or of items.csv'
             f"{'' if unnamed['angle'].notna().any() else otherwise}."
         )
-    # Copies of one file are one object, whatever they are called.
     objects = object_numbers(items)
+    if stimuli is None:
+        return objects
+    # Copies of one file are one object, whatever they are called.
     files = pd.DataFrame({"category": items["category"].to_numpy(), "object": objects})
     files["digest"] = [stimuli.digest(name) for name in stimuli.names]
     first = files.groupby(["category", "digest"])["object"].transform("first")

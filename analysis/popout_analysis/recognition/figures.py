@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _KINDS = {"human": ("People", BLUE), "model": ("Models", ORANGE)}
 _MOST_TICKS = 13
 _MOST_NAMES = 60
+_MOST_CATEGORIES, _MOST_UNSHOWN, _ANOTHER = 200, 16, "(another)"
 _PICTURES_IN_A_ROW = 8
 
 
@@ -157,12 +158,29 @@ def variance_bars(effects: pd.DataFrame, figure: "Figure") -> None:
     figure.legend(loc="outside upper center", ncols=2)
 
 
-def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure: "Figure") -> None:
-    """People's and the models' responses to each category."""
-    kinds = confusions.groupby("kind")
+def _confused(confusions: pd.DataFrame, choices: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The rows and columns. Responses that were never shown share one column if they are many."""
     shown, given = (set(confusions[column].unique()) for column in ("category", "response"))
     rows = [name for name in choices if name in shown]
-    columns = [*choices, *sorted(given - {*choices, NO_ANSWER})[:_MOST_TICKS], *given & {NO_ANSWER}]
+    columns = [*choices, *sorted(given - {*choices, NO_ANSWER})]
+    if len(columns) - len(rows) > _MOST_UNSHOWN:
+        columns = [*rows, _ANOTHER]
+    return rows, [*columns, *given & {NO_ANSWER}]
+
+
+def confusions_side_in(confusions: pd.DataFrame, choices: Sequence[str]) -> float:
+    """The side of a panel that leaves room for each category's name."""
+    return max(4.6, 1.4 + 0.1 * min(len(_confused(confusions, choices)[1]), _MOST_CATEGORIES))
+
+
+def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure: "Figure") -> None:
+    """People's and the models' responses to each category."""
+    rows, columns = _confused(confusions, choices)
+    response = confusions["response"]
+    kinds = confusions.assign(response=response.where(response.isin(columns), _ANOTHER)).groupby(
+        "kind"
+    )
+    size = 8 if len(columns) <= 24 else 6
     panels = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
     for panel, (kind, own) in zip(panels, kinds, strict=True):
         counts = own.pivot_table("trials", "category", "response", "sum", fill_value=0)
@@ -171,9 +189,10 @@ def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure:
         image = panel.imshow(
             100 * shares.reindex(rows), cmap="Blues", vmin=0, vmax=100, interpolation="none"
         )
-        if len(columns) <= _MOST_NAMES:
-            panel.set_xticks(range(len(columns)), map(shortened, columns), rotation=90, size=8)
-            panel.set_yticks(range(len(rows)), map(shortened, rows), size=8)
+        panel.set_aspect("auto")  # With square cells, the layout would cut off the titles.
+        if len(columns) <= _MOST_CATEGORIES:
+            panel.set_xticks(range(len(columns)), map(shortened, columns), rotation=90, size=size)
+            panel.set_yticks(range(len(rows)), map(shortened, rows), size=size)
         panel.set(title=_KINDS[str(kind)][0], xlabel="Response")
     panels[0].set_ylabel("Category shown")
     figure.colorbar(image, ax=panels, shrink=0.7, label="Trials (%)")

@@ -10,6 +10,7 @@ from popout_analysis.reading import Column, ReadOptions, TrialFormat, TrialTable
 from popout_analysis.reading.sheet import Sheet
 from popout_analysis.reading.table import renamed, respelled
 from popout_analysis.reading.tools import Tool
+from popout_analysis.recognition.categories import SCORED_RIGHT, SCORED_WRONG
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables.numbers import MISSING
 
@@ -38,9 +39,11 @@ def _shown_item(name: str) -> str:
 
 
 def _read(sheet: Sheet) -> dict[str, Any]:
-    for column in ("item", "category", "response"):
+    answered = sheet.has("response") and "correct" not in sheet.mapping
+    scored = not (answered or "response" in sheet.mapping) and sheet.label("correct") is not None
+    for column in ("item",) if scored else ("item", "category", "response"):
         sheet.require(column)
-    sheet.leave_out_screens("category")
+    sheet.leave_out_screens("category" if sheet.has("category") and not scored else "item")
     observer = sheet.people("observer")
     item, condition = sheet.text("item"), sheet.text("condition", blank=True)
     if sheet.tool is _MODEL_VS_HUMAN:
@@ -48,19 +51,25 @@ def _read(sheet: Sheet) -> dict[str, Any]:
         sheet.notes["datasets"] = frozenset(one[1] for one in shown if one and one[2] != "dnn")
         item = renamed(item, map(_shown_item, item.categories))
         condition = renamed(condition, ("" if c == "NaN" else c for c in condition.categories))
-    response = sheet.text("response", blank=True)
+    response = _scores(sheet) if scored else sheet.text("response", blank=True)
     if sheet.tool.no_time == -1:  # jsPsych wrote the same for the key
         response = renamed(response, ("" if one == "-1" else one for one in response.categories))
     return {
         "observer": observer,
         "kind": _kinds(sheet, observer),
         "item": item,
-        "category": sheet.text("category"),
+        "category": sheet.text("category", blank=response.isin([SCORED_RIGHT, SCORED_WRONG]).any()),
         "response": response,
         "condition": condition,
         "rt_s": times.optional_seconds(sheet),
-        **sheet.optional("object", "axis", "angle", "answered_by"),
+        **sheet.optional("object", "axis", "angle", "answered_by", "foil", "choices"),
     }
+
+
+def _scores(sheet: Sheet) -> pd.Categorical:
+    """Responses for trials that say only whether they were correct. A blank is no answer."""
+    codes = np.nan_to_num(sheet.truth("correct"), nan=2).astype(int)
+    return renamed(codes, (SCORED_WRONG, SCORED_RIGHT, "")).remove_unused_categories()
 
 
 def _kinds(sheet: Sheet, observer: pd.Categorical) -> pd.Categorical:
@@ -115,7 +124,7 @@ def _reconcile(table: TrialTable) -> TrialTable:
 def _check_one_each(table: TrialTable, owner: str, fact: str) -> None:
     known: dict[str, str] = {}
     for name, value in table.frame[[owner, fact]].drop_duplicates().to_numpy():
-        if (first := known.setdefault(name, value)) != value:
+        if value and (first := known.setdefault(name, value)) != value:
             raise InputError(
                 f'{table.where.get(name, table.files[0])}: {owner} "{name}" has the {fact} '
                 f'"{first}", but elsewhere "{value}". It must have one {fact}, or two names.'
@@ -131,7 +140,18 @@ def _check(table: TrialTable, options: ReadOptions) -> TrialTable:
     )
     if absent := [name for name in options.model_observers if name not in observers]:
         raise InputError(f'--model-observer "{absent[0]}" is not an observer in these files.')
-    strange = answers - categories
+    offered = (
+        str(one)
+        for name in ("foil", "choices")
+        for one in (frame[name].unique() if name in frame else ())
+    )
+    listed = " ".join(offered).casefold()  # The analysis checks these against each trial's own.
+    strange = answers - categories - {SCORED_RIGHT, SCORED_WRONG}
+    strange = {
+        name
+        for name in strange
+        if not (listed and categories & answers and name.casefold() in listed)
+    }
     if len(frame) >= _ENOUGH_TRIALS and not answers and "spoiled" not in frame:  # not an export
         raise InputError(f"{table.files[0]}: no trial has a response. Is that the right column?")
     if len(frame) >= _ENOUGH_TRIALS and strange and answers == strange:
@@ -163,17 +183,22 @@ FORMAT = TrialFormat(
         "object": Column("The object of which the image is a view."),
         "axis": Column("The axis about which the object was turned."),
         "angle": Column("How far the object was turned, in degrees."),
+        "foil": Column("The wrong answer of a trial that offered only two."),
+        "choices": Column("The answers that the trial offered, with | between them."),
         "answered_by": Column("How a model answered: by its own classifier, or by a read-out."),
     },
     person="observer",
     items=("item",),
     identity=("observer", "item", "response", "rt_s"),
     help="Give a table with the columns observer, item, category and response, and if you have "
-    "them condition and rt_s. Files from model-vs-human are read as they are.",
+    "them condition, rt_s, foil or choices, and any factors. correct can stand in for response. "
+    "Files from model-vs-human are read as they are.",
     read=_read,
     holds_trials=lambda sheet: (
         sum(map(sheet.has, ("observer", "item", "category", "response"))) >= 3
+        or sheet.has("observer", "item", "correct")
     ),
+    other_columns={"correct": ("is_correct", "accuracy", "acc", "corr")},
     tools=(_MODEL_VS_HUMAN,),
     reconcile=_reconcile,
     check=_check,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.recognition.answers import VIEW, Answers
+from popout_analysis.recognition.categories import SCORED_RIGHT, SCORED_WRONG
 from popout_analysis.stats.arrays import known_mean, ratio
 
 NO_ANSWER = "(no answer)"
@@ -12,6 +13,8 @@ PEOPLE = "(people)"
 
 def confusions(trials: pd.DataFrame) -> pd.DataFrame:
     """How often each category got each response: from each model, and from all people together."""
+    if (scored := trials["response"].isin([SCORED_RIGHT, SCORED_WRONG])).any():
+        trials = trials[~trials["observer"].isin(trials["observer"][scored].unique())]
     answers = trials[["kind", "observer", "category", "response"]].assign(
         observer=trials["observer"].where(trials["kind"] != "human", PEOPLE),
         response=trials["response"].replace("", NO_ANSWER),

@@ -19,9 +19,10 @@ from popout_stimuli.sets import StimulusSet
 
 TITLE = "Recognition"
 _MODEL_TRIALS = ["observer", "kind", "item", "category", "response", "condition"]
-_MODEL_TRIALS += ["object", "axis", "angle", "answered_by"]
+_MODEL_TRIALS += ["object", "axis", "angle", "answered_by", "choices"]
 _SHOW_ACCURACY = {"observers", "axes", "curves", "items", "conditions", "confusions", "accuracy"}
-_SHOW_ACCURACY |= {"regression", "regression_models", "differences"}
+_SHOW_ACCURACY |= {"regression", "regression_models", "differences", "cells", "cell_means"}
+_SHOW_ACCURACY |= {"factors", "thresholds", "psychometric", "shape_bias"}
 _Shown = TypeVar("_Shown", Table, Plot)
 
 
@@ -30,6 +31,7 @@ class Findings:
     """Everything that the analysis computed."""
 
     choices: list[str]
+    chance: float  # NaN where the trials name no categories
     observers: pd.DataFrame
     conditions: pd.DataFrame
     curves: Curves
@@ -54,14 +56,17 @@ class Findings:
         return f"{count:,} of {models:,} models by {READ_OUT}"
 
 
-def present(found: Findings, stimuli: StimulusSet | None) -> Part:
-    """The result, with only those tables and figures that have something to show."""
+def present(found: Findings, further: Part, stimuli: StimulusSet | None) -> Part:
+    """The result, with only those tables and figures that have something to show.
+
+    `further` is what the study's factors and textures add. Its tables and figures come first.
+    """
     groups, effects = found.agreement.groups, found.regression.effects
     summary = {
         "participants": int(found.observers["kind"].eq("human").sum()),
         "trials": int(found.observers["trials"].sum()),
         "categories": found.choices,
-        "chance": 1 / len(found.choices),
+        "chance": number(found.chance),
         "human_kappa": number(groups.set_index("group")["kappa"]["human-human"]),
         "consistency": _records(groups),
         "gap": {name: number(value) for name, value in found.curves.overall_gap.items()},
@@ -71,11 +76,11 @@ def present(found: Findings, stimuli: StimulusSet | None) -> Part:
     }
     tables = {name: table for name, table in _tables(found).items() if len(table.frame)}
     return Part(
-        summary=summary,
-        headlines=tuple(_headlines(found)),
-        tables=_noted(tables, found.read_out_note),
-        figures=_noted(_figures(found, stimuli), found.read_out_note),
-        warnings=found.warnings,
+        summary={**summary, **further.summary},
+        headlines=tuple(_headlines(found, further.headlines)),
+        tables=_noted({**further.tables, **tables}, found.read_out_note),
+        figures=_noted({**further.figures, **_figures(found, stimuli)}, found.read_out_note),
+        warnings=found.warnings + further.warnings,
     )
 
 
@@ -83,8 +88,9 @@ def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
-def _headlines(found: Findings) -> Iterator[Headline]:
-    observers, chance = found.observers, f"chance is {1 / len(found.choices):.1%}"
+def _headlines(found: Findings, further: tuple[Headline, ...]) -> Iterator[Headline]:
+    observers = found.observers
+    chance = "" if np.isnan(found.chance) else f"chance is {found.chance:.1%}"
     people, models = (observers[observers["kind"] == kind] for kind in ("human", "model"))
     for label, own, note in (("People's", people, ""), ("Models'", models, found.read_out_note)):
         if len(own):
@@ -95,6 +101,7 @@ def _headlines(found: Findings) -> Iterator[Headline]:
     if not np.isnan(gap):
         detail = details(evidence(low, high, ".1f") or "no interval", found.read_out_note)
         yield Headline(label="People less models", value=f"{gap:+.1f} points", detail=detail)
+    yield from further
     for group in found.agreement.groups.dropna(subset="kappa").to_dict("records"):
         limits = evidence(group["low"], group["high"], ".2f") or "no interval"
         yield Headline(
@@ -113,6 +120,7 @@ def _model_headline(model: Mapping[str, Any]) -> Headline:
         detail=details(
             f"accuracy, by {method}" if method else "accuracy",
             "" if kappa is None else f"kappa with people {kappa:z.3f}",
+            "" if (bias := model.get("shape_bias")) is None else f"shape bias {bias:.1%}",
         ),
     )
 
@@ -175,7 +183,7 @@ def _tables(found: Findings) -> dict[str, Table]:
         "confusions": Table(title="Responses to each category", frame=found.confusions),
         "model_trials": Table(
             title="The models' answers",
-            frame=found.model_trials[_MODEL_TRIALS],
+            frame=found.model_trials.filter(_MODEL_TRIALS),
             caption="This file can be given as trials to a later analysis.",
             item_columns=("item",),
         ),
@@ -183,7 +191,7 @@ def _tables(found: Findings) -> dict[str, Table]:
 
 
 def _figures(found: Findings, stimuli: StimulusSet | None) -> dict[str, Plot]:
-    points, chance = found.curves.points, 1 / len(found.choices)
+    points, chance = found.curves.points, found.chance
     against = BY_CONDITION if points["axis"].eq(BY_CONDITION).all() else "angle"
     width_in = max(6.4, 3.2 * points["axis"].nunique())
     names = found.observers["name"]
@@ -221,12 +229,14 @@ def _figures(found: Findings, stimuli: StimulusSet | None) -> dict[str, Plot]:
             caption=f"Variance explained in the accuracy of {len(found.regression.models)} "
             "models. An asterisk marks p < 0.05 in the F test, uncorrected.",
         )
-    plots["confusions"] = Plot(
-        title="Confusions",
-        draw=partial(figures.confusion_matrices, found.confusions, found.choices),
-        caption="The share of each category's trials that got each response.",
-        size_in=(0.8 + 4.6 * found.observers["kind"].nunique(), 4.6),
-    )
+    if len(found.confusions):
+        side_in = figures.confusions_side_in(found.confusions, found.choices)
+        plots["confusions"] = Plot(
+            title="Confusions",
+            draw=partial(figures.confusion_matrices, found.confusions, found.choices),
+            caption="The share of each category's trials that got each response.",
+            size_in=(0.8 + side_in * found.confusions["kind"].nunique(), side_in),
+        )
     if len(points) > 1 and points["rt_s"].notna().any():
         plots["response_times"] = Plot(
             title=f"Response time against {against}",

@@ -5,9 +5,13 @@ from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from popout_analysis.analysis import Dataset
-from popout_analysis.recognition.categories import IMAGENET_CLASSES
+from popout_analysis.factors import columns
+from popout_analysis.recognition import choices
+from popout_analysis.recognition.categories import IMAGENET_CLASSES, SCORED_RIGHT, SCORED_WRONG
+from popout_analysis.recognition.cells import PREFIX
 from popout_analysis.too_fast import FastAnswers, TooFastOptions, fast_answers
 from popout_stimuli.errors import InputError
 
@@ -18,9 +22,12 @@ _WRONG_ANSWERS_AS_EVIDENCE = 30
 
 
 def counted_trials(
-    dataset: Dataset, options: TooFastOptions
+    dataset: Dataset, options: TooFastOptions, named: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, dict[str, int], FastAnswers]:
-    """The trials that count; how many were left out, by reason; and the too-fast answers."""
+    """The trials that count; how many were left out, by reason; and the too-fast answers.
+
+    The columns that the user `named` are kept too, after `PREFIX`.
+    """
     trials, left_out = dataset.trials, dict(dataset.left_out)
     for reason in ("practice", "spoiled"):
         if reason in trials and (count := int(trials[reason].sum())):
@@ -30,7 +37,38 @@ def counted_trials(
     fast = fast_answers(trials, "observer", np.asarray(people, bool), options, keep_zero=True)
     left_out |= {reason: int(rows.sum()) for reason, rows in fast.left_out.items() if rows.any()}
     trials = trials[~np.any(list(fast.left_out.values()), axis=0)]
-    return _described(trials, dataset.items), left_out, fast
+    full = _described(trials, dataset.items)
+    if dataset.trials.empty:
+        return full, left_out, fast
+    given = trials[trials.columns.intersection(["foil", "choices"])].astype("str").fillna("")
+    if (offered := choices.offered(full.join(given.reset_index(drop=True)))) is not None:
+        full["choices"] = offered
+    known = full[_TEXT].join(trials.drop(columns=_TEXT, errors="ignore").reset_index(drop=True))
+    return full.assign(**_columns(known, dataset, named)), left_out, fast
+
+
+def with_item_columns(
+    answered: pd.DataFrame, dataset: Dataset, named: Sequence[str]
+) -> pd.DataFrame:
+    """A model's trials, with what the item table says of the `named` columns."""
+    blank = {name: "" for name in dataset.trials.columns if name not in answered}
+    return answered.assign(**_columns(answered.assign(**blank), dataset, named))
+
+
+def _columns(trials: pd.DataFrame, dataset: Dataset, named: Sequence[str]) -> dict[str, ArrayLike]:
+    labels = {PREFIX + name: name for name in named}
+    if columns.has(dataset, "texture"):
+        labels["texture"] = "texture"
+    return {
+        label: pd.array(columns.values_of(name, trials, dataset.items, "item").astype("str"), "str")
+        for label, name in labels.items()
+    }
+
+
+def correct(trials: pd.DataFrame) -> "pd.Series[bool]":
+    """Which trials were answered with their category, or were only scored as correct."""
+    response = trials["response"]
+    return ((response == trials["category"]) & (response != "")) | (response == SCORED_RIGHT)
 
 
 def image_views(dataset: Dataset) -> pd.DataFrame:
@@ -101,18 +139,23 @@ def excluded_conditions(conditions: Sequence[str], unwanted: Sequence[str]) -> l
     return [name for name in conditions if value(name) in named]
 
 
-def choices_of(trials: pd.DataFrame, views: pd.DataFrame, given: Sequence[str]) -> list[str]:
+def categories_of(trials: pd.DataFrame, views: pd.DataFrame, given: Sequence[str]) -> list[str]:
     """The categories that observers chose among.
 
     Unless they are given, they are the standard 16 if those include all that was shown, and if
     people's wrong answers do not show that they had fewer buttons. Otherwise they are those shown.
+    Trials that list their choices add those.
     """
-    shown = sorted(views["category"].unique())
+    offered = trials["choices"].unique().tolist() if "choices" in trials else [""]
+    shown = sorted({*views["category"].unique(), *choices.named_in(offered)} - {""})
     if given:
         if absent := [name for name in shown if name not in given]:
             raise InputError(f'Some items are of "{absent[0]}", which is not among the categories.')
         return list(dict.fromkeys(given))
-    people = trials[(trials["kind"] == "human") & (trials["response"] != "")]
+    if "" not in offered or not shown:
+        return shown
+    named = ~trials["response"].isin(["", SCORED_RIGHT, SCORED_WRONG])
+    people = trials[(trials["kind"] == "human") & named]
     wrong = people["response"][people["response"] != people["category"]]
     spelled = {name.casefold(): name for name in (*wrong.unique(), *shown)}
     fewer = len(wrong) >= _WRONG_ANSWERS_AS_EVIDENCE and wrong.isin(shown).all()

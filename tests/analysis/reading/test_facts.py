@@ -35,7 +35,7 @@ def test_factors_items_and_choices_travel_but_counters_and_personal_data_do_not(
         clock=1704189600000,
     )
     trials = popout.read_trials(frame, "search").frame
-    assert list(trials.columns[5:]) == ["repeat", "set_size", "lighting", "third", "choices"]
+    assert list(trials.columns[5:]) == ["set_size", "repeat", "lighting", "third", "choices"]
     assert list(trials["set_size"][:2]) == ["4", "8"]
     asked = popout.read_trials(frame, "search", popout.ReadOptions(facts=["Age"]))
     assert set(asked.frame["age"]) == {"30"}

@@ -9,7 +9,7 @@ from popout.cli import main
 from popout_analysis.models import lookup
 from popout_analysis.models.networks import Network
 from popout_analysis.recognition.categories import IMAGENET_CLASSES
-from popout_analysis.recognition.classify import UNANSWERED, imagenet_answers, read_out
+from popout_analysis.recognition.classify import UNANSWERED, best_choices, class_scores, read_out
 from popout_analysis.steps import Steps
 from popout_stimuli.sets import StimulusSet
 from tests.analysis.models.networks.small import PLAIN, png
@@ -46,7 +46,7 @@ def test_a_category_is_scored_by_its_mean_probability_not_its_sum():
     probabilities = np.full((1, 1000), 1e-9)
     probabilities[0, IMAGENET_CLASSES["dog"]] = 0.008
     probabilities[0, IMAGENET_CLASSES["knife"]] = 0.01
-    assert imagenet_answers(np.log(probabilities), ["dog", "knife"]) == [1]
+    assert class_scores(np.log(probabilities), ["dog", "knife"]).argmax() == 1
 
 
 def test_the_categories_are_the_published_ones(reference_data):
@@ -57,16 +57,22 @@ def test_the_categories_are_the_published_ones(reference_data):
     assert published.to_dict() == IMAGENET_CLASSES
 
 
+def read_out_answers(features, labels, objects, rng):
+    scores = read_out(features, labels, objects, labels.max() + 1, rng)
+    return best_choices(scores, np.zeros(scores.shape, bool))
+
+
 def test_a_read_out_learns_categories_but_cannot_remember_an_object():
     rng = np.random.default_rng(0)
     objects = np.arange(80).repeat(5)
     labels = objects % 4
     identity = rng.normal(size=(80, 100))[objects] + rng.normal(0, 0.1, (400, 100))
-    assert np.mean(read_out(identity, labels, objects, rng) == labels) < 0.4
-    assert np.mean(read_out(identity, labels, np.arange(400), rng) == labels) > 0.9
+    assert np.mean(read_out_answers(identity, labels, objects, rng) == labels) < 0.4
+    assert np.mean(read_out_answers(identity, labels, np.arange(400), rng) == labels) > 0.9
     assert (
         np.mean(
-            read_out(identity + rng.normal(size=(4, 100))[labels], labels, objects, rng) == labels
+            read_out_answers(identity + rng.normal(size=(4, 100))[labels], labels, objects, rng)
+            == labels
         )
         > 0.95
     )
@@ -74,7 +80,7 @@ def test_a_read_out_learns_categories_but_cannot_remember_an_object():
 
 def test_the_only_object_of_its_category_gets_no_answer():
     labels = np.array([0, 0, 1, 1, 2, 2])
-    answers = read_out(
+    answers = read_out_answers(
         np.eye(3)[labels], labels, np.array([0, 1, 2, 3, 4, 4]), np.random.default_rng(0)
     )
     assert answers.tolist() == [0, 0, 1, 1, UNANSWERED, UNANSWERED]

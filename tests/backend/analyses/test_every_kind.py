@@ -22,7 +22,7 @@ def study(client, storage, make_set):
 
 
 @on_sqlite
-@pytest.mark.parametrize("name", sorted(set(KINDS) - {"search"}))
+@pytest.mark.parametrize("name", sorted(set(KINDS) - {"search", "slopes"}))
 def test_each_analysis_has_its_form_result_and_tables(
     client, storage, study, ask, monkeypatch, name
 ):

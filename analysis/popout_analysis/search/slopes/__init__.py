@@ -1,0 +1,1 @@
+"""Search slopes: how much longer a search takes for each further item."""
