@@ -15,6 +15,7 @@ COMMANDS = {
     "serve": ("serve:serve", "Run the web app and a worker."),
     "worker": ("worker:worker", "Run analyses and renders for a server."),
     "analyze": ("analyze:app", "Analyse trials from files, with no server."),
+    "plan": ("plan:app", "Find how many participants a study needs, and the cost."),
     "import": ("data:import_trials", "Add trials from files to a study."),
     "export": ("data:export_study", "Write a study's trials or dissimilarities to a file."),
     "stimuli": ("stimuli:app", "Draw or render a stimulus set."),

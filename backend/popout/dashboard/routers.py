@@ -7,6 +7,7 @@ from popout.dashboard import (
     imports,
     members,
     participant,
+    planning,
     recruiting,
     reference,
     renders,
@@ -24,6 +25,7 @@ ROUTERS = (
     exports.router,
     imports.router,
     members.router,
+    planning.router,  # before the sessions, whose ids would match its page
     recruiting.router,
     reference.router,
     renders.router,

@@ -15,7 +15,7 @@ from popout.analyses.service import KIND as ANALYSIS
 from popout.jobs.attempts import DATABASE_FAULTS, Attempt, AttemptOver
 from popout.jobs.parts import Parts, PartsNeeded
 from popout.logs import describe
-from popout.monitoring import reliability
+from popout.monitoring import precision, reliability
 from popout.stimulus_sets.rendering import job as render_job
 from popout.stimulus_sets.rendering.service import KIND as RENDER
 from popout.storage.database import Storage
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 KINDS: dict[str, Callable[[Attempt], None]] = {
     ANALYSIS: analysis_job.run,
     RENDER: render_job.run,
+    precision.KIND: precision.run,
     reliability.KIND: reliability.run,
 }
 _JOBS_IN_MEMORY = 3

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -11,6 +12,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from popout.jobs import service
 from popout.jobs.attempts import DATABASE_FAULTS
+from popout.monitoring import precision
 from popout.settings import Settings
 from popout.storage.base import now
 from popout.storage.database import Storage
@@ -22,6 +24,7 @@ from popout.worker.heartbeat import Heartbeat
 log = logging.getLogger(__name__)
 
 MAX_CRASHES = 3
+_WATCH_S = 5
 _GIVEN_UP = (
     f"The worker died {MAX_CRASHES} times while running this, so it will not be tried again. "
     "It probably ran out of memory: see the worker's log."
@@ -47,10 +50,14 @@ def work(
     DBOS.delete_workflows([workflow.workflow_id for workflow in old])
     about = {"worker": heartbeat.id}
     log.info("Worker %s is listening to %s", heartbeat.id, " and ".join(queues), extra=about)
+    watched_at = time.monotonic()
     while not stop.wait(workflows.POLL_S):
         try:
             _follow_the_record(storage, executor)
             _take_over(storage, heartbeat)
+            if Queue.STATISTICS in queues and time.monotonic() > watched_at + _WATCH_S:
+                watched_at = time.monotonic()
+                precision.watch(storage)
         except DATABASE_FAULTS as error:
             log.warning("The database cannot be used: %s", error, extra=about)
             stop.wait(1)

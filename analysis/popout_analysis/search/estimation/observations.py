@@ -17,7 +17,7 @@ from popout_analysis.stats.arrays import Floats, Ints, group_mean, group_sum, kn
 from popout_analysis.stats.graphs import connected
 
 FLOOR_S = 0.25  # An accidental press is raised to this, or it would outweigh many real trials.
-_OWN_SHARE = 0.1  # Of a trial's noise, the part that its person's other trials of the pair share.
+OWN_SHARE = 0.1  # Of a trial's noise, the part that its person's other trials of the pair share.
 # As many trials as the prior counts for: on a person's speed, on a pair, and on an item as target.
 _SPEED_PRIOR, _PAIR_PRIOR, _TARGET_PRIOR = 3, 2, 100
 
@@ -67,7 +67,7 @@ def observations_of(trials: Trials, experiments: Iterable[Ints] = ()) -> Observa
         trials.cell, return_index=True, return_inverse=True, return_counts=True
     )
     cell_pair, cell_score = pair[first], group_mean(cell, score, len(first))
-    cell_weight = repeats / (1 + _OWN_SHARE * (repeats - 1))
+    cell_weight = repeats / (1 + OWN_SHARE * (repeats - 1))
     weight = group_sum(cell_pair, cell_weight, len(pairs))
     mean = group_sum(cell_pair, cell_weight * cell_score, len(pairs)) / weight
     sides = group_mean(2 * cell + trials.direction, value, 2 * len(first)).reshape(-1, 2)

@@ -1,0 +1,1 @@
+"""How many people a study needs, by closed forms, from a pilot or from typical values."""
