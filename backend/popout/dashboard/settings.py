@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from popout.accounts.access import CurrentAccount
 from popout.dashboard.stimulus_sets import set_choices
 from popout.dashboard.studies import design_context
+from popout.paradigms.factors.settings import FactorSettings
 from popout.paradigms.registry import get_paradigm
 from popout.paradigms.settings import ParadigmSettings
 from popout.stimulus_sets.uploads import named_bytes
@@ -30,6 +31,7 @@ router = APIRouter(prefix="/studies/{study_id}/settings")
 
 ABOUT = Form(About)
 _PAGE = "settings/edit.html"
+_VARYING = FactorSettings.model_fields.keys() - ParadigmSettings.model_fields.keys()
 
 
 @cache
@@ -40,10 +42,15 @@ def _form(paradigm: str) -> Form[ParadigmSettings]:
 def _experiment(db: Session, study: Study, values: dict[str, Any]) -> dict[str, Any]:
     """The settings that every paradigm has come after the experiment's own."""
     fields = _form(study.paradigm).fields(values)
+    varying = [field for field in fields if field.name in _VARYING]
     return {
         "study": study,
         "section": "",
-        "form": sorted(fields, key=lambda field: field.name in ParadigmSettings.model_fields),
+        "form": sorted(
+            (field for field in fields if field.name not in _VARYING),
+            key=lambda field: field.name in ParadigmSettings.model_fields,
+        ),
+        "varying": varying,
         "frozen": is_frozen(db, study.id),
     }
 
@@ -69,6 +76,8 @@ def submit_experiment_settings(
             hidden = name in reduce(getitem, groups, typed)
             if (files := uploaded(posted, path)) and not hidden:
                 reduce(getitem, groups, values)[name] = read(named_bytes(files[0]))
+            elif posted.get(f"{path}.remove"):
+                reduce(getitem, groups, values)[name] = []
         change_study(db, account, study, StudyChange(settings=form.check(values).model_dump()))
     except PopoutError as error:
         return refused(request, db, error, _PAGE, **_experiment(db, study, values))

@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.monitoring.cells import cell_coverage
 from popout.monitoring.schemas import Coverage, Overview
 from popout.monitoring.sessions import describer, performance
 from popout.sessions.queries import TOOK_PART, of_kind
@@ -62,4 +63,5 @@ def _coverage(db: Session, study: Study, kind: Kind, sessions: Sequence[StudySes
         quota=design.quota,
         below_quota=int((people < design.quota).sum()) if design.quota else None,
         units_by_participants=dict(zip(levels.tolist(), counts.tolist(), strict=True)),
+        cells=cell_coverage(db, design, of_kind(study.id, kind), slots),
     )

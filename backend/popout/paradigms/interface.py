@@ -2,10 +2,9 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
+from popout.paradigms.catalogue import Catalogue
 from popout.paradigms.exports import ToolExport
+from popout.paradigms.factors.schedule import Schedule
 from popout.paradigms.plans import Slot, SlotTable
 from popout.paradigms.records import TrialRecord
 from popout.paradigms.settings import ParadigmSettings
@@ -22,36 +23,10 @@ from popout_analysis.reading import NamedBytes, TrialFormat
 from popout_analysis.search.reliability import Reliability
 from popout_stimuli.sets import StimulusSet
 
+__all__ = ["Catalogue", "Design", "Paradigm", "Preset", "Responder", "Verdict", "read_texts"]
+
 # A simulated person: given a slot and the attempt at it, their response and its time in ms.
 Responder = Callable[[Slot, int], tuple[str | None, float | None]]
-
-
-@dataclass(frozen=True)
-class Catalogue:
-    """What is known of a stimulus set without opening an image. Rows follow `names`."""
-
-    names: tuple[str, ...]
-    items: pd.DataFrame | None = None
-    digests: tuple[str, ...] | None = None
-
-    @classmethod
-    def of(cls, stimuli: StimulusSet) -> "Catalogue":
-        return cls(stimuli.names, stimuli.items, tuple(map(stimuli.digest, stimuli.names)))
-
-    def column(self, name: str) -> list[str] | None:
-        """A column of the item table, or None if it is absent or wholly blank."""
-        if self.items is None or name not in self.items:
-            return None
-        values = [value.strip() for value in self.items[name]]
-        return values if any(values) else None
-
-    def folders(self) -> list[str]:
-        """Each item's top folder, below any that all of them share; blank if it is in none."""
-        paths = [PurePosixPath(name).parts[:-1] for name in self.names]
-        shared = 0
-        while all(len(path) > shared and path[shared] == paths[0][shared] for path in paths):
-            shared += 1
-        return [path[shared] if len(path) > shared else "" for path in paths]
 
 
 class Verdict(NamedTuple):
@@ -90,6 +65,15 @@ class Design(ABC):
     trials_per_unit = 1
     max_attempts = 1
     practice_criterion = 0.0
+    needs_keyboard = False  # beyond what the runner module says of all its studies
+    schedule: Schedule | None = None  # where trials differ in more than their items
+    cell_trials: Sequence[int] = ()  # in each of its cells, for a participant who gets that cell
+    least_cell_trials = 0  # fewer make a thin cell
+    thin_cell_harm = ""
+
+    def values(self, setting: str) -> list[Any]:
+        """Each value that a setting takes on some trial."""
+        return self.schedule.values(setting) if self.schedule else [getattr(self.settings, setting)]
 
     def texts(self) -> dict[str, str]:
         """Wording that comes from the stimulus set, by the names under which a study edits it."""

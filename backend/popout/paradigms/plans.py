@@ -105,6 +105,10 @@ class SlotTable:
     def units(self) -> NDArray[np.signedinteger[Any]]:
         return self.rows[:, _UNIT]
 
+    def numbers(self, name: str) -> NDArray[np.signedinteger[Any]]:
+        """Each slot's first number of this name."""
+        return self.rows[:, self.number_columns[name][0]]
+
     def in_phase(self, phase: Phase) -> NDArray[np.bool_]:
         return np.asarray(self.rows[:, _PHASE] == PHASES.index(phase))
 

@@ -1,13 +1,17 @@
 """Settings that every paradigm has. They define the data, so they freeze with the first session."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import StringConstraints, model_validator
 
 from popout_analysis.too_fast import MIN_RT_MS
 from popout_stimuli.options import Options, option
 
 OURS = " The default is Popout's own, not the paper's."
+
+KeyCode = Annotated[
+    str, StringConstraints(pattern=r"^(Key[A-Z]|Digit[0-9]|Arrow(Left|Right)|Slash|Period|Comma)$")
+]
 
 
 class DisplaySettings(Options):

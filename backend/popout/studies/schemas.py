@@ -73,6 +73,16 @@ class StudyOut(StudySummary):
     """Where participants take part. Null for an analyst, and where each person needs their own."""
 
 
+class CellOut(Out):
+    """One combination of the levels of a study's factors."""
+
+    levels: dict[str, str] = Field(examples=[{"pose": "rotated", "exposure_ms": "40"}])
+    trials: int = Field(examples=[48])
+    """For each participant who gets this cell."""
+    thin: bool
+    """Whether those are too few to say much of one participant."""
+
+
 class DesignOut(Out):
     """What the settings come to on the study's stimulus set."""
 
@@ -84,7 +94,9 @@ class DesignOut(Out):
     minutes: float = Field(examples=[34.5])
     """Expected length of a session."""
     shares: int = Field(examples=[1])
-    """How many participants it takes to cover every unit once."""
+    """How many participants it takes to cover every unit once, in every list, order and group."""
+    cells: list[CellOut]
+    """Empty for a study with no factors."""
     notes: list[str] = Field(examples=[[]])
 
 

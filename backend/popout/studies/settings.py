@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from popout.paradigms.interface import Paradigm
+from popout.paradigms.interface import Design, Paradigm
 from popout.paradigms.registry import PARADIGMS, get_paradigm
 from popout.paradigms.settings import ParadigmSettings
 from popout.storage.database import dump_json
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_of
-from popout.studies.schemas import DesignOut, ParadigmOut, PresetOut
+from popout.studies.schemas import CellOut, DesignOut, ParadigmOut, PresetOut
 from popout.web.schemas import validated
 from popout_stimuli.errors import FieldError
 
@@ -68,11 +68,33 @@ def merged(base: BaseModel, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 def describe_design(db: Session, study: Study) -> DesignOut:
     design = design_of(db, study)
+    cells, notes = describe_cells(design), list(design.notes)
+    if thin := [cell.trials for cell in cells if cell.thin]:
+        notes.append(
+            f"{len(thin)} of {len(cells)} cells {'is' if len(thin) == 1 else 'are'} thin, with as "
+            f"few as {min(thin)} of the {design.least_cell_trials} trials that each participant "
+            f"should have there. {design.thin_cell_harm}"
+        )
     return DesignOut(
         unit=design.unit_name,
         units=len(design.units),
         trials=design.trials,
         minutes=design.minutes,
         shares=design.shares,
-        notes=design.notes,
+        cells=cells,
+        notes=notes,
     )
+
+
+def describe_cells(design: Design) -> list[CellOut]:
+    if not (design.schedule and design.schedule.factors):
+        return []
+    names = [factor.name for factor in design.schedule.factors]
+    return [
+        CellOut(
+            levels=dict(zip(names, levels, strict=True)),
+            trials=trials,
+            thin=trials < design.least_cell_trials,
+        )
+        for levels, trials in zip(design.schedule.cells, design.cell_trials, strict=True)
+    ]

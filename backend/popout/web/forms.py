@@ -164,7 +164,7 @@ def _widget(schema: Schema) -> Widget:
             return "group"
         case {"items": {"properties": _}}:
             return "rows"
-        case {"items": {"type": "array"}}:
+        case {"items": {"type": "array" | "object"}}:
             return "file"
         case {"items": {"enum": _}}:
             return "checkboxes"

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from popout.paradigms.interface import Catalogue
-from popout.paradigms.recognition.paradigm import RECOGNITION, RecognitionDesign
+from popout.paradigms.recognition.design import RecognitionDesign
+from popout.paradigms.recognition.paradigm import RECOGNITION
 from popout.paradigms.recognition.settings import RecognitionSettings
 from popout_stimuli.errors import InputError
 

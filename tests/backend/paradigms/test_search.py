@@ -8,8 +8,8 @@ import pytest
 
 from popout.paradigms.interface import Catalogue
 from popout.paradigms.plans import SlotTable
+from popout.paradigms.search.design import SearchDesign
 from popout.paradigms.search.pairs import read_pairs
-from popout.paradigms.search.paradigm import SearchDesign
 from popout.paradigms.search.settings import SearchSettings
 from popout_stimuli.errors import InputError, LimitError
 
@@ -41,7 +41,10 @@ def test_the_target_is_equally_often_in_each_cell():
 def test_sides_are_balanced_in_a_session_too_short_to_use_every_cell():
     short = design(3)
     for seed in range(10):
-        assert Counter(short.side(s, 1) for s in slots(short, seed=seed)) == {"left": 3, "right": 3}
+        assert Counter(short.expected(s, 1) for s in slots(short, seed=seed)) == {
+            "left": 3,
+            "right": 3,
+        }
 
 
 def test_a_repeat_moves_the_target():

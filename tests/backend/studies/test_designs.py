@@ -1,5 +1,5 @@
 from popout.paradigms.interface import Catalogue
-from popout.paradigms.search.paradigm import SearchDesign
+from popout.paradigms.search.design import SearchDesign
 from popout.paradigms.search.settings import SearchSettings
 from popout.studies.designs import DesignCache
 

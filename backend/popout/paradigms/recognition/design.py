@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from PIL import Image
 
 from popout.paradigms.interface import (
@@ -18,6 +19,7 @@ from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE, Slot, SlotTable
 from popout.paradigms.recognition import simulation
 from popout.paradigms.recognition.selection import (
     Indices,
+    check_buttons_fit,
     label_items,
     pick_balanced,
     split_objects,
@@ -50,11 +52,17 @@ class RecognitionDesign(Design):
         asked = (settings.practice_blocks + settings.test_blocks) * settings.block_trials
         if asked > MAX_SESSION_TRIALS:
             raise LimitError(f"That is {asked:,} trials; the limit is {MAX_SESSION_TRIALS:,}.")
-        rng = np.random.default_rng(seed)
         self.settings, self.names = settings, catalogue.names
         self._angles, self._seed = catalogue.column("angle"), seed
         self._items, self.categories = label_items(catalogue, settings.categories)
         self._category = dict(zip(self._items.index, self._items["category"], strict=True))
+        self._lay_out(catalogue, np.random.default_rng(seed))
+
+    def _lay_out(self, catalogue: Catalogue, rng: np.random.Generator) -> None:
+        """Choose the trials, and work out what they come to."""
+        settings = self.settings
+        assert settings.image_ms is not None  # or the design would be a varied one
+        check_buttons_fit(self.categories)
         practice_share = settings.practice_blocks / (
             settings.practice_blocks + settings.test_blocks
         )
@@ -73,26 +81,27 @@ class RecognitionDesign(Design):
         choice_ms = min(TYPICAL_CHOICE_MS, settings.response_ms)
         trial_ms = settings.fixation_ms + self._shown_ms + choice_ms + settings.intertrial_ms
         self.minutes = settings.minutes(self.trials, trial_ms, settings.block_trials)
-        self.notes = self._shortfalls()
+        self.test_trials, self.choice_counts = len(self.units), [len(self.categories)]
+        self.notes = self._shortfalls(self.test_trials, "categories are kept equal")
+        fewest = self._items.loc[self.units[:, 0], "view"].value_counts().min()
+        if fewest < MIN_CONDITION_TRIALS:
+            self.notes.append(
+                f"The smallest condition has {fewest} test trials. Error consistency is "
+                f"underestimated with fewer than {MIN_CONDITION_TRIALS}."
+            )
 
-    def _shortfalls(self) -> list[str]:
+    def _shortfalls(self, tests: int, balance: str) -> list[str]:
         settings, notes = self.settings, []
         for name, got, blocks in [
-            ("practice", self.trials - len(self.units), settings.practice_blocks),
-            ("test", len(self.units), settings.test_blocks),
+            ("practice", self.trials - tests, settings.practice_blocks),
+            ("test", tests, settings.test_blocks),
         ]:
             if got != blocks * settings.block_trials:
                 notes.append(
                     f"There are {got} {name} trials, not {blocks * settings.block_trials}: "
-                    "categories are kept equal, no image is shown twice, and no practice object "
+                    f"{balance}, no {settings.show_once} is shown twice, and no practice object "
                     "returns in the test."
                 )
-        fewest = self._items.loc[self.units[:, 0], "view"].value_counts().min()
-        if fewest < MIN_CONDITION_TRIALS:
-            notes.append(
-                f"The smallest condition has {fewest} test trials. Error consistency is "
-                f"underestimated with fewer than {MIN_CONDITION_TRIALS}."
-            )
         return notes
 
     def texts(self) -> dict[str, str]:
@@ -121,7 +130,7 @@ class RecognitionDesign(Design):
         return blocks
 
     def runner_settings(self, stimuli: StimulusSet) -> dict[str, Any]:
-        return self.settings.model_dump() | {"categories": self.categories, "background": GREY}
+        return self.settings.for_runner() | {"categories": self.categories, "background": GREY}
 
     def describe(self, slot: Slot, places: dict[str, int | None]) -> dict[str, Any]:
         # Pages that were loaded before an upgrade know the item as `image`.
@@ -138,9 +147,12 @@ class RecognitionDesign(Design):
             return images.square(decoded, min(max(decoded.size), IMAGE_PX), background)
 
     def score(self, slot: Slot, record: TrialRecord) -> Verdict:
+        return self._score_among(self.categories, slot, record)
+
+    def _score_among(self, choices: list[str], slot: Slot, record: TrialRecord) -> Verdict:
         response = record["response"]
-        if response is not None and response not in self.categories:
-            raise InputError(f'the response "{response}" is not one of the categories')
+        if response is not None and response not in choices:
+            raise InputError(f'the response "{response}" is not one of the categories offered')
         item, mask = slot.images["item"], slot.images["mask"]
         if mask != NONE:
             record["shown"]["mask"] = mask - len(self.names)
@@ -149,11 +161,18 @@ class RecognitionDesign(Design):
 
     def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
         kind, condition = constant("human", len(stored)), constant("", len(stored))
+        condition = stored.get("condition", condition)
         return stored.drop(columns="correct").assign(kind=kind, condition=condition)
 
-    def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
+    def _ease(self) -> NDArray[np.float64]:
         angles = self._angles or [""] * len(self.names)
-        ease = simulation.ease_of_items(angles, np.random.default_rng([self._seed, 1]))
+        return simulation.ease_of_items(angles, np.random.default_rng([self._seed, 1]))
+
+    def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
         return partial(
-            simulation.observer, ease, self._category, self._shown_ms, self.settings.response_ms
+            simulation.observer,
+            self._ease(),
+            self._category,
+            self._shown_ms,
+            self.settings.response_ms,
         )

@@ -1,7 +1,9 @@
 """Masked recognition: its presets, and what the server needs of it."""
 
 from popout.paradigms.exports import ToolExport
+from popout.paradigms.factors.table import read_trial_table
 from popout.paradigms.interface import (
+    Catalogue,
     Paradigm,
     Preset,
     read_texts,
@@ -9,8 +11,19 @@ from popout.paradigms.interface import (
 from popout.paradigms.recognition import model_vs_human
 from popout.paradigms.recognition.design import RecognitionDesign
 from popout.paradigms.recognition.settings import RecognitionSettings
+from popout.paradigms.recognition.varied import VariedRecognition
 from popout.paradigms.settings import DisplaySettings
 from popout_analysis.recognition.format import FORMAT
+
+
+def make_design(
+    settings: RecognitionSettings, catalogue: Catalogue, seed: int
+) -> RecognitionDesign:
+    is_varied = (
+        settings.differs_in("choice_count", "show_once", "gap_ms") or settings.image_ms is None
+    )
+    return (VariedRecognition if is_varied else RecognitionDesign)(settings, catalogue, seed)
+
 
 RECOGNITION = Paradigm(
     format=FORMAT,
@@ -31,11 +44,12 @@ RECOGNITION = Paradigm(
             ),
         ),
     },
-    design=RecognitionDesign,
+    design=make_design,
     texts=read_texts("popout.paradigms.recognition"),
     set_text_prefixes=("category.",),
     item_facts=("condition", "object", "axis", "angle"),
     suggested_by=("category", "angle"),
+    setting_files={"trial_table": read_trial_table},
     unused_read_options=("similarity",),
     exports={"model-vs-human": ToolExport("model-vs-human.zip", model_vs_human.files)},
 )

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popout.paradigms.interface import Catalogue
-from popout.paradigms.recognition.settings import MAX_CATEGORIES
+from popout.paradigms.recognition.settings import MAX_BUTTONS
 from popout_stimuli.errors import InputError, LimitError
 
 Indices = NDArray[np.int64]
@@ -41,14 +41,17 @@ def label_items(catalogue: Catalogue, wanted: list[str]) -> tuple[pd.DataFrame, 
 def _check_categories(categories: list[str], present: dict[str, str]) -> None:
     for name in categories:
         if name.casefold() not in present:
-            known = ", ".join(sorted(present.values())[:MAX_CATEGORIES])
+            known = ", ".join(sorted(present.values())[:MAX_BUTTONS])
             raise InputError(f'No image has the category "{name}". The set has: {known}.')
     if len(categories) < 2:
         raise InputError(f'Every image is in "{categories[0]}"; a choice needs two categories.')
-    if len(categories) > MAX_CATEGORIES:
+
+
+def check_buttons_fit(categories: list[str]) -> None:
+    if len(categories) > MAX_BUTTONS:
         raise LimitError(
-            f"The set has {len(categories)} categories, and at most {MAX_CATEGORIES} buttons fit. "
-            "List the categories to use."
+            f"The set has {len(categories)} categories, and at most {MAX_BUTTONS} buttons fit. "
+            "List the categories to use, or offer fewer choices on a trial."
         )
 
 

@@ -1,6 +1,7 @@
 """Simulated observers, for demonstrations and tests. They are no model of human vision."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from popout.paradigms.interface import Responder
 from popout.paradigms.plans import Slot
+
+THRESHOLD_MS = 50
 
 
 def ease_of_items(angles: list[str], rng: np.random.Generator) -> NDArray[np.float64]:
@@ -38,5 +41,33 @@ def observer(
         wrong = [name for name in categories if name != right]
         response = right if rng.random() < accuracy else wrong[rng.integers(len(wrong))]
         return response, round(shown_ms + choice_ms, 1)
+
+    return respond
+
+
+class View(NamedTuple):
+    image: int
+    category: str
+    choices: list[str]
+    exposure_ms: float | None
+    shown_ms: float
+    response_ms: float
+
+
+def glimpser(
+    ease: NDArray[np.float64], view_of: Callable[[Slot], View], rng: np.random.Generator
+) -> Responder:
+    """Someone who sees a middling image half the time at `THRESHOLD_MS`, or else guesses."""
+    skill, slowness, middling = rng.normal(0, 0.35), rng.lognormal(0, 0.1), ease.mean()
+
+    def respond(slot: Slot, attempt: int) -> tuple[str | None, float | None]:
+        view = view_of(slot)
+        odds = 3 * np.log((view.exposure_ms or np.inf) / THRESHOLD_MS)
+        is_seen = rng.random() < 0.98 / (1 + np.exp(middling - ease[view.image] - skill - odds))
+        choice_ms = float(slowness * (600 if is_seen else 800) * rng.lognormal(0, 0.18))
+        if choice_ms > view.response_ms:
+            return None, None
+        response = view.category if is_seen else view.choices[rng.integers(len(view.choices))]
+        return response, round(view.shown_ms + choice_ms, 1)
 
     return respond

@@ -18,7 +18,7 @@ from popout.paradigms.interface import (
 from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE, Slot, SlotTable
 from popout.paradigms.records import Phase, TrialRecord
 from popout.paradigms.search import simulation
-from popout.paradigms.search.pairs import Shares, choose_pairs
+from popout.paradigms.search.pairs import Pairs, Shares, choose_pairs
 from popout.paradigms.search.settings import SearchSettings
 from popout_analysis.search.format import FORMAT
 from popout_stimuli.errors import InputError, LimitError
@@ -40,10 +40,12 @@ class SearchDesign(Design):
     facts = {name: FORMAT.meanings[name] for name in FORMAT.items}  # noqa: RUF012
     screens = ("fixation", "array")
     chance = 0.5
+    asks_presence = False
+    most_distractors = 1
 
     def __init__(self, settings: SearchSettings, catalogue: Catalogue, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        self.units, self.notes = choose_pairs(settings.pairs, catalogue, rng)
+        self.units, self.notes = self._choose_pairs(settings, catalogue, rng)
         # A list of pairs takes ten times the memory of `units`, which now holds the same.
         pairs = settings.pairs.model_copy(update={"listed": []})
         self.settings, self.names = settings.model_copy(update={"pairs": pairs}), catalogue.names
@@ -51,8 +53,7 @@ class SearchDesign(Design):
         self.shares, self.quota = len(self._shares), settings.pairs.quota
         self.trials_per_unit, self.max_attempts = settings.trials_per_pair, settings.max_attempts
         self.extent_deg, self.longest_rt_ms = settings.array_deg, settings.timeout_ms
-        main = len(self._shares[0]) * settings.trials_per_pair
-        self.trials = main + settings.practice_trials + settings.baseline_trials
+        self.trials = self._count_trials() + settings.baseline_trials
         if self.trials > MAX_SESSION_TRIALS:
             raise LimitError(
                 f"Each participant would get {self.trials:,} trials; the limit is "
@@ -61,6 +62,15 @@ class SearchDesign(Design):
         rt_ms = min(TYPICAL_RT_MS, settings.timeout_ms)
         trial_ms = (settings.fixation_ms + rt_ms + settings.intertrial_ms) * TYPICAL_REPEATS
         self.minutes = settings.minutes(self.trials, trial_ms, settings.block_trials)
+
+    def _choose_pairs(
+        self, settings: SearchSettings, catalogue: Catalogue, rng: np.random.Generator
+    ) -> tuple[Pairs, list[str]]:
+        return choose_pairs(settings.pairs, catalogue, rng)
+
+    def _count_trials(self) -> int:
+        """Of practice and the main phase."""
+        return len(self._shares[0]) * self.settings.trials_per_pair + self.settings.practice_trials
 
     def plan(self, share: int, rng: np.random.Generator) -> SlotTable:
         settings, own = self.settings, self._shares[share]
@@ -86,18 +96,22 @@ class SearchDesign(Design):
         distractor: ArrayLike,
         rng: np.random.Generator,
     ) -> SlotTable:
-        """First attempts use every cell, and both sides, equally; a repeat moves the target."""
-        columns, count = self.settings.columns, len(target)
+        images = {"target": target, "distractor": distractor}
+        cells = self._target_cells(len(target), rng)
+        return SlotTable.block(phase, unit, images, {"cells": list(cells)})
+
+    def _target_cells(self, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+        """[attempt, trial]. First attempts use every cell, and both sides, equally; a repeat moves
+        the target."""
+        columns = self.settings.columns
         grid = np.arange(self.settings.rows * columns).reshape(-1, columns)
         sides = [rng.permutation(half.ravel()) for half in np.hsplit(grid, 2)]
         first = rng.permutation(np.resize(rng.permutation(sides).T, count))
         moves = rng.integers(1, grid.size, (self.max_attempts - 1, count))
-        cells = np.vstack([first, moves]).cumsum(axis=0) % grid.size
-        images = {"target": target, "distractor": distractor}
-        return SlotTable.block(phase, unit, images, {"cells": list(cells)})
+        return np.asarray(np.vstack([first, moves]).cumsum(axis=0) % grid.size)
 
     def runner_settings(self, stimuli: StimulusSet) -> dict[str, Any]:
-        settings = self.settings.model_dump(exclude={"pairs"})
+        settings = self.settings.for_runner("pairs")
         return settings | {"background": colour_hex(stimuli.background)}
 
     def picture(self, stimuli: StimulusSet, image: int) -> Image.Image:
@@ -109,20 +123,23 @@ class SearchDesign(Design):
         picture.thumbnail((ITEM_PX, ITEM_PX), Image.Resampling.BILINEAR)
         return picture
 
-    def side(self, slot: Slot, attempt: int) -> str:
+    def answers(self, slot: Slot) -> tuple[str, str]:
+        return SIDES
+
+    def expected(self, slot: Slot, attempt: int) -> str:
         columns = self.settings.columns
         return SIDES[slot.numbers["cells"][attempt - 1] % columns >= columns // 2]
 
     def score(self, slot: Slot, record: TrialRecord) -> Verdict:
         response, cell = record["response"], slot.numbers["cells"][record["attempt"] - 1]
-        if response is not None and response not in SIDES:
-            raise InputError(f'the response "{response}" is neither left nor right')
+        if response is not None and response not in (answers := self.answers(slot)):
+            raise InputError(f'the response "{response}" is neither {" nor ".join(answers)}')
         if record["shown"].setdefault("target_cell", cell) != cell:
             raise InputError(f"the target was not drawn in cell {cell}, where the plan has it")
-        expected = self.side(slot, record["attempt"])
+        expected = self.expected(slot, record["attempt"])
         if slot.phase == "baseline":
             return Verdict({}, expected, False)  # the disc is no item of the set
-        facts = {name: self.names[image] for name, image in slot.images.items()}
+        facts = {name: self.names[slot.images[name]] for name in FORMAT.items}
         return Verdict(facts, expected, response == expected)
 
     def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
@@ -130,4 +147,4 @@ class SearchDesign(Design):
 
     def simulator(self, stimuli: StimulusSet) -> Callable[[np.random.Generator], Responder]:
         likeness = simulation.Likeness(stimuli, self.units)
-        return partial(simulation.searcher, likeness, self.side, self.settings.timeout_ms)
+        return partial(simulation.searcher, likeness, self.expected, self.settings.timeout_ms)

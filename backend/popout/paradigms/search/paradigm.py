@@ -1,7 +1,9 @@
 """Oddball search: its presets, and what the server needs of it."""
 
 from popout.paradigms.exports import ToolExport
+from popout.paradigms.factors.table import read_trial_table
 from popout.paradigms.interface import (
+    Catalogue,
     Paradigm,
     Preset,
     read_texts,
@@ -10,10 +12,17 @@ from popout.paradigms.search import rsatoolbox
 from popout.paradigms.search.design import SearchDesign
 from popout.paradigms.search.pairs import read_pairs
 from popout.paradigms.search.settings import PairSettings, SearchSettings
+from popout.paradigms.search.varied import VariedSearch
 from popout.paradigms.settings import DisplaySettings
 from popout_analysis.reading.pooling import people_apart
 from popout_analysis.search.format import FORMAT
 from popout_analysis.search.measurement import reliability_so_far
+
+
+def make_design(settings: SearchSettings, catalogue: Catalogue, seed: int) -> SearchDesign:
+    is_varied = settings.differs_in("set_size", "distractor_kinds", "array_ms", "cue_ms")
+    return (VariedSearch if is_varied else SearchDesign)(settings, catalogue, seed)
+
 
 SEARCH = Paradigm(
     format=FORMAT,
@@ -35,9 +44,9 @@ SEARCH = Paradigm(
             ),
         ),
     },
-    design=SearchDesign,
+    design=make_design,
     texts=read_texts("popout.paradigms.search"),
-    setting_files={"pairs.listed": read_pairs},
+    setting_files={"pairs.listed": read_pairs, "trial_table": read_trial_table},
     ready_made_column="dissimilarity",
     unused_read_options=("model_observers",),
     exports={"rsatoolbox": ToolExport("rdms.h5", rsatoolbox.rdms)},

@@ -1,17 +1,39 @@
 """The settings of oddball search. Defaults are Pramod & Arun's unless marked as ours."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import StringConstraints, model_validator
+from pydantic import model_validator
 
-from popout.paradigms.settings import OURS, ParadigmSettings
+from popout.paradigms.factors.settings import (
+    FIXATION,
+    Factor,
+    FactorSettings,
+    Variable,
+    factors_option,
+)
+from popout.paradigms.settings import OURS, KeyCode
+from popout_stimuli.errors import InputError
 from popout_stimuli.options import Options, option
 
 MAX_PAIRS = 1_000_000
+MAX_DISTRACTOR_KINDS = 8
 
-KeyCode = Annotated[
-    str, StringConstraints(pattern=r"^(Key[A-Z]|Digit[0-9]|Arrow(Left|Right)|Slash|Period|Comma)$")
-]
+_PRESENCE = {"1": True, "0": False, "present": True, "absent": False}
+_PRESENCE |= {"yes": True, "no": False, "true": True, "false": False}
+VARIABLES = {
+    "set_size": Variable("set_size", "How many items the array had."),
+    "target_present": Variable(
+        "target_present", "1 if the target was in the array, or else 0.", _PRESENCE, is_number=False
+    ),
+    "distractor_kinds": Variable("distractor_kinds", "How many different distractors there were."),
+    "exposure_ms": Variable("array_ms", "How long the array was set to stay.", {"unlimited": None}),
+    "cue_duration_ms": Variable("cue_ms", "How long the target was set to be shown beforehand."),
+    "fixation_duration_ms": FIXATION,
+    "time_limit_ms": Variable("timeout_ms", "The time allowed for an answer."),
+    "size_deg": Variable("item_deg", "The items' nominal size."),
+    "array_deg": Variable("array_deg", "The array's nominal size."),
+    "jitter_deg": Variable("jitter_deg", "How far items could be from their cells' centres."),
+}
 
 
 class PairSettings(Options):
@@ -88,15 +110,16 @@ class PairSettings(Options):
         return self
 
 
-class SearchSettings(ParadigmSettings):
+class SearchSettings(FactorSettings):
     """One target among copies of a distractor: on which side of the line is it?"""
 
     pairs: PairSettings = option(
         PairSettings(), "Which pairs of items are measured.", title="Pairs"
     )
+    factors: list[Factor] = factors_option(VARIABLES)
     trials_per_pair: int = option(
         2,
-        "Half have each item as the target. The paper used 2 to 8.",
+        "In each cell of the factors. Half have each item as the target. The paper used 2 to 8.",
         title="Correct trials for each pair",
         ge=2,
         le=64,
@@ -129,10 +152,37 @@ class SearchSettings(ParadigmSettings):
     )
     timeout_ms: float = option(
         10_000,
-        "How long the array waits for an answer.",
+        "How long there is to answer, from the array's onset.",
         title="Time limit (ms)",
         ge=100,
         le=120_000,
+    )
+    array_ms: float | None = option(
+        None,
+        "Rounded to whole frames. Left empty, the array stays until the answer.",
+        title="Array shown for (ms)",
+        ge=4,
+        le=120_000,
+    )
+    cue_ms: float = option(
+        0,
+        "Show the target alone before the cross; 0 for an odd one out, which needs no cue.",
+        title="Cue (ms)",
+        ge=0,
+        le=10_000,
+    )
+    set_size: int | None = option(
+        None,
+        "How many cells are filled, equally on both sides. Left empty, all are.",
+        title="Set size",
+        ge=1,
+    )
+    distractor_kinds: int = option(
+        1,
+        "With more than one, others from the study's pairs are mixed in.",
+        title="Kinds of distractor",
+        ge=1,
+        le=MAX_DISTRACTOR_KINDS,
     )
     rows: int = option(4, "Rows of the array.", title="Rows", ge=1, le=10)
     columns: int = option(
@@ -157,10 +207,12 @@ class SearchSettings(ParadigmSettings):
     )
     left_key: KeyCode = option(
         "KeyZ",
-        "By position, named as on a US keyboard: KeyZ, Digit1, ArrowLeft.",
+        "By position, named as on a US keyboard: KeyZ, Digit1, ArrowLeft. It also means yes.",
         title="Key for left",
     )
-    right_key: KeyCode = option("KeyM", "By position, as for the left key.", title="Key for right")
+    right_key: KeyCode = option(
+        "KeyM", "By position, as for the left key. It also means no.", title="Key for right"
+    )
 
     @model_validator(mode="after")
     def _array_can_be_drawn_and_answered(self) -> Self:
@@ -174,4 +226,20 @@ class SearchSettings(ParadigmSettings):
             raise ValueError("an odd one out needs an array of at least four items")
         if self.left_key == self.right_key:
             raise ValueError(f"left and right are both {self.left_key}")
+        if self.array_ms and self.array_ms > self.timeout_ms:
+            raise ValueError(f"an array shown for {self.array_ms:g} ms outlasts the time limit")
+        self.check_set_size()
         return self
+
+    def check_set_size(self) -> None:
+        cells = self.rows * self.columns
+        size, kinds = self.set_size or cells, self.distractor_kinds
+        if size > cells:
+            raise InputError(f"{size} items do not fit in {cells} cells: add rows or columns")
+        if size <= kinds > 1:
+            raise InputError(f"{size} items leave no room for {kinds} kinds of distractor")
+        if size <= 2 * kinds and not self.cue_ms:
+            raise InputError(
+                f"among {size} items the target would not be the only one without a copy: "
+                f"use at least {2 * kinds + 1}, or a cue"
+            )

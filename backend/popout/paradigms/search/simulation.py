@@ -1,6 +1,7 @@
 """Simulated searchers, for demonstrations and tests. They are no model of human vision."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from popout_stimuli.sets import StimulusSet
 
 COARSE_PX = 12
 MOTOR_MS = 350
+SLOPE_MS, ABSENT_SLOPE_MS = 30, 60  # for each item, where the set size can vary
 
 
 class Likeness:
@@ -55,5 +57,33 @@ def searcher(
         if rng.random() < 0.02 + search_ms / 50_000:
             side = "left" if side == "right" else "right"
         return side, round(rt_ms, 1)
+
+    return respond
+
+
+class Array(NamedTuple):
+    set_size: int
+    expected: str
+    answers: tuple[str, str]
+    timeout_ms: float
+
+
+def scanner(
+    likeness: Likeness, array_of: Callable[[Slot, int], Array], rng: np.random.Generator
+) -> Responder:
+    """Someone who looks at items in turn: half of them if the target is there, and else all."""
+    slowness = rng.lognormal(0, 0.1)
+
+    def respond(slot: Slot, attempt: int) -> tuple[str | None, float | None]:
+        array = array_of(slot, attempt)
+        search_ms = array.set_size * (ABSENT_SLOPE_MS if array.expected == "absent" else SLOPE_MS)
+        distance = 1.0
+        if slot.images["distractor"] != NONE:
+            distance = likeness.distance(slot.images["target"], slot.images["distractor"])
+        rt_ms = slowness * (MOTOR_MS + 200 / (0.3 + distance) + search_ms) * rng.lognormal(0, 0.12)
+        if rt_ms > array.timeout_ms:
+            return None, None
+        wrong = next(answer for answer in array.answers if answer != array.expected)
+        return wrong if rng.random() < 0.03 else array.expected, round(rt_ms, 1)
 
     return respond

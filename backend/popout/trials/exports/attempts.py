@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 from sqlalchemy.orm import Session
 
+from popout.paradigms.exports import ATTEMPT_COLUMNS
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
@@ -17,25 +18,6 @@ from popout.studies.designs import design_of
 from popout.trials import collected, query
 from popout.trials.participants import Participants
 
-COLUMNS = {
-    "excluded": "Whether the participant was excluded, or screened out.",
-    "phase": "practice, baseline or main. Only main trials are analysed.",
-    "block": "The block, from 0.",
-    "run": "The page load, from 1.",
-    "seq": "The trial's place in its run, from 0.",
-    "slot": "The planned trial of which this is an attempt, from 0.",
-    "attempt": "1, or more for a repeat.",
-    "expected": "The right response, if there is one.",
-    "answer": "The response given, if any.",
-    "spoiled_by": "Why the browser marked the trial as spoiled.",
-    "overlap": "Whether another page load had already delivered this attempt.",
-    "too_fast": "Whether the response came implausibly soon.",
-    "refresh_hz": "The screen's measured refresh rate.",
-    "dropped_frames": "Frames that the screen missed during the trial.",
-    "pixels_per_degree": "From the calibration in force.",
-    "scale": "The size at which stimuli were drawn, as a fraction of their nominal degrees.",
-    "details": "JSON: what was drawn where, the timing of each phase, and the calibration.",
-}
 _AS_STORED = ("phase", "block", "run", "seq", "slot", "attempt", "expected")
 _STORED = [column.name for column in Trial.__table__.c if column.name != "received_at"]
 _PHASE = pa.struct({"name": pa.string(), "duration_ms": pa.float64()})
@@ -62,7 +44,9 @@ def describe_columns(db: Session, study: Study) -> dict[str, str]:
     The reader takes no column from `phase` on for a fact of the trial.
     """
     screens = design_of(db, study).screens
-    return COLUMNS | {f"{name}_ms": f"How long the {name} was on screen." for name in screens}
+    return ATTEMPT_COLUMNS | {
+        f"{name}_ms": f"How long the {name} was on screen." for name in screens
+    }
 
 
 def iter_trials(

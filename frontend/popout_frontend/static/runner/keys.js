@@ -20,7 +20,7 @@ export function isPress(event, codes) {
 }
 
 /** What is printed on the keys, as far as the browser or the participant's presses tell. */
-export class KeyLabels {
+class KeyLabels {
   /** @type {Map<string, string>} */
   #printed = new Map();
 
@@ -58,4 +58,42 @@ export class KeyLabels {
     const drawn = rows.map((row) => element("div", {}, ...row.map(key)));
     return element("div", { className: "keyboard", dir: "ltr" }, ...drawn);
   }
+}
+
+/**
+ * Listens for the left and the right key, and returns a function that shows instructions for them.
+ * Pressing both begins, which also proves that they have been found.
+ * @param {{left_key: string, right_key: string}} settings
+ * @param {import("./screens.js").Screens} screens
+ * @param {(side: number, time: number) => void} onSide
+ */
+export function twoKeys({ left_key, right_key }, screens, onSide) {
+  const codes = [left_key, right_key];
+  const labels = new KeyLabels();
+  let onPress = (/** @type {string} */ _code) => {};
+  addEventListener("keydown", (event) => {
+    if (event.target instanceof HTMLInputElement || !isPress(event, codes)) return;
+    onSide(codes.indexOf(event.code), event.timeStamp);
+    labels.learn(event);
+    onPress(event.code);
+  });
+  /** @type {(wording: import("./paradigm.js").Wording, figures: Node[]) => Promise<void>} */
+  return async ({ name, text, more, values: given }, figures) => {
+    await labels.readLayout();
+    const pressed = new Set();
+    for (;;) {
+      const values = { ...given, left: labels.of(left_key), right: labels.of(right_key) };
+      const lines = more.map((line) => element("p", {}, screens.text(line, values)));
+      lines[lines.length - 1].className = "prompt";
+      const drawn = [...figures, labels.diagram(codes, pressed)];
+      const extras = [element("div", { className: "figures" }, ...drawn), ...lines];
+      screens.show(name, { text, values, extras, buttons: [] });
+      if (pressed.size === 2) return;
+      pressed.add(
+        await new Promise((resolve) => {
+          onPress = resolve;
+        }),
+      );
+    }
+  };
 }

@@ -22,8 +22,16 @@ export interface Task<Trial = object> {
   prepare(trial: Trial, attempt: number, images: Images, pxPerDeg: number): Promise<Prepared>;
 }
 
+/** A screen of instructions, by the names of its texts: `name.title`, `text`, and then `more`. */
+export interface Wording {
+  name: string;
+  text?: string;
+  more: string[];
+  values?: Record<string, number>;
+}
+
 export interface Prepared {
-  /** RT runs from the phase marked `stimulus`. Answers count during the last phase. */
+  /** RT runs from the phase marked `stimulus`. Answers count from the one that `opens`, or the last. */
   phases: Phase[];
   /** Where things were drawn, to be stored with the trial. */
   shown: object;

@@ -7,7 +7,8 @@ import { imagesOf, paint } from "./scene.js";
  * @typedef {{now(): number, requestFrame(callback: (time: number) => void): unknown}} Clock
  *
  * A scene and how long it stays. An `exact` phase spoils its trial if it is a frame out.
- * @typedef {import("./scene.js").Scene & {name: string, duration_ms: number, exact?: boolean}} Phase
+ * @typedef {import("./scene.js").Scene
+ *   & {name: string, duration_ms: number, exact?: boolean, opens?: boolean}} Phase
  *
  * @typedef {object} PhaseLog
  * @property {string} name

@@ -41,7 +41,8 @@ export class Trial {
   constructor(stage, phases) {
     this.stage = stage;
     this.phases = phases.filter((phase) => phase.duration_ms > 0);
-    this.last = this.phases[this.phases.length - 1];
+    // With none marked, the index of -1 leaves the last.
+    this.open = this.phases.slice(this.phases.findIndex((phase) => phase.opens));
   }
 
   /**
@@ -56,7 +57,7 @@ export class Trial {
   }
 
   #answer() {
-    const closes = this.#opens + this.last.duration_ms;
+    const closes = this.open.reduce((time, phase) => time + phase.duration_ms, this.#opens);
     return this.#answers.find(({ time }) => time >= this.#opens && time <= closes);
   }
 
@@ -69,7 +70,7 @@ export class Trial {
     const { stage, phases } = this;
     const { phases: log, interval } = await stage.play(phases, (name, time) => {
       onPhase(name);
-      if (name !== this.last.name) return;
+      if (name !== this.open[0].name) return;
       this.#opens = time;
       if (this.#answer()) stage.end("stop");
     });

@@ -1,18 +1,23 @@
 /** Oddball search: one target among copies of a distractor, on the left or right of a red line. */
 
-import { isPress, KeyLabels } from "../keys.js";
+import { twoKeys } from "../keys.js";
 import { generator } from "../random.js";
 import { cross } from "../scene.js";
 import { element } from "../screens.js";
 
 /**
- * @typedef {{slot: number, target: number, distractor: number | null, cells: number[]}} Trial
+ * @typedef {{slot: number, target: number, distractor: number | null, cells: number[],
+ *   others?: number[], own?: Partial<Settings>}} Trial
  * @typedef {{rows: number, columns: number, array_deg: number, jitter_deg: number}} Grid
  * @typedef {Grid & {item_deg: number, fixation_ms: number, timeout_ms: number,
+ *   array_ms: number | null, cue_ms: number, set_size: number | null, target_present?: boolean,
+ *   wording?: Record<string, import("../paradigm.js").Wording>,
  *   left_key: string, right_key: string}} Settings
  */
 
 export const needsKeyboard = true;
+
+const SIDES = ["left", "right"];
 
 /**
  * The jittered centre of each cell, row by row, in degrees rightwards and downwards from fixation.
@@ -28,6 +33,23 @@ export function positions({ rows, columns, array_deg, jitter_deg }, random) {
     place(cell % columns, columns),
     place(Math.floor(cell / columns), rows),
   ]);
+}
+
+/**
+ * The target's cell, and then the rest at random, in such a way that any number of them has as
+ * many on the left as on the right, give or take one.
+ * @param {Grid} grid
+ * @param {number} targetCell
+ * @param {() => number} random
+ */
+export function fillingOrder({ rows, columns }, targetCell, random) {
+  const cells = [...Array(rows * columns).keys()];
+  const keys = cells.map((cell) => (cell === targetCell ? -1 : random()));
+  const taken = [0, 0];
+  const sort = () => cells.sort((a, b) => keys[a] - keys[b]);
+  for (const cell of sort()) keys[cell] = taken[+(cell % columns < columns / 2)]++ + random();
+  keys[targetCell] = -1;
+  return sort();
 }
 
 /** @param {string} background As #rrggbb. */
@@ -49,65 +71,52 @@ function example(lone) {
  * @returns {import("../paradigm.js").Task<Trial>}
  */
 export function createTask({ seed, settings }, screens, onAnswer) {
-  const codes = [settings.left_key, settings.right_key];
-  const labels = new KeyLabels();
-  let onPress = (/** @type {string} */ _code) => {};
-  addEventListener("keydown", (event) => {
-    if (event.target instanceof HTMLInputElement || !isPress(event, codes)) return;
-    onAnswer(event.code === settings.left_key ? "left" : "right", event.timeStamp);
-    labels.learn(event);
-    onPress(event.code);
-  });
+  let answers = SIDES;
+  const instruct = twoKeys(settings, screens, (side, time) => onAnswer(answers[side], time));
 
   return {
-    /** Pressing both keys begins, which also proves that they have been found. */
-    async instruct(phase) {
-      await labels.readLayout();
-      const pressed = new Set();
-      const draw = () => {
-        const values = { left: labels.of(codes[0]), right: labels.of(codes[1]) };
-        const figures = [example(phase === "baseline"), labels.diagram(codes, pressed)];
-        const extras = [
-          element("div", { className: "figures" }, ...figures),
-          element("p", {}, screens.text("search.keys", values)),
-          element("p", { className: "prompt" }, screens.text("search.begin", values)),
-        ];
-        screens.show(`search.${phase}`, { values, extras, buttons: [] });
-      };
-      draw();
-      while (pressed.size < 2) {
-        pressed.add(
-          await new Promise((resolve) => {
-            onPress = resolve;
-          }),
-        );
-        draw();
-      }
+    instruct(phase) {
+      const wording = settings.wording?.[phase];
+      if (wording) return instruct(wording, []);
+      const usual = { name: `search.${phase}`, more: ["search.keys", "search.begin"] };
+      return instruct(usual, [example(phase === "baseline")]);
     },
 
-    async prepare({ slot, target, distractor, cells }, attempt, images, pxPerDeg) {
-      const targetCell = cells[attempt - 1];
-      const places = positions(settings, generator(seed, "jitter", slot, attempt));
-      const sizePx = settings.item_deg * pxPerDeg;
-      const [odd, common] = await Promise.all([
-        images.decode(target, sizePx),
-        distractor === null ? null : images.decode(distractor, sizePx),
-      ]);
-      const items = places.flatMap(([x, y], cell) => {
-        const image = cell === targetCell ? odd : common;
+    async prepare(trial, attempt, images, pxPerDeg) {
+      const own = { ...settings, ...trial.own };
+      const { target_present: present, timeout_ms, array_ms, cue_ms } = own;
+      const targetCell = trial.cells[attempt - 1];
+      const random = generator(seed, "jitter", trial.slot, attempt);
+      const places = positions(own, random);
+      const filled = fillingOrder(own, targetCell, random).slice(0, own.set_size ?? undefined);
+      const kinds = [trial.target, trial.distractor ?? [], trial.others ?? []].flat();
+      const [odd, ...common] = await Promise.all(
+        kinds.map((image) => images.decode(image, own.item_deg * pxPerDeg)),
+      );
+      const items = filled.flatMap((cell, at) => {
+        const image = at || present === false ? common[at % common.length] : odd;
+        const [x, y] = places[cell];
         return image ? [{ image, x: x * pxPerDeg, y: y * pxPerDeg }] : [];
       });
+      if (present === false && !cue_ms) odd.close();
       const width = 2 * Math.ceil(0.02 * pxPerDeg);
-      const height = Math.round(settings.array_deg * pxPerDeg);
-      const marks = [...items, { x: 0, y: 0, width, height, colour: "#f00" }];
-      const answer = targetCell % settings.columns < settings.columns / 2 ? "left" : "right";
-      const fixation = cross(pxPerDeg, inkOn(settings.background));
+      const height = Math.round(own.array_deg * pxPerDeg);
+      const asksSide = present === undefined;
+      const line = asksSide ? [{ x: 0, y: 0, width, height, colour: "#f00" }] : [];
+      answers = asksSide ? SIDES : ["present", "absent"];
+      const isFirst = asksSide ? targetCell % own.columns < own.columns / 2 : present;
+      const answer = answers[isFirst ? 0 : 1];
+      const fixation = cross(pxPerDeg, inkOn(own.background));
+      const duration_ms = array_ms ?? timeout_ms;
+      const array = { name: "array", duration_ms, marks: [...items, ...line] };
       return {
         phases: [
-          { name: "fixation", duration_ms: settings.fixation_ms, marks: fixation },
-          { name: "array", duration_ms: settings.timeout_ms, marks, stimulus: true },
+          { name: "cue", duration_ms: cue_ms, marks: [{ image: odd, x: 0, y: 0 }] },
+          { name: "fixation", duration_ms: own.fixation_ms, marks: fixation },
+          { ...array, stimulus: true, opens: true, exact: true },
+          { name: "after", duration_ms: timeout_ms - duration_ms, marks: line },
         ],
-        shown: { target_cell: targetCell, positions_deg: places },
+        shown: { target_cell: targetCell, positions_deg: places, ...(trial.own && { filled }) },
         answer,
         correction: screens.text(`search.was_${answer}`),
       };
