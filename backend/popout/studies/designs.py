@@ -43,18 +43,27 @@ def catalogue_of(db: Session, stored: StoredSet) -> Catalogue:
     )
 
 
-def _bytes_in(value: object) -> int:
-    """About how much memory a design, or a part of one, takes."""
-    match value:
-        case np.ndarray():
-            return value.nbytes
-        case pd.DataFrame():
-            return int(value.memory_usage(deep=True).sum())
-        case dict():
-            return sys.getsizeof(value) + sum(map(_bytes_in, value.values()))
-        case list() | tuple():
-            return sys.getsizeof(value) + sum(map(_bytes_in, value))
-    return sys.getsizeof(value) + sum(map(_bytes_in, getattr(value, "__dict__", {}).values()))
+def _bytes_in(design: Design) -> int:
+    """About how much memory a design takes. What two of its parts share is counted once."""
+    total, seen = 0, set()
+    waiting: list[object] = [design]
+    while waiting:
+        if id(value := waiting.pop()) in seen:
+            continue
+        seen.add(id(value))
+        match value:
+            case np.ndarray():
+                total += value.nbytes
+            case pd.DataFrame():
+                total += int(value.memory_usage(deep=True).sum())
+            case dict() | list() | tuple():
+                total += sys.getsizeof(value)
+                waiting += value.values() if isinstance(value, dict) else value
+            case _:
+                total += sys.getsizeof(value)
+                if not callable(value):
+                    waiting += getattr(value, "__dict__", {}).values()
+    return total
 
 
 class DesignCache(LRUCache[str, Design]):
