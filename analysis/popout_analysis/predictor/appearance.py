@@ -15,6 +15,7 @@ from popout_analysis.models.classical.view import SIZE_PX, Array, View
 from popout_analysis.models.interface import Features, Pairs
 from popout_analysis.models.metrics import pair_distances
 from popout_analysis.models.networks import Network
+from popout_analysis.predictor.content import Content, content_of
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_stimuli import images
 from popout_stimuli.sets import StimulusSet
@@ -62,6 +63,7 @@ class Appearance:
     widths: Ints
     identities: Ints  # equal for images that look the same, whatever their files
     weights: Mapping[str, Mapping[str, str]]  # each network's provenance
+    content: Content | None = None
 
     @property
     def network_digests(self) -> dict[str, str]:
@@ -69,7 +71,10 @@ class Appearance:
 
     def rows(self, chosen: Ints | slice) -> "Appearance":
         """The same images, with only these pairs."""
-        return replace(self, pairs=self.pairs[chosen], distances=self.distances[chosen])
+        content = self.content and replace(self.content, distances=self.content.distances[chosen])
+        return replace(
+            self, pairs=self.pairs[chosen], distances=self.distances[chosen], content=content
+        )
 
 
 def observe(
@@ -77,20 +82,28 @@ def observe(
     pairs: Pairs,
     names: Sequence[str] | None = None,
     progress: Progress = lambda fraction: None,
+    *,
+    content: bool = False,
 ) -> Appearance:
     """Measure the images as a study would show them: cut to the set's common bounding box.
 
-    `pairs` are places in `names`, which by default are the whole set's.
+    `pairs` are places in `names`, which by default are the whole set's. With `content`, the
+    networks also see each whole picture, which takes them several times as long.
     """
     networks = [Network(name) for name in NETWORKS]
     weights = {network.name: network.provenance for network in networks}
     _ = stimuli.bounding_box  # Found once here, and not by every thread.
     looks = list(stimuli.map(lambda name: _look(stimuli.cropped(name), stimuli.background), names))
-    distances, profiles = {}, []
-    for name, values, in_profile in _channels(looks, networks, progress):
+    distances, profiles, share = {}, [], 0.3 if content else 1
+    for name, values, in_profile in _channels(looks, networks, lambda done: progress(share * done)):
         distances[name] = pair_distances(values, pairs, "euclidean")
         if in_profile:
             profiles.append(values)
+    whole = None
+    if content and networks:
+        whole = content_of(
+            stimuli, names, pairs, networks, lambda done: progress(share + (1 - share) * done)
+        )
     return Appearance(
         channels=tuple(distances),
         pairs=pairs,
@@ -99,6 +112,7 @@ def observe(
         widths=np.array([profile.shape[1] for profile in profiles]),
         identities=np.unique([look.digest for look in looks], return_inverse=True)[1],
         weights=weights,
+        content=whole,
     )
 
 

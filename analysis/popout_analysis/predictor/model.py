@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
+from popout_analysis.arguments import check_type
 from popout_analysis.models.interface import ModelError, Pairs
 from popout_analysis.predictor.appearance import Appearance, observe
-from popout_analysis.predictor.regression import Regression
+from popout_analysis.predictor.content import Kinds
+from popout_analysis.predictor.regression import ContentWeights, Regression
 from popout_analysis.predictor.terms import Terms
 from popout_analysis.stats.arrays import Floats
 from popout_stimuli.errors import InputError, LimitError
@@ -21,7 +23,9 @@ from popout_stimuli.sets import StimulusSet
 
 FILE_NAME = "predictor.safetensors"
 MAX_PAIRS = 500_000
-_FORMAT = "popout predictor 1"  # Changes whenever appearance.py or terms.py measure otherwise.
+_FORMAT, _FIRST_FORMAT = "popout predictor 2", "popout predictor 1"
+# The terms that a file may use. One that is ever measured otherwise needs a new name.
+_GLIMPSES, _CONTENT = "glimpses", "content"
 _MAX_FILE_BYTES = 16_000_000
 
 
@@ -54,12 +58,14 @@ class Predictor:
         `extrapolated` marks a prediction outside the range that the study measured. Identical
         images are at 0, and have no search time.
         """
+        check_type("images", images, StimulusSet | str | Path, "a folder or a StimulusSet")
         stimuli = (
             images if isinstance(images, StimulusSet) else StimulusSet.from_folder(Path(images))
         )
         used, places = np.unique(_indices(stimuli, pairs), return_inverse=True)
         names = np.array(stimuli.names, object)[used]
-        appearance = observe(stimuli, places.reshape(-1, 2), names.tolist())
+        whole = self.regression.content is not None
+        appearance = observe(stimuli, places.reshape(-1, 2), names.tolist(), content=whole)
         self._check_networks(appearance)
         first, second = appearance.pairs.T
         identical = appearance.identities[first] == appearance.identities[second]
@@ -78,17 +84,30 @@ class Predictor:
         for name in sorted({*here, *self.networks}):
             if here.get(name) != self.networks.get(name):
                 raise ModelError(f"The predictor was fitted with other {name} weights. Refit it.")
-        terms = self.regression.terms
-        measured = len(appearance.channels), appearance.profiles.shape[1]
-        if measured != (len(terms.distance_mean), len(terms.profile_mean)):
+        terms, content = self.regression.terms, self.regression.content
+        fitted = [len(terms.distance_mean), len(terms.profile_mean)]
+        measured = [len(appearance.channels), appearance.profiles.shape[1]]
+        if content:
+            fitted += [len(content.of_distances), len(content.kinds.profile_mean)]
+        if whole := appearance.content:
+            measured += [whole.distances.shape[1], whole.profiles.shape[1]]
+        if measured != fitted:
             raise ModelError("The predictor was fitted to other measures of the images. Refit it.")
 
     def to_bytes(self) -> bytes:
         """A safetensors file: arrays and JSON, and nothing that runs."""
         facts = {name: getattr(self, name) for name in ("timed", "simulated", "r", "rmse")}
-        facts |= {"format": _FORMAT, "networks": dict(self.networks)}
+        facts |= {"format": _FORMAT, "networks": dict(self.networks), "terms": [_GLIMPSES]}
         arrays = {field.name: getattr(self.regression.terms, field.name) for field in fields(Terms)}
         arrays["weights"] = self.regression.weights
+        if content := self.regression.content:
+            facts["terms"].append(_CONTENT)
+            arrays |= {
+                "kinds_mean": content.kinds.profile_mean,
+                "kinds_axes": content.kinds.axes,
+                "kinds_weights": content.of_kinds,
+                "layer_weights": content.of_distances,
+            }
         arrays["constants"] = np.array([self.regression.intercept, *self.regression.observed_range])
         arrays["facts"] = np.frombuffer(json.dumps(facts).encode(), np.uint8)
         return safetensors.numpy.save(arrays)
@@ -105,17 +124,21 @@ class Predictor:
         try:
             arrays = safetensors.numpy.load(data)
             facts = json.loads(arrays.pop("facts").tobytes())
-            if facts["format"] != _FORMAT:
+            terms = [_GLIMPSES] if facts["format"] == _FIRST_FORMAT else facts.get("terms")
+            known = terms in ([_GLIMPSES], [_GLIMPSES, _CONTENT])
+            if facts["format"] not in (_FORMAT, _FIRST_FORMAT) or not known:
                 raise InputError(f"{name} is from another version of Popout. Fit it again.")
             r, rmse = (None if facts[key] is None else float(facts[key]) for key in ("r", "rmse"))
             return cls(
-                regression=_regression(arrays),
+                regression=_regression(arrays, _content(arrays) if _CONTENT in terms else None),
                 networks=dict(facts["networks"]),
                 timed=bool(facts["timed"]),
                 simulated=bool(facts["simulated"]),
                 r=r,
                 rmse=rmse,
             )
+        except InputError:
+            raise
         except (
             safetensors.SafetensorError,
             LookupError,
@@ -165,7 +188,17 @@ def _indices(stimuli: StimulusSet, pairs: Iterable[tuple[str, str]] | None) -> P
     return np.array([(place[index.require(a)], place[index.require(b)]) for a, b in named])
 
 
-def _regression(arrays: Mapping[str, Any]) -> Regression:
+def _content(arrays: Mapping[str, Any]) -> ContentWeights:
+    kinds = Kinds(profile_mean=arrays["kinds_mean"], axes=arrays["kinds_axes"])
+    of_kinds, of_distances = arrays["kinds_weights"], arrays["layer_weights"]
+    width, components = kinds.axes.shape
+    shapes = kinds.profile_mean.shape, of_kinds.shape, of_distances.ndim
+    if shapes != ((width,), ((components + 1) * (components + 2) // 2,), 1):
+        raise ValueError("the arrays do not fit each other")
+    return ContentWeights(kinds=kinds, of_kinds=of_kinds, of_distances=of_distances)
+
+
+def _regression(arrays: Mapping[str, Any], content: ContentWeights | None) -> Regression:
     """The regression in a file's arrays. They are checked, so that a bad file fails here."""
     terms = Terms(**{field.name: arrays[field.name] for field in fields(Terms)})
     (channels,), (width, components) = terms.distance_mean.shape, terms.axes.shape
@@ -176,4 +209,10 @@ def _regression(arrays: Mapping[str, Any]) -> Regression:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("an array is not finite")
     intercept, low, high = map(float, arrays["constants"])
-    return Regression(terms=terms, weights=weights, intercept=intercept, observed_range=(low, high))
+    return Regression(
+        terms=terms,
+        weights=weights,
+        intercept=intercept,
+        observed_range=(low, high),
+        content=content,
+    )

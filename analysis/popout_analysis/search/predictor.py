@@ -61,7 +61,7 @@ def _fit(stimuli: StimulusSet, measured: Measurement, simulated: bool, steps: St
         steps.progress(0.05 + 0.75 * fraction, "Measuring the images")
 
     measuring(0)
-    appearance = observe(stimuli, measured.pairs, progress=measuring)
+    appearance = observe(stimuli, measured.pairs, progress=measuring, content=True)
     observed = measured.dissimilarity
     rng = np.random.default_rng(measured.options.seed)
     splits = by_image(measured.pairs, appearance.identities, rng)
