@@ -31,6 +31,18 @@ def by_axis(scores: Floats, figure: "Figure") -> None:
     axes.set(xlabel="axis (degrees)", ylabel="score: median, quartiles, range", ylim=(-0.02, 1.02))
 
 
+def by_category(table: pd.DataFrame, objects: pd.DataFrame, figure: "Figure") -> None:
+    axes, scores = figure.add_subplot(), objects["all_axes"]
+    places = pd.Index(table["category"]).get_indexer(scores.index.get_level_values(0))
+    axes.plot(places, scores, ".", color=GREY, alpha=0.4, label="object", rasterized=True)
+    axes.plot(table["all_axes"].to_numpy(), "o", color=BLUE, markersize=4, label="mean")
+    if len(table) <= _NAMED_CATEGORIES:
+        names = [shortened(name, 20) for name in table["category"]]
+        axes.set_xticks(range(len(table)), names, rotation=90)
+    axes.set(xlabel="category, most symmetric first", ylabel="score, mean of all axes")
+    figure.legend(loc="outside upper center", ncols=2)
+
+
 def indices(table: pd.DataFrame, metric: str, figure: "Figure") -> None:
     axes = figure.add_subplot()
     groups = table.groupby(["contrast", "objects"], sort=False)

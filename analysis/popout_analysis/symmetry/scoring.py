@@ -1,5 +1,6 @@
 """The scores of a set of images, or of boxes in them, as a table and a report."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,11 +15,12 @@ from popout_analysis.models.symmetry.scores import (
     measure,
     measure_boxes,
 )
-from popout_analysis.parts import Headline, Plot, Table
+from popout_analysis.parts import Headline, Part, Plot, Table
 from popout_analysis.provenance import image_hashes, stamped
 from popout_analysis.reading import CellError, parse_numbers, read_table
-from popout_analysis.result import Result
+from popout_analysis.result import Result, joined
 from popout_analysis.symmetry import figures
+from popout_analysis.symmetry.by_category import by_category
 from popout_analysis.symmetry.score_options import ScoreOptions
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError
@@ -60,8 +62,7 @@ def score_images(
             f'and {scenes:,} as scenes, such as "{names[np.argmax(scores.is_scene)]}". Scenes '
             "score higher. The option subject treats them all alike."
         )
-    result = Result(
-        title="Strength of symmetry",
+    own = Part(
         summary={"objects": objects, "scenes": scenes, "blank": len(blank), "mean": dict(means)},
         headlines=(
             Headline(
@@ -90,6 +91,10 @@ def score_images(
             "axes": Plot(title="Scores by axis", draw=partial(figures.by_axis, scores.values))
         },
         warnings=tuple(warnings),
+    )
+    compared = pd.DataFrame(main).assign(all_axes=scores.values.mean(axis=1)).astype(float)
+    result = replace(
+        joined("Strength of symmetry", own, by_category(compared, stimuli, boxes)),
         stimuli=stimuli.select(extremes["item"]) if len(extremes) else None,
     )
     return stamped(result, "symmetry score", options, image_hashes(images=stimuli))
@@ -114,4 +119,6 @@ def read_boxes(source: tables.Source) -> pd.DataFrame:
             raise InputError(f'{file.name}, row {row}: {column} "{cell}" {reason}') from None
     if (unnamed := table.index[table["item"] == ""]).size:
         raise InputError(f"{file.name}, row {unnamed[0]}: the item is missing.")
+    if list(table).count("category") == 1 and (table["category"] != "").all():
+        boxes["category"] = table["category"]
     return boxes

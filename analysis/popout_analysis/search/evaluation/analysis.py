@@ -208,7 +208,8 @@ def _agreement(
     title = "Agreement between experiments"
     caption = (
         "On the pairs that both measured, with an interval over images. r_expected is what their "
-        "two reliabilities allow."
+        "two reliabilities allow. difference is the mean of a - b, and p its test over images and "
+        "participants. paper_p is the paper's rank-sum test, which allows for neither."
     )
     plot = Plot(
         title=title,

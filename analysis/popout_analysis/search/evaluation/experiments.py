@@ -19,8 +19,9 @@ from popout_analysis.search.predictions import Prediction
 from popout_analysis.search.resampling import bootstrap_z
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
-from popout_analysis.stats.dyadic import Errors
-from popout_analysis.stats.influence import of_pearson
+from popout_analysis.stats.dyadic import Errors, People
+from popout_analysis.stats.inference import rank_sum_p
+from popout_analysis.stats.influence import of_mean, of_pearson
 from popout_analysis.stats.splits import Split, by_image, by_pair, hold_out
 
 TRAINED_ON = {
@@ -123,10 +124,28 @@ def agreement(
                 "r_expected": np.sqrt(ceilings.prod()),
                 "median_a": np.median(x),
                 "median_b": np.median(y),
+                "paper_p": rank_sum_p(x, y),
+                **_difference(a, b, pooled.ends[rows]),
                 "shared_participants": len(people),
             }
         )
     return pd.DataFrame(found)
+
+
+def _difference(a: Experiment, b: Experiment, ends: sparse.csr_array) -> dict[str, float]:
+    """The mean of a - b on their shared pairs, with an interval over images and participants."""
+    _, here, there = np.intersect1d(a.rows, b.rows, return_indices=True)
+    everyone = pd.Index(sorted({*a.measured.trials.participants, *b.measured.trials.participants}))
+
+    def pulls(own: Measurement, rows: Ints) -> sparse.csr_array:
+        places = everyone.get_indexer(pd.Index(own.trials.participants))
+        return own.people.deviations[rows] @ sparse.eye_array(len(everyone), format="csr")[places]
+
+    x, y = a.measured.dissimilarity[here], b.measured.dissimilarity[there]
+    people = People.of(pulls(a.measured, here) - pulls(b.measured, there), x + y)
+    gap = Errors(of_mean((x - y)[None], ends), ends, people).estimate()
+    values = np.ravel([gap.value, *gap.interval, gap.p])
+    return dict(zip(("difference", "difference_low", "difference_high", "p"), values, strict=True))
 
 
 def _overlapping(experiments: Mapping[str, Experiment]) -> list[tuple[str, str]]:

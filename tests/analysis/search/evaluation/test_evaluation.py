@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 
 from popout_analysis.running import analyze
 from popout_analysis.search.measurement import measure
@@ -105,6 +106,14 @@ def test_two_studies_are_compared_on_the_pairs_that_they_share():
     assert (row["pairs"], row["r"]) == (50, pytest.approx(expected))
     assert row["r_low"] < row["r_expected"] < row["r_high"]
     assert drawn(result) == {"agreement"}
+    a, b = oracles.dissimilarities(one).align(oracles.dissimilarities(other), join="inner")
+    assert row["paper_p"] == pytest.approx(scipy.stats.mannwhitneyu(a, b).pvalue)
+    assert row["difference"] == pytest.approx((a - b).mean())
+    assert row["difference_low"] < 0 < row["difference_high"]
+    trials["rt_s"] *= np.where(trials["experiment"] == "other", 2, 1)
+    (slower,) = analyze("evaluation", trials.drop(columns=oracles.PAIR)).summary["agreement"]
+    assert slower["difference_low"] > 0
+    assert slower["p"] < 0.05
 
 
 def test_a_model_with_only_distances_joins_comb2_and_nothing_that_needs_features(monkeypatch):
