@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, Json
 
+from popout.monitoring.cells import CellCoverage
 from popout.storage.tables.sessions import Kind
 from popout.web.schemas import In, Name, Out
 
@@ -109,6 +110,8 @@ class Coverage(Out):
     below_quota: int | None
     units_by_participants: dict[int, int] = Field(examples=[{7: 25, 8: 300}])
     """For each number of participants, how many units have a usable trial from just that many."""
+    cells: list[CellCoverage]
+    """Empty for a study with no factors."""
 
 
 class Overview(Performance):

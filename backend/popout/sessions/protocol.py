@@ -63,6 +63,7 @@ class StudyInfo(Message):
     texts: dict[str, str] = Field(description="The page's own texts, with the study's edits.")
     display: DisplaySettings
     extent_deg: float = Field(description="The side of the square that must fit on the screen.")
+    needs_keyboard: bool = Field(description="Whether this study does, where its task need not.")
 
 
 class Browser(Message):

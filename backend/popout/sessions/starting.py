@@ -54,6 +54,7 @@ def study_info(db: Session, study: Study, address: str) -> StudyInfo:
         texts=default_texts() | recruiting.texts,
         display=design.settings.display,
         extent_deg=design.extent_deg,
+        needs_keyboard=design.needs_keyboard,
     )
 
 

@@ -116,7 +116,8 @@ async function visit() {
   const database = await openDatabase().catch(() => null);
   if (!database) return withoutStorage(study.code, arrival, new Api(network));
   const canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
-  const staging = suitable(study, paradigm.needsKeyboard) ? Stage.open(canvas) : null;
+  const needsKeyboard = paradigm.needsKeyboard || study.needs_keyboard;
+  const staging = suitable(study, needsKeyboard) ? Stage.open(canvas) : null;
   const withdrawals = new Withdrawals(database);
   for (const token of await withdrawals.waiting()) {
     await deliverWithdrawal(withdrawals, new Api(network, token)).catch(() => {});

@@ -35,6 +35,7 @@ export interface Study {
   texts: Record<string, string>;
   display: Display;
   extent_deg: number;
+  needs_keyboard: boolean;
 }
 
 export interface Arrival {
