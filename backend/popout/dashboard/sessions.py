@@ -6,7 +6,7 @@ from popout.accounts.access import CurrentAccount
 from popout.api.monitoring import NamedSession, Target
 from popout.erasure import withdraw
 from popout.jobs.service import unheard_queues
-from popout.monitoring import listings, overview, reliability, sessions
+from popout.monitoring import listings, overview, precision, reliability, sessions
 from popout.monitoring.schemas import Exclusion
 from popout.paradigms.registry import get_paradigm
 from popout.storage.tables.sessions import Kind, StudySession
@@ -34,6 +34,7 @@ def sessions_page(
     totals = overview.overview(db, study, kind)
     query, describe = overview.sessions_query(study, kind), sessions.describer(db, study)
     measurable = get_paradigm(study.paradigm).reliability is not None and kind != Kind.PREVIEW
+    gauged = precision.is_measured(study) and kind != Kind.PREVIEW
     who: Participants = "simulated" if kind == Kind.SIMULATED else "real"
     return render(
         request,
@@ -45,6 +46,7 @@ def sessions_page(
         page=paging.fetch(db, query, StudySession.id, describe, newest_first=True),
         participants=who,
         reliability=reliability.so_far(db, study, who, USUAL_TARGET) if measurable else None,
+        precision=precision.so_far(db, study, who) if gauged else None,
     )
 
 

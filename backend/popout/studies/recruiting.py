@@ -94,6 +94,15 @@ class RecruitingSettings(Options):
         ge=1,
         le=10_000_000,
     )
+    close_at: float | None = option(
+        None,
+        "The study closes itself there, and those under way can finish. For search, the accuracy "
+        "of the estimates, such as 0.9. For recognition, the width of kappa's interval, such "
+        "as 0.1.",
+        title="Close at a target",
+        gt=0,
+        lt=1,
+    )
     abandon_after_min: int = option(
         30,
         "A session silent for this long gives its place to the next person. "

@@ -34,6 +34,7 @@ def test_progress_adds_up_accuracy_time_timing_gaps_and_coverage(anonymous, clie
         "coverage": {
             "unit": "pair", "units": 3, "quota": 2, "below_quota": 2,
             "units_by_participants": {"1": 2, "2": 1},
+            "cells": [],
         },
     }  # fmt: skip
     sessions = client.get(f"{url}/sessions").json()["items"]
