@@ -31,7 +31,8 @@ from popout_stimuli.tables.items import ITEM_COLUMNS, item_table
 from popout_stimuli.tables.numbers import CellError, parse_numbers
 
 # How pandas, R and Parquet head a column of row names or row numbers.
-_ROW_NAMES = re.compile(r"column_1|unnamed_0|index|index_level_0|row_?names?|")
+_ROW_NAMES = re.compile(r"\(column 1\)|Unnamed: 0|index|__index_level_0__|[Rr]ow\.?names|")
+_LAYOUTS = "a square matrix with names, nor a table of item_a, item_b and distance"
 _MOSTLY = 0.75  # A column with more numbers than this among its values is one of numbers.
 
 
@@ -56,8 +57,10 @@ def table_model(name: str, kind: str, source: Callable[[], Source | pd.DataFrame
         try:
             return (_distances if kind == DISTANCES else _features)(source())
         except InputError as error:
-            # The reader's advice is for trials.
-            cause = re.sub(r" (Give|Say which mark)[^.]*--.*", "", str(error))
+            # The reader's advice is for trials, and its flags do not reach a model.
+            cause = re.sub(r"(?<=\.) [A-Z][^.]* --[a-z].*", "", str(error))
+            if kind == DISTANCES and "has no column" in cause:
+                cause = f"It is neither {_LAYOUTS}."
             raise ModelError(f'The model "{name}" cannot be read. {cause}') from error
 
     return (DistanceTable if kind == DISTANCES else FeatureTable)(name, read)
@@ -75,10 +78,7 @@ def _distances(source: Source | pd.DataFrame) -> Values:
     table = read_trials(source, FORMAT)
     frame = table.frame
     if "dissimilarity" not in frame:
-        raise InputError(
-            f"{table.files[0]} holds search times. A model is a square matrix, or a table of "
-            "item_a, item_b and distance."
-        )
+        raise InputError(f"{table.files[0]} holds search times, and is neither {_LAYOUTS}.")
     ends, items = pd.factorize(frame[list(FORMAT.items)].to_numpy().ravel(), sort=True)
     first, second = np.sort(ends.reshape(-1, 2)).T
     keys = [first, second, frame["participant"].cat.codes.to_numpy()]
@@ -97,7 +97,7 @@ def _features(source: Source | pd.DataFrame) -> Values:
         file = load(source)
         name, table = file.name, read_table(file, ITEM_COLUMNS)
     keys = {column_key(label): label for label in table.columns}
-    unnamed = [label for key, label in keys.items() if _ROW_NAMES.fullmatch(key)]
+    unnamed = [label for label in table.columns if _ROW_NAMES.fullmatch(label)]
     if not (naming := [keys[key] for key in ITEM_COLUMNS if key in keys][:1] or unnamed[:1]):
         raise InputError(f'{name} needs a header, with a column "item" for the name of each row.')
     items, cells = as_text(table[naming[0]]), table.drop(columns=[*naming, *unnamed])
@@ -126,7 +126,9 @@ def _numbers(name: str, cells: pd.DataFrame) -> Floats:
         try:
             numbers = parse_numbers(text, None).reshape(-1, len(cells)).T
         except CellError as error:
-            reason = str(error).replace("Correct it, or leave the cell empty.", "").strip()
+            reason = str(error).replace(
+                "leave the cell empty", "delete the column if it is no feature"
+            )
             raise fault(error.position, reason) from None
     gaps = ~np.isfinite(numbers) & ~np.isnan(numbers).all(axis=1, keepdims=True)
     if gaps.any():

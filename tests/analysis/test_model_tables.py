@@ -46,6 +46,7 @@ FILES = {
     "pairs": ("distances", PAIRS.assign(distance=TRUE)[::-1].to_csv(index=False)),
     "features": ("features", FEATURES.loc[SHUFFLED].to_csv()),
     "row numbers": ("features", NAMED.to_csv()),
+    "excel's names": ("features", NAMED.rename(columns={"x": "Column 1"}).to_csv(index=False)),
     "german": ("features", NAMED.to_csv(index=False, sep=";", decimal=",")),
     "lost zeros": ("features", NAMED.assign(item=range(3, 15)).to_csv(index=False)),
 }
@@ -110,6 +111,7 @@ def test_an_item_that_the_table_lacks_has_no_distances():
         ("features", "03,1.5,2\n04,1,3\n", "needs a header"),
         ("features", "item,x\ndog,1\ncat,2\n", 'has no item "03.png"'),
         ("distances", MATRIX.to_csv(header=False, index=False), 'has no item "13.png"'),
+        ("distances", NAMED.to_csv(index=False), "neither a square matrix"),
         ("distances", (9 - MATRIX).to_csv(), "look like similarities"),
         ("distances", "participant,target,distractor,rt_s\na,03,04,1\n", "holds search times"),
     ],

@@ -35,12 +35,14 @@ class SearchOptions(ModelOptions):
     given: tuple[str, ...] = option(
         (),
         "A model to take out of people and of every other model, for their partial correlations.",
+        title="Partial correlations: models to take out",
         names_model=True,
         max_length=6,
     )
     partition: tuple[str, ...] = option(
         (),
         "One of two to four models among which to divide the explained variance.",
+        title="Variance partition: two to four models",
         names_model=True,
         max_length=4,
     )

@@ -84,7 +84,7 @@ def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure")
         if (other := rows[f"r_{metric}"].where(rows["metric"] != metric)).notna().any():
             axes.plot(other, y + 0.22, marker, ms=5, color="black", mew=0.8, label=f"by {metric}")
     _ceiling(axes, rows["ceiling"].iloc[0], reliability, vertical=True)
-    axes.set_yticks(range(len(order)), map(shortened, order))
+    axes.set_yticks(range(len(order)), [shortened(name, 48) for name in order])
     axes.set(xlabel=_axis_label(rows), ylim=(-0.7, len(order) - 0.3))
     axes.set_xlim(min(0, axes.get_xlim()[0]), 1)
     axes.grid(axis="x", color="#e8e8e8")

@@ -58,7 +58,7 @@ def menus(db: Session, study: Study, kind: Analysis[Any], options: Mapping[str, 
     return [
         Menu(
             name=f"options.{name}",
-            label=name.capitalize(),
+            label=kind.options.model_fields[name].title or name.capitalize(),
             help="" if name == _MAIN else kind.options.model_fields[name].description or "",
             is_main=name == _MAIN,
             sections=sections if name == _MAIN else single,
