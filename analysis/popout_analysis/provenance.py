@@ -4,15 +4,18 @@ import dataclasses
 import hashlib
 import platform
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from importlib import metadata
 
 from popout_analysis.analysis import Dataset
 from popout_analysis.reading import TrialTable
+from popout_analysis.report import format_cell
 from popout_analysis.result import Result
 from popout_stimuli.images import colour_hex
 from popout_stimuli.options import Options
 from popout_stimuli.sets import StimulusSet
 
+_VALUES_LISTED = 20
 _LIBRARIES = ("popout", "numpy", "scipy", "pandas", "pillow", "scikit-learn", "torch", "timm")
 
 
@@ -25,7 +28,28 @@ def stamped(result: Result, analysis: str, options: Options, inputs: Mapping[str
         **result.provenance,
         "versions": versions(),
     }
-    return dataclasses.replace(result, provenance=provenance)
+    made = f"Analysed on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC."
+    about = (*result.about, made, *changed_options(options))
+    return dataclasses.replace(result, provenance=provenance, about=about)
+
+
+def changed_options(options: Options) -> list[str]:
+    """A line for each option that is not at its default, with what it means."""
+    lines = [
+        f"{field.title or name.replace('_', ' ').capitalize()}: {_worded(value)}. "
+        f"{field.description}"
+        for name, field in type(options).model_fields.items()
+        if (value := getattr(options, name)) != field.default
+    ]
+    return lines or ["Every option of the analysis is at its default."]
+
+
+def _worded(value: object) -> str:
+    if not isinstance(value, tuple):
+        return format_cell(value) if isinstance(value, bool) else str(value)
+    if len(value) > _VALUES_LISTED or any(isinstance(one, tuple) for one in value):
+        return f"{len(value):,} given"
+    return ", ".join(map(str, value)) or "none"
 
 
 def image_hashes(**sets: StimulusSet | None) -> dict[str, str]:

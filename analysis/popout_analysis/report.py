@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -51,6 +51,7 @@ def _template() -> jinja2.Template:
 def html(
     result: Part,
     title: str,
+    about: Sequence[str],
     document: Mapping[str, Any],
     stimuli: StimulusSet | None,
     files: Mapping[str, bytes],
@@ -71,6 +72,7 @@ def html(
     return _template().render(
         result=result,
         title=title,
+        about=about,
         simulated=document["simulated"],
         files=files,
         rows=rows,

@@ -43,6 +43,7 @@ class Result(Part):
     title: str
     stimuli: StimulusSet | None = None  # for the tables' thumbnails
     simulated: bool = False
+    about: tuple[str, ...] = ()  # for the report: whose trials, when, and with which options
 
     def table(self, name: str) -> pd.DataFrame:
         """A copy of the table of that name."""
@@ -92,7 +93,9 @@ class Result(Part):
         return files | {"report.html": self._report(files)}
 
     def _report(self, files: Mapping[str, bytes]) -> bytes:
-        return report.html(self, self.title, self.document(), self.stimuli, files).encode()
+        return report.html(
+            self, self.title, self.about, self.document(), self.stimuli, files
+        ).encode()
 
     def save(self, folder: str | Path) -> Path:
         """Write `summary.json`, the tables, the figures and `report.html`; return its path.

@@ -13,7 +13,7 @@ from popout_analysis.model_objects import with_names
 from popout_analysis.model_tables import named_tables
 from popout_analysis.option_tables import with_rows
 from popout_analysis.provenance import input_provenance, stamped
-from popout_analysis.reading import ReadOptions, Sources, TrialTable
+from popout_analysis.reading import ReadOptions, Sources, TrialFormat, TrialTable
 from popout_analysis.reading.facts import dividing
 from popout_analysis.reading.pooling import people_apart
 from popout_analysis.result import Result
@@ -91,6 +91,7 @@ def run(analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps
     tables = named_tables(options, dataset.items, dataset.tables)
     ready = dataclasses.replace(dataset, trials=table.frame, tables=tables)
     result = analysis.run(ready, options, steps)
+    result = dataclasses.replace(result, about=_whose(table.frame, trial_format))
     pooled = dividing(table.frame, trial_format, result.summary)
     warnings = (*dataset.warnings, *table.warnings, *pooled)
     return dataclasses.replace(
@@ -100,3 +101,13 @@ def run(analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps
         stimuli=result.stimuli or dataset.stimuli,
         simulated="simulated" in dataset.trials and bool(dataset.trials["simulated"].any()),
     )
+
+
+def _whose(trials: pd.DataFrame, trial_format: TrialFormat) -> tuple[str, ...]:
+    if trials.empty or not (people := len(trial_format.people(trials))):
+        return ()
+    rows, who = (
+        trial_format.by_people(trials).sum(),
+        "participant" if people == 1 else "participants",
+    )
+    return (f"Read {rows:,} rows of data, from {people:,} {who}.",)

@@ -1,6 +1,12 @@
+import re
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
+from scipy.spatial.distance import squareform
 
 from popout_analysis.result import Result, Table
+from popout_analysis.running import analyze
 
 
 def result_of(analysis, *tables):
@@ -24,3 +30,14 @@ def test_a_second_run_leaves_no_stale_table_and_keeps_what_is_not_its_own(tmp_pa
 
 def test_printing_a_result_shows_what_failed():
     assert str(Result(title="Simulated", errors=("No model.",))) == "Simulated\nError: No model."
+
+
+def test_the_report_says_whose_data_it_is_of_and_when_and_how_it_was_analysed():
+    simulated = np.array([[1.0, 2, 3], [2, 2, 5]])
+    given = np.array([squareform(one) for one in simulated]), list("abc")
+    result = analyze("search", given, splits=7, seed=0, same_participants=True)
+    whose, when, *changed = result.about
+    assert whose == "Read 12 rows of data, from 2 participants."
+    assert re.fullmatch(r"Analysed on \d{4}-\d\d-\d\d at \d\d:\d\d UTC\.", when)
+    assert [line.split(".")[0] for line in changed] == ["Same participants: yes", "Splits: 7"]
+    assert whose in replace(result, figures={}).render()["report.html"].decode()
