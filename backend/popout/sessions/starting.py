@@ -16,6 +16,7 @@ from popout.sessions.recruiters import Identity, RefusedError, identify, recruit
 from popout.sessions.sources import MAX_EMPTY_SESSIONS, is_flooding, source_of
 from popout.sessions.tokens import issue_token
 from popout.storage.database import lock
+from popout.storage.tables.accounts import AuditEntry
 from popout.storage.tables.recruiting import LinkKey, Purpose, Recruit
 from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
 from popout.storage.tables.studies import Status, Study
@@ -143,8 +144,7 @@ def create_session(
         study_id=study.id,
         kind=kind,
         number=number,
-        # The suffix keeps two studies' first participants apart when their files are pooled.
-        participant=f"{_PREFIXES[kind]}{number:03}-{digest(study.code)[:4]}",
+        participant=f"{_PREFIXES[kind]}{number:03}-{_suffix(db, study)}",
         design=design_digest(study),
         share=share,
         source=source,
@@ -165,6 +165,16 @@ def create_session(
         )
     )
     return session
+
+
+def _suffix(db: Session, study: Study) -> str:
+    """It keeps two studies' first participants apart when their files are pooled.
+
+    A restore that may have lost sessions logs a new one, so that their names are not given again.
+    """
+    logged = sa.select(AuditEntry.details).filter_by(study_id=study.id, action="restore.names")
+    latest = db.scalar(logged.order_by(AuditEntry.id.desc()).limit(1))
+    return str(latest["suffix"]) if latest else digest(study.code)[:4]
 
 
 def _checked(questions: list[Question], answers: dict[str, str]) -> dict[str, str]:
