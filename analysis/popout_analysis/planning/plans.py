@@ -23,6 +23,7 @@ from popout_stimuli.errors import InputError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_REMEDY = "it takes more images, or longer sessions"
 _OTHER_MINUTES = (10, 20, 30, 45, 60)
 
 
@@ -50,6 +51,9 @@ def plan(
     `pilot` is a table of trials, or files of them. Without one, typical values are assumed.
     `options` are the fields of `SearchPlanOptions` or `RecognitionPlanOptions`, such as `items`,
     `minutes` and `rate`. The tables are `plan`, `lengths` and `curves`.
+
+    >>> popout.plan("search", items=50, minutes=20).table("plan")["question"].tolist()
+    ['accuracy', 'reliability', 'models', 'asymmetry']
     """
     if paradigm not in PLANNERS:
         raise InputError(f'There is no plan for "{paradigm}", only for {" or ".join(PLANNERS)}.')
@@ -73,7 +77,9 @@ def make_plan(paradigm: str, options: PlanOptions, pilot: Dataset | None) -> Res
         summary={"answers": answers, "assumed": study.assumed()},
         headlines=(
             *map(partial(_headline, study), questions, answers),
-            Headline(label="Based on", value="a pilot" if pilot else "no pilot", detail=assumed),
+            Headline(
+                label="Based on", value="a pilot" if pilot else "typical values", detail=assumed
+            ),
         ),
         tables={
             "plan": _table("The plan", answers, f"From {source}. each is {study.unit} a person."),
@@ -136,7 +142,7 @@ def _curve(question: Question, answer: dict[str, Any]) -> pd.DataFrame:
 def _headline(study: Study, question: Question, answer: dict[str, Any]) -> Headline:
     label = f"{question.title}, {question.measure} {question.target:g}"
     if answer["participants"] is None:
-        limit = f"{MOST:,} participants would reach {answer['reached']:.2f}"
+        limit = f"{MOST:,} participants would reach {answer['reached']:.2f}; {_REMEDY}"
         return Headline(label=label, value="out of reach", detail=limit)
     return Headline(
         label=label,

@@ -120,6 +120,8 @@ class SearchStudy:
             "Accuracy is that of estimates made without images, over all pairs: a pair that is odd "
             "in a way of its own still needs its own trials."
         ]
+        if self.units > 100:
+            found.append("An asymmetry needs many trials of one pair, so is best sought among few.")
         if each < self.units:
             found.append("Pairs are shared out, so analyse the plain measure with normalise mean.")
         return found

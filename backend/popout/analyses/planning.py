@@ -27,7 +27,7 @@ from popout.web.schemas import In, validated
 from popout_analysis.analysis import Dataset
 from popout_analysis.planning.plans import PLANNERS, make_plan
 from popout_analysis.result import Result
-from popout_stimuli.errors import FieldError, LimitError
+from popout_stimuli.errors import FieldError, InputError, LimitError
 
 MAX_PILOT_TRIALS = 100_000  # since the page reads them itself
 SET_BY_THE_STUDY = (
@@ -81,7 +81,7 @@ def _recognition(settings: ParadigmSettings, trying: Trying, minutes: float) -> 
         spare = (blocks + step - 1) * dict(settings)["block_trials"] >= len(longer.units)
         if longer.minutes <= minutes and not spare:
             blocks, design = blocks + step, longer
-    trials = len(design.units) * design.trials_per_unit // design.shares
+    trials = len(design.units)
     trial_minutes = (design.minutes - settings.minutes(0, 0, 1)) / design.trials
     setup = design.minutes - trials * trial_minutes
     options = {"images": trials, "trial_s": 60 * trial_minutes, "setup_minutes": setup}
@@ -107,11 +107,17 @@ def plan_study(
     assert study.stimulus_set is not None
     record, settings = PLANNERS[study.paradigm].options, settings_of(study)
     paradigm, catalogue = get_paradigm(study.paradigm), catalogue_of(db, study.stimulus_set)
-    frame = _FRAMES[study.paradigm](
-        settings,
-        lambda changes: paradigm.design(changed(settings, changes), catalogue, study.seed),
-        validated(record, wanted).minutes,
-    )
+
+    def trying(changes: Values) -> Design:
+        design = paradigm.design(changed(settings, changes), catalogue, study.seed)
+        if design.schedule is not None:
+            raise InputError(
+                "This page plans studies whose trials differ only in their images. For one with "
+                "factors or a table of trials, use the command `popout plan`."
+            )
+        return design
+
+    frame = _FRAMES[study.paradigm](settings, trying, validated(record, wanted).minutes)
     pilot = None if pilot_id is None else _pilot(db, account, study, pilot_id)
     result = make_plan(study.paradigm, validated(record, {**wanted, **frame.options}), pilot)
     answers = result.summary["answers"]

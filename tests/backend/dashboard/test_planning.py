@@ -59,3 +59,11 @@ def test_a_study_that_has_opened_is_not_planned(client, make_study):
     _, choice = offered(client, study, "accuracy")
     client.patch(f"/api/v1/studies/{study.id}", json={"status": "open"})
     assert client.post(f"/studies/{study.id}/plan", data=choice).status_code == 409
+
+
+def test_a_study_with_factors_is_not_planned_as_if_it_had_none(client, make_study):
+    factors = [{"name": "timeout_ms", "levels": ["2000", "4000"]}]
+    study = make_study(items=20, status=Status.DRAFT, factors=factors)
+    page = client.get(f"/studies/{study.id}/plan").text
+    assert "differ only in their images" in page
+    assert "Apply" not in page
