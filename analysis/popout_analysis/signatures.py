@@ -36,6 +36,7 @@ _EXAMPLES = {
         "['predictor.safetensors']",
     ),
     "slopes": ('"sizes.csv"', 'round(result.summary["slopes"][0]["slope_ms"])', "30"),
+    "slopes": ('"set-sizes.csv"', 'len(result.table("slopes"))', "1"),
     "recognition": ('"answers.csv"', 'len(result.table("observers"))', "3"),
 }
 

@@ -26,14 +26,14 @@ PUBLIC = {
     **{name: getattr(popout, name) for name in popout.__all__ if name != "Client"},  # test_server
     **{f"analyze.{name}": function for name, function in vars(popout.analyze).items()},
 }
-DOCUMENTED = {name: thing for name, thing in PUBLIC.items() if ">>>" in thing.__doc__}
 
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder, study = tmp_path_factory.mktemp("study"), coloured_blobs(12, seed=1)
     study.stimuli.save(folder / "images")
-    study.trials().query("participant <= 'sim006'").to_csv(folder / "trials.csv", index=False)
+    trials = study.trials().query("participant <= 'sim006'")
+    trials.to_csv(folder / "trials.csv", index=False)
     answers = pd.DataFrame(
         [
             (f"sim{n}", f"{i}.png", "dog", "dog" if i % (n + 2) else "cat")
@@ -44,6 +44,8 @@ def files(tmp_path_factory):
     )
     answers.assign(simulated=True).to_csv(folder / "answers.csv", index=False)
     (folder / "sizes.csv").write_text("participant,set_size,rt_ms\nsim1,4,620\nsim1,8,740\n")
+    sizes = np.resize([4, 8, 16], len(trials))
+    trials.assign(set_size=sizes).to_csv(folder / "set-sizes.csv", index=False)
     return folder
 
 
@@ -53,9 +55,9 @@ def _among_the_files(files, monkeypatch):
 
 
 @pytest.mark.usefixtures("without_networks")
-@pytest.mark.parametrize("name", DOCUMENTED)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_each_public_name_has_an_example_that_runs(name):
-    run_example(name, DOCUMENTED[name])
+    run_example(name, PUBLIC[name])
 
 
 def test_the_package_lists_its_own_names_and_loads_nothing_heavy_to_do_so():

@@ -222,7 +222,7 @@ def _distances(
 
 
 def _ensemble(stimuli: StimulusSet, measured: Measurement, options: DistanceOptions) -> StepValue:
-    appearance = observe(stimuli, measured.pairs)
+    appearance = observe(stimuli, measured.pairs, content=True)
     splits = by_image(measured.pairs, appearance.identities, np.random.default_rng(options.seed))
     held_out = cross_validate(appearance, measured.dissimilarity, splits)
     few = "The ensemble is not scored: holding out 30% of the images leaves too few pairs."

@@ -32,7 +32,7 @@ _UNSCORED = Part(summary=dict.fromkeys(("r", "explained", "rmse")))
 def run(dataset: Dataset, options: MeasureOptions, steps: Steps) -> Result:
     """The fitted predictor is the result's file `predictor.safetensors`."""
     if dataset.stimuli is None and not dataset.errors:
-        raise InputError("A predictor is fitted to the study's images. Give them with --images.")
+        raise InputError("A predictor is fitted to the study's images, and there are none.")
     measured = measure(dataset.trials, options)
     fitted = _predictor(dataset, measured, steps)
     return joined(_TITLE, overview(dataset, measured), fitted)

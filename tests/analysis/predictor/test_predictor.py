@@ -162,5 +162,5 @@ def test_a_tiny_study_has_no_score_and_says_why(items, fitted, warning):
 
 
 def test_fitting_needs_images(study):
-    with pytest.raises(InputError, match="--images"):
+    with pytest.raises(InputError, match="there are none"):
         analyze("predictor", study.trials())
