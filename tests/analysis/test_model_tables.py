@@ -147,3 +147,13 @@ def test_every_analysis_takes_tables_without_images(name):
     listed = "".join(table.frame.to_csv() for table in result.tables.values())
     assert "brain" in listed
     assert ("own,features,reweighted" in listed) == (name == "evaluation")
+
+
+def test_recognition_reads_out_features_and_says_that_distances_cannot_answer():
+    shown = ITEMS.assign(category=ITEMS["Kind"].replace("none", "bird"), object=NAMES)
+    trials = shown[["item", "category", "object"]].assign(observer="a", response="cat")
+    telling = pd.get_dummies(shown.set_index("item")["category"])
+    models = [{"own": telling, "brain": MATRIX}, "column:size"]
+    result = analyze("recognition", trials, items=ITEMS, models=models, resamples=100)
+    assert {one["name"]: one["accuracy"] for one in result.summary["observers"]}["own"] == 1
+    assert ["gives only distances" in error for error in result.errors] == [True, True]

@@ -2,12 +2,14 @@ import json
 
 import numpy as np
 import open_clip
+import pandas as pd
 import pytest
 import torch
 from safetensors.torch import save_file
 
 from popout_analysis.models.interface import ModelError
 from popout_analysis.models.lookup import load_model
+from popout_analysis.running import analyze
 from tests.analysis.models.networks.small import all_pairs, as_input, noise_set
 
 CATEGORIES, PROMPTS = ["cat", "school_bus", "oven"], ["a photo of a {}.", "a {}, drawn"]
@@ -56,3 +58,15 @@ def test_scores_and_distances_are_those_of_open_clip_called_directly(reference):
 def test_a_slip_is_explained_before_anything_is_downloaded(name, prompt, cause):
     with pytest.raises(ModelError, match=cause):
         load_model(name, prompts=[prompt]).category_scores(noise_set(1), CATEGORIES)
+
+
+def test_recognition_takes_its_answers_and_records_the_prompts(reference):
+    stimuli = noise_set(6)
+    items = pd.DataFrame({"item": stimuli.names, "category": CATEGORIES * 2})
+    result = analyze(
+        "recognition", images=stimuli, items=items, models="clip-Small.own", prompts="{}!"
+    )
+    scores = load_model("clip-Small.own", prompts=["{}!"]).category_scores(stimuli, CATEGORIES)
+    trials = result.tables["model_trials"].frame.set_index("item").loc[list(stimuli.names)]
+    assert trials["response"].tolist() == [CATEGORIES[best] for best in scores.argmax(axis=1)]
+    assert "school bus!" in result.provenance["models"]["clip-Small.own"]["prompts"]
