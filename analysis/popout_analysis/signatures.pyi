@@ -30,6 +30,7 @@ class _Analyze:
         images: StimulusSet | str | Path | None = None,
         items: DataFrame | str | Path | None = None,
         background: str | None = None,
+        by: Sequence[str] | str = (),
         min_rt_ms: float | None = None,
         drop_too_fast: bool = False,
         outliers: Literal["none", "mad"] = "none",

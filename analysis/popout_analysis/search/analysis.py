@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.analysis import Analysis, Dataset, Steps
+from popout_analysis.factors.options import FactorOptions
 from popout_analysis.models.lookup import GROUPS
 from popout_analysis.parts import Headline, Part, Plot, Table
 from popout_analysis.result import Result, joined
 from popout_analysis.search import asymmetry, figures, model_figures
+from popout_analysis.search.by_factors import by_factors
 from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
 from popout_analysis.search.matrix_figure import beside_people
 from popout_analysis.search.measurement import Measurement, measure
@@ -28,7 +30,7 @@ from popout_stimuli.sets import StimulusSet
 _TITLE, _JUDGED_TITLE = "Visual search", "Dissimilarities"
 
 
-class SearchOptions(ModelOptions):
+class SearchOptions(ModelOptions, FactorOptions):
     """Options of the search analysis."""
 
     spearman: bool = option(False, "Also give each layer's rank correlation, with an interval.")
@@ -69,6 +71,7 @@ def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
         _dissimilarities(measured, dataset.stimuli),
         _reliability(measured),
         _asymmetry(measured, dataset.stimuli),
+        by_factors(dataset, measured, options.by),
     )
     runs = run_models(dataset, measured, options, steps)
     steps.progress(0.8, "Comparing")
