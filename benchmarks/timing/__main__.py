@@ -1,6 +1,7 @@
 """Is a 200 ms image shown for exactly 12 frames, and how far off is the recorded response time?
 
     python -m benchmarks.timing [--trials 400] [--cell popout/jank/full]...
+    python -m benchmarks.timing --mixed    # 1, 2, 3 and 12 frames in one block, in about a minute
 
 A cell of 400 trials takes two to three minutes, and needs the machine to itself.
 """
@@ -30,21 +31,29 @@ CELLS = [
     for runner, size, load in itertools.product(RUNNERS, SIZES, ("idle", "jank"))
 ]
 DEFAULT_CELLS = CELLS[:6]
-ROW = "{:<20} {:>6} {:>10} {:>12} {:>14} {:>8} {:>8}  {}"
-HEADINGS = "cell", "trials", "12 frames", "RT error SD", "RT error mean", "flagged", "missed"
+MIXED_FRAMES, MIXED_TRIALS = (1, 2, 3, 12), 208
+ROW = "{:<22} {:>6} {:>10} {:>12} {:>14} {:>8} {:>8}  {}"
+HEADINGS = "cell", "trials", "exact", "RT error SD", "RT error mean", "flagged", "missed"
 
 
-def measure(browser: Browser, lab: Lab, cell: str, trials: int) -> str:
+def measure(browser: Browser, lab: Lab, cell: str, trials: int, mixed: bool) -> str:
     runner, load, size = cell.split("/")
     with browser.new_context(viewport=SIZES[size]) as context:
         context.add_init_script(path=HERE / "probe.js")
         page = context.new_page()
-        task = RUNNERS[runner](page, lab, trials)
+        task = (
+            Popout(page, lab, trials, MIXED_FRAMES) if mixed else RUNNERS[runner](page, lab, trials)
+        )
         with tracing(page, most_frames=25 * trials) as events:
             if load == "jank":
                 page.evaluate("() => jank()")
             logged = task.run(random.Random(0))
-    return summarise(cell, list(zip(logged, showings(events), strict=True)))
+    judged = list(zip(logged, showings(events), strict=True))
+    rows = [summarise(cell, judged)]
+    for count in MIXED_FRAMES if mixed else ():
+        own = [(log, shown) for log, shown in judged if log.frames == count]
+        rows.append(summarise(f"  meant for {count}", own))
+    return "\n".join(rows)
 
 
 def summarise(cell: str, trials: list[tuple[Logged, Showing | None]]) -> str:
@@ -54,26 +63,32 @@ def summarise(cell: str, trials: list[tuple[Logged, Showing | None]]) -> str:
         raise RuntimeError(f"{cell}: the trace and the page disagree about which image was shown")
     errors = [log.rt_ms - (shown.answer_ms - shown.onset_ms) for log, shown in seen]
     frames = [shown.frames if shown else 0 for _, shown in trials]
-    missed = sum(n != 12 and not log.flagged for n, (log, _) in zip(frames, trials, strict=True))
+    inexact = [log for n, (log, _) in zip(frames, trials, strict=True) if n != log.frames]
     return ROW.format(
         cell,
         len(trials),
-        f"{frames.count(12) / len(trials):.2%}",
+        f"{1 - len(inexact) / len(trials):.2%}",
         f"{statistics.stdev(errors):.2f} ms",
         f"{statistics.mean(errors):.1f} ms",
         sum(log.flagged for log, _ in trials),
-        missed,
+        sum(not log.flagged for log in inexact),
         dict(sorted(Counter(frames).items())),
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--trials", type=int)
+    parser.add_argument("--mixed", action="store_true")
     parser.add_argument("--cell", action="append", choices=CELLS)
     arguments = parser.parse_args()
-    if arguments.trials <= 0 or arguments.trials % len(COLOURS):
-        parser.error(f"--trials must be a positive multiple of {len(COLOURS)}")
+    mixed, trials = arguments.mixed, arguments.trials
+    cells = arguments.cell or (["popout/jank/full"] if mixed else DEFAULT_CELLS)
+    trials = (MIXED_TRIALS if mixed else 400) if trials is None else trials
+    if trials < 8 or trials % len(COLOURS):
+        parser.error(f"--trials must be a multiple of {len(COLOURS)}, and at least 8")
+    if mixed and not all(cell.startswith("popout") for cell in cells):
+        parser.error("--mixed is for Popout's cells")
     with (
         tempfile.TemporaryDirectory() as folder,
         Lab(Path(folder)) as lab,
@@ -82,8 +97,8 @@ def main() -> None:
     ):
         print(f"Chromium {browser.version}, headless, 60 Hz")
         print(ROW.format(*HEADINGS, "trials by frames"))
-        for cell in arguments.cell or DEFAULT_CELLS:
-            print(measure(browser, lab, cell, arguments.trials), flush=True)
+        for cell in cells:
+            print(measure(browser, lab, cell, trials, mixed), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import base64
 import random
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pandas as pd
 from PIL import Image
 from playwright.sync_api import Page
 
-from benchmarks.timing.compositor import COLOURS
+from benchmarks.timing.compositor import COLOURS, FRAME_MS
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
 from tests.browser.lab import Lab
@@ -30,6 +31,8 @@ class Logged:
     colour: int
     rt_ms: float
     flagged: bool = False
+    frames: int = 12
+    """Those that it was meant to last."""
 
 
 def square(number: int) -> bytes:
@@ -46,7 +49,8 @@ def hesitate(rng: random.Random) -> None:
 class Popout:
     """The real participant's page, uploading each trial to a real server as it goes."""
 
-    def __init__(self, page: Page, lab: Lab, trials: int) -> None:
+    def __init__(self, page: Page, lab: Lab, trials: int, frames: Sequence[int] = ()) -> None:
+        exposures = [round(count * FRAME_MS, 1) for count in frames]
         files = {f"{number}.png": square(number) for number in range(trials)}
         categories = [str(number % len(COLOURS)) for number in range(trials)]
         items = pd.DataFrame({"item": list(files), "category": categories})
@@ -57,6 +61,7 @@ class Popout:
             test_blocks=-(-trials // MAX_BLOCK_TRIALS),
             fixation_ms=GAP_MS,
             mask_ms=17,
+            factors=[{"name": "exposure_ms", "levels": exposures}] if frames else [],
             image_deg=IMAGE_DEG,
         )
         self.page, self.lab, self.person = page, lab, Participant(page)
@@ -79,7 +84,12 @@ class Popout:
             click(*button)
             self.person.after("response")
         return [
-            Logged(int(trial["expected"]), trial["rt_ms"], bool(trial["spoiled"]))
+            Logged(
+                int(trial["expected"]),
+                trial["rt_ms"],
+                bool(trial["spoiled"]),
+                round(float(trial.get("exposure_ms", 200)) / FRAME_MS),
+            )
             for trial in self.lab.trials(self.study)
         ]
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { blindSpotDistance, fit, pxPerDeg } from "#runner/geometry.js";
 import { ring } from "#runner/paradigms/recognition.js";
-import { positions } from "#runner/paradigms/search.js";
+import { fillingOrder, positions } from "#runner/paradigms/search.js";
 import { generator } from "#runner/random.js";
 
 test("a degree is a centimetre at 57.29 cm", () => {
@@ -56,4 +56,19 @@ test("any number of buttons fits its square, clear of each other and of the cent
 
 test("sixteen buttons are equally far from the centre", () => {
   assert.equal(new Set(ring(16).map(({ x, y }) => Math.hypot(x - 50, y - 50).toFixed(6))).size, 1);
+});
+
+test("a set of any size holds the target, and its sides tell nothing of where that is", () => {
+  const isLeft = (cell) => cell % 6 < 3;
+  let withTheTarget = 0;
+  for (let trial = 0; trial < 600; trial++) {
+    const target = trial % 24;
+    const order = fillingOrder({ rows: 4, columns: 6 }, target, generator(trial));
+    assert.deepEqual([order[0], new Set(order).size], [target, 24]);
+    for (let size = 2; size <= 24; size += 2) {
+      assert.equal(order.slice(0, size).filter(isLeft).length, size / 2);
+    }
+    withTheTarget += isLeft(order[2]) === isLeft(target);
+  }
+  assert.ok(Math.abs(withTheTarget / 600 - 0.5) < 0.06);
 });

@@ -1,10 +1,13 @@
 """A stimulus set as a design sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import PurePosixPath
 
 import pandas as pd
 
+from popout_stimuli.names import NameIndex
 from popout_stimuli.sets import StimulusSet
 
 
@@ -26,6 +29,12 @@ class Catalogue:
             return None
         values = [value.strip() for value in self.items[name]]
         return values if any(values) else None
+
+    def finder(self) -> Callable[[str], int]:
+        """From a name in a user's table to its item's place, or an error with the nearest."""
+        index = NameIndex(self.names, "the stimulus set")
+        place = {name: number for number, name in enumerate(self.names)}
+        return cache(lambda name: place[index.require(name)])
 
     def only(self, places: list[int]) -> "Catalogue":
         """The names and digests of some of the items."""

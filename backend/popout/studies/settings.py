@@ -71,9 +71,9 @@ def describe_design(db: Session, study: Study) -> DesignOut:
     cells, notes = describe_cells(design), list(design.notes)
     if thin := [cell.trials for cell in cells if cell.thin]:
         notes.append(
-            f"{len(thin)} of {len(cells)} cells {'is' if len(thin) == 1 else 'are'} thin, with as "
-            f"few as {min(thin)} of the {design.least_cell_trials} trials that each participant "
-            f"should have there. {design.thin_cell_harm}"
+            f"Thin cells: {len(thin)} of {len(cells)} give a participant fewer than "
+            f"{design.least_cell_trials} trials, and the thinnest {min(thin)}. "
+            f"{design.thin_cell_harm}"
         )
     return DesignOut(
         unit=design.unit_name,

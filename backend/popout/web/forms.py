@@ -4,7 +4,8 @@ One definition, a pydantic model or an options record, gives the API's schema, t
 help and limits, and the checks. `shared/forms.html` draws what `Form.fields` returns.
 
 A field's schema may add `"format": "textarea"`, or `"only_if": {"sibling": "choice"}` to be hidden
-and back at its default otherwise. A table is drawn as a file input, which the page reads itself.
+and back at its default otherwise. A list of records may add `"spare_rows": 3`.
+A table is drawn as a file input, which the page reads itself.
 """
 
 import dataclasses
@@ -79,7 +80,7 @@ class Form(Generic[T]):
                 children.append(self._field(path, part, shown, required=needed))
         elif widget == "rows":
             row_schema = {**schema["items"], "is_row": True, "description": ""}
-            rows: list[Any] = [*(value or ()), {}]
+            rows: list[Any] = [*(value or ()), *[{}] * schema.get("spare_rows", 1)]
             children = [
                 self._field(f"{name}.{index}", row_schema, row, required=False)
                 for index, row in enumerate(rows)

@@ -127,6 +127,12 @@ class Schedule:
         }
 
 
+def stretches(blocks: list[Indices]) -> list[Indices]:
+    """The places of each block's trials, once the blocks are joined end to end."""
+    ends = np.cumsum([len(block) for block in blocks])
+    return np.split(np.arange(ends[-1]), ends[:-1])
+
+
 def item_column(catalogue: Catalogue, name: str) -> list[str] | None:
     """The item table's column that has this name, apart from case and punctuation."""
     columns = [] if catalogue.items is None else catalogue.items.columns

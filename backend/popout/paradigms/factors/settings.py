@@ -72,6 +72,7 @@ def factors_option(variables: Mapping[str, Variable]) -> list[Factor]:
         f"column of the item table, or one of {names}.",
         title="Factors",
         max_length=8,
+        json_schema_extra={"spare_rows": 3},
     )
 
 

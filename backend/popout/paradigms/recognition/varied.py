@@ -1,13 +1,13 @@
 """Recognition whose trials differ in more than the image: by factors, a table, or their choices."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from popout.paradigms.factors.crossing import Crossing
-from popout.paradigms.factors.schedule import SEPARATOR, Indices, Vocabulary, item_column
+from popout.paradigms.factors.schedule import SEPARATOR, Indices, Vocabulary, item_column, stretches
 from popout.paradigms.factors.table import TableOfTrials
 from popout.paradigms.interface import Catalogue, Responder, Verdict
 from popout.paradigms.plans import NONE, Slot, SlotTable
@@ -21,16 +21,17 @@ from popout.paradigms.recognition.design import (
     RecognitionDesign,
 )
 from popout.paradigms.recognition.lists import Lists
+from popout.paradigms.recognition.rows import row_reader
 from popout.paradigms.recognition.selection import check_buttons_fit
 from popout.paradigms.recognition.settings import UNLIMITED_MS, VARIABLES
 from popout.paradigms.records import Phase, TrialRecord
 from popout_analysis.recognition.format import FORMAT
 from popout_stimuli.errors import InputError
-from popout_stimuli.names import NameIndex
 from popout_stimuli.sets import StimulusSet
 
 # The room that the choices need around an image that stays, in widths of the image.
 ROOM_FOR_KEYS, ROOM_FOR_RING = 2.0, 3.3
+BRIEF_MS = 100
 
 VOCABULARY = Vocabulary(
     format=FORMAT,
@@ -51,7 +52,7 @@ class VariedRecognition(RecognitionDesign):
     schedule: Crossing | TableOfTrials
     screens = VOCABULARY.screens
     least_cell_trials = MIN_CONDITION_TRIALS
-    thin_cell_harm = "Error consistency is then underestimated; accuracy needs more participants."
+    thin_cell_harm = "Error consistency is underestimated in such cells, and accuracy is noisy."
 
     def _lay_out(self, catalogue: Catalogue, rng: np.random.Generator) -> None:
         settings, self._answers = self.settings, Answers(self.categories)
@@ -74,21 +75,7 @@ class VariedRecognition(RecognitionDesign):
         self._take_stock_of_time()
 
     def _read_table(self, catalogue: Catalogue) -> list[tuple[int, int]]:
-        index = NameIndex(self.names, "the stimulus set")
-        place = {name: number for number, name in enumerate(self.names)}
-
-        def read(row: Mapping[str, str], _: Mapping[str, Any]) -> list[int]:
-            if not row["item"]:
-                raise InputError("it has no item")
-            image = place[index.require(row["item"])]
-            if (category := self._category.get(image)) is None:
-                raise InputError(f"{row['item']} copies another image, or is in no listed category")
-            if (row.get("category") or category).casefold() != category.casefold():
-                raise InputError(
-                    f'the set has {row["item"]} in "{category}", not "{row["category"]}"'
-                )
-            return [image, *self._answers.foils(row, category)]
-
+        read = row_reader(catalogue, self._category, self._answers)
         self.schedule = table = TableOfTrials(self.settings, VOCABULARY, catalogue, ["item"], read)
         images = np.array([shown[0] for shown in table.shown])
         objects = self._items.groupby(["category", "object"]).ngroup()[images].to_numpy()
@@ -123,7 +110,9 @@ class VariedRecognition(RecognitionDesign):
         own = {name: VOCABULARY.own[name] for name in COLUMNS if self._width > 1}
         self.facts = {**RecognitionDesign.facts, **own, **self.schedule.meanings}
         if strange := self._answers.names[len(self.categories) :]:
-            self.notes.append(f"Some choices are no image's category: {', '.join(strange[:10])}.")
+            self.notes.append(
+                f"Some choices are no image's category, such as {', '.join(strange[:10])}."
+            )
 
     def _take_stock_of_time(self) -> None:
         settings, value = self.settings, self.schedule.value
@@ -143,6 +132,12 @@ class VariedRecognition(RecognitionDesign):
             settings.practice_criterion if self.trials > self.test_trials else 0
         )
         self.notes += self.schedule.alike_in_frames("image_ms")
+        briefest = min(filter(None, self.values("image_ms")), default=BRIEF_MS)
+        if briefest < BRIEF_MS and self.practice_criterion > (self.chance or 0):
+            self.notes.append(
+                f"With exposures as brief as {briefest:g} ms, attentive people may fail the "
+                f"practice criterion of {self.practice_criterion:g}. Pilot it, or lower it."
+            )
 
     def _times(self, condition: int) -> tuple[float, float]:
         """From the image's onset to the choices', and how long those stay."""
@@ -213,7 +208,7 @@ class VariedRecognition(RecognitionDesign):
         units = np.searchsorted(self.units[:, 0], images)
         is_masked = np.array([self._is_masked(one) for one in conditions])
         parts = []
-        for own in np.split(np.arange(len(order)), np.cumsum([len(one) for one in blocks])[:-1]):
+        for own in stretches(blocks):
             masks = len(self.names) + rng.choice(MASKS, MASKS_PER_BLOCK, replace=False)
             shown = {
                 "item": images[own],

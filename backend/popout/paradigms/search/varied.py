@@ -1,6 +1,6 @@
 """Search whose trials differ in more than the pair: by factors, a table, or a changed array."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from popout.paradigms.factors.crossing import MAX_GROUPS, Crossing
 from popout.paradigms.factors.rotation import combination
-from popout.paradigms.factors.schedule import SEPARATOR, Indices, Vocabulary
+from popout.paradigms.factors.schedule import SEPARATOR, Indices, Vocabulary, stretches
 from popout.paradigms.factors.table import TableOfTrials
 from popout.paradigms.interface import Catalogue, Responder, Verdict
 from popout.paradigms.plans import NONE, Slot, SlotTable
@@ -18,10 +18,10 @@ from popout.paradigms.search import simulation
 from popout.paradigms.search.design import SIDES, SearchDesign
 from popout.paradigms.search.kinds import pairs_by_kind, with_further_distractors
 from popout.paradigms.search.pairs import Pairs
-from popout.paradigms.search.settings import MAX_DISTRACTOR_KINDS, VARIABLES, SearchSettings
+from popout.paradigms.search.rows import row_reader
+from popout.paradigms.search.settings import VARIABLES, SearchSettings
 from popout_analysis.search.format import FORMAT
 from popout_stimuli.errors import InputError, LimitError
-from popout_stimuli.names import NameIndex
 from popout_stimuli.sets import StimulusSet
 
 PRESENCE = ("present", "absent")
@@ -94,24 +94,7 @@ class VariedSearch(SearchDesign):
                 "A table of trials has its own lists and distractors. Clear the pairs for each "
                 "participant, and leave the kinds of distractor at 1."
             )
-        index = NameIndex(catalogue.names, "the stimulus set")
-        place = {name: number for number, name in enumerate(catalogue.names)}
-
-        def read(row: Mapping[str, str], own: Mapping[str, Any]) -> list[int]:
-            several = (row.get("distractors") or row.get("distractor", "")).split(SEPARATOR)
-            names = [name.strip() for name in (row["target"], *several)]
-            if "" in names:
-                raise InputError("it needs a target, and a distractor or distractors")
-            items = [place[index.require(name)] for name in names]
-            if len(set(self._pictures[items].tolist())) < len(items):
-                raise InputError(f"{', '.join(names)} are not all different images")
-            if own.get("distractor_kinds", len(several)) != len(several):
-                raise InputError(f"distractor_kinds is not the {len(several)} that the row names")
-            if len(several) > MAX_DISTRACTOR_KINDS:
-                raise InputError(f"an array may have {MAX_DISTRACTOR_KINDS} kinds of distractor")
-            settings.model_copy(update={**own, "distractor_kinds": len(several)}).check_set_size()
-            return items
-
+        read = row_reader(catalogue, self._pictures, settings)
         self.schedule = table = TableOfTrials(settings, VOCABULARY, catalogue, ["target"], read)
         self.most_distractors = max(map(len, table.shown)) - 1
         self._rows = np.array(
@@ -206,7 +189,7 @@ class VariedSearch(SearchDesign):
                 dict(zip(self._image_names, items[own].T, strict=True)),
                 {"cells": list(places[:, own]), "condition": [conditions[own]]},
             )
-            for own in np.split(np.arange(len(order)), np.cumsum([len(one) for one in blocks])[:-1])
+            for own in stretches(blocks)
         ]
 
     def runner_settings(self, stimuli: StimulusSet) -> dict[str, Any]:

@@ -153,4 +153,4 @@ def test_the_item_table_s_foils_are_used():
     images.items["foil"] = ["C1", "kettle"]
     made = design("recognition", images, choice_count=2, practice_blocks=0)
     assert trials(made).set_index("category")["foil"].to_dict() == {"c0": "c1", "c1": "kettle"}
-    assert "no image's category: kettle" in made.notes[-1]
+    assert "no image's category, such as kettle" in made.notes[-1]
