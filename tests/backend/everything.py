@@ -78,6 +78,7 @@ def populate(client, storage, account_id):
         "analysis_id": analysis["id"],
         "link_id": post(f"{here}/links", json={})[0]["id"],
         "render_id": post("/renders")["id"],
+        "distortion_id": post(f"{stimuli}/distortions", json={"options": {"noise": [0]}})["id"],
         "token_id": post("/tokens", json={"name": MARKUP})["id"],
         "invitation_id": client.get("/api/v1/invitations").json()["items"][0]["id"],
         "account_id": account_id,

@@ -1,4 +1,4 @@
-"""`popout stimuli`: drawing and rendering stimulus sets."""
+"""`popout stimuli`: drawing, distorting and rendering stimulus sets."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +9,9 @@ from PIL import Image
 
 from popout.cli.options import with_options
 from popout.cli.progress import progress_bar
+from popout_stimuli.distortions import DistortionOptions, write_distorted
 from popout_stimuli.errors import InputError
-from popout_stimuli.images import encode_png
+from popout_stimuli.images import encode_png, parse_colour
 from popout_stimuli.masks import noise_mask
 from popout_stimuli.output import check_replaceable, write_whole
 from popout_stimuli.render import CONTACT_SHEET, RotationOptions, mesh_objects, render_rotations
@@ -47,6 +48,35 @@ def masks(
         mask = encode_png(Image.fromarray(noise_mask(rng, size_px)))
         write_whole(out / f"mask_{number:04}.png", mask)
     typer.echo(f"Wrote {count} masks to {out}.")
+
+
+@app.command()
+@with_options(options=DistortionOptions)
+def distort(
+    images: Annotated[Path, typer.Argument(help="Folder of images, with their items.csv if any.")],
+    out: Out,
+    options: DistortionOptions,
+    background: Annotated[
+        str | None,
+        typer.Option(help="The colour behind the images. By default, that along their borders."),
+    ] = None,
+) -> None:
+    """Make each image at every combination of the levels of contrast, noise, blur and more."""
+    if out.resolve().is_relative_to(images.resolve()):
+        raise InputError(
+            f"{out} would mix the versions with their originals. Choose a folder outside {images}."
+        )
+    source = StimulusSet.from_folder(
+        images, background=parse_colour(background) if background else None
+    )
+    with progress_bar("Distorting") as show:
+        count = write_distorted(
+            source,
+            out,
+            options,
+            lambda done, total: show(done / total, f"{done:,} of {total:,} images"),
+        )
+    typer.echo(f"Wrote {count:,} images and items.csv to {out}.")
 
 
 @app.command()

@@ -3,6 +3,7 @@
 from popout.dashboard import (
     accounts,
     analyses,
+    distortions,
     exports,
     imports,
     members,
@@ -22,6 +23,7 @@ ROUTERS = (
     participant.router,
     accounts.router,
     analyses.router,
+    distortions.router,
     exports.router,
     imports.router,
     members.router,

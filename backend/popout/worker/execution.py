@@ -16,6 +16,8 @@ from popout.jobs.attempts import DATABASE_FAULTS, Attempt, AttemptOver
 from popout.jobs.parts import Parts, PartsNeeded
 from popout.logs import describe
 from popout.monitoring import precision, reliability
+from popout.stimulus_sets.distorting import job as distortion_job
+from popout.stimulus_sets.distorting.service import KIND as DISTORTION
 from popout.stimulus_sets.rendering import job as render_job
 from popout.stimulus_sets.rendering.service import KIND as RENDER
 from popout.storage.database import Storage
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 
 KINDS: dict[str, Callable[[Attempt], None]] = {
     ANALYSIS: analysis_job.run,
+    DISTORTION: distortion_job.run,
     RENDER: render_job.run,
     precision.KIND: precision.run,
     reliability.KIND: reliability.run,

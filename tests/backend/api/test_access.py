@@ -36,6 +36,7 @@ POLICY = [
     (rf"GET {STUDY}/(recruiting.*|invitation|links|import.*\}}|import|analyses/new/.*)", "editor"),
     (rf"GET {STUDY}.*", "analyst"),
     (rf"\w+ {STUDY}.*", "editor"),
+    (r"\w+ /stimulus-sets/.*/distort(ions)?", "editor"),
     (r"GET /stimulus-sets/.*/add-table", "admin"),
     (r"GET /stimulus-sets/\{stimulus_set_id\}.*", "analyst"),
     (r".*\{.*", "admin"),  # these sets, renders and tokens are the administrator's own

@@ -1,0 +1,1 @@
+"""Distorting a stimulus set into a new one, as a job."""
