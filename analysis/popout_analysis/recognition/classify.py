@@ -144,7 +144,7 @@ def objects_of(
     """Each item's object. It is never guessed: no likeness finds every version of a picture."""
     unnamed = items[items["object"] == ""]
     if len(unnamed) and (unnamed["angle"].notna().any() or not distinct):
-        otherwise = ", or give --distinct-images if each image shows an object of its own"
+        otherwise = ", or set the option distinct_images if each image shows an object of its own"
         raise ModelError(
             f'The model "{model}" needs a linear read-out, which must not be tested on another '
             f'view or version of a picture that it was fitted on. "{unnamed["item"].iloc[0]}" has '

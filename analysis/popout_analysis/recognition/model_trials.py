@@ -61,7 +61,7 @@ def run_models(
     if seeing and dataset.stimuli is None:
         names, seeing = [name for name in names if name not in seeing], []
         which = "No model but the tables" if names else "No model"
-        found.errors.append(f"{which} was run, because that needs the images (--images).")
+        found.errors.append(f"{which} was run, because that needs images, and there are none.")
     taken = set(dataset.trials["observer"].unique()) if names and len(dataset.trials) else set()
 
     def answer(name: str) -> StepValue:

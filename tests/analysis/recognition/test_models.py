@@ -135,7 +135,7 @@ def test_a_model_that_fails_or_clashes_leaves_the_people_and_the_other_models():
 
 def test_a_model_without_images_is_an_error_beside_the_human_results():
     result = analysed(trials_of({"a": [1, 0]}), models=["vgg16"])
-    assert "--images" in result.errors[0]
+    assert "needs images" in result.errors[0]
     assert observer(result, "a")["accuracy"] == 0.5
 
 
@@ -189,3 +189,23 @@ def test_versions_of_one_picture_stay_in_one_fold_and_the_read_out_is_named():
     assert all("read-out" in line.detail for line in result.headlines)
     assert "read-out" in result.figures["observers"].caption
     assert "read-out" in result.tables["conditions"].caption
+
+
+@pytest.mark.usefixtures("colour_models")
+def test_a_head_answers_any_categories_given_its_class_names_or_a_table_of_classes():
+    stimuli, models = coloured(["rose", "leaf"]), ["backbone", "classifier"]
+    classes = [("Rose", 281), ("leaf", 499), ("leaf", 3)]
+    result = analysed(
+        pd.DataFrame(), stimuli, models=models, classes=classes, class_names=["rose", "sky", "leaf"]
+    )
+    found = [(one["answered_by"], one["accuracy"]) for one in result.summary["observers"]]
+    assert found[1] == ("ImageNet classifier", 1)
+    result = analysed(
+        pd.DataFrame(), stimuli, models=models[:1], class_names=["leaf", "rose", "sky"]
+    )
+    assert (found[0][0], observer(result, "backbone")["accuracy"]) == ("own classifier", 0)
+    errors = analysed(
+        pd.DataFrame(), stimuli, models=models, classes=classes[:1], class_names=["rose", "leaf"]
+    ).errors
+    assert "has 3 outputs, and 2 class names" in errors[0]
+    assert '"leaf" is not in the table of classes' in errors[1]
