@@ -36,7 +36,6 @@ _EXAMPLES = {
         "['predictor.safetensors']",
     ),
     "slopes": ('"sizes.csv"', 'round(result.summary["slopes"][0]["slope_ms"])', "30"),
-    "slopes": ('"set-sizes.csv"', 'len(result.table("slopes"))', "1"),
     "recognition": ('"answers.csv"', 'len(result.table("observers"))', "3"),
 }
 

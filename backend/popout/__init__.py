@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from popout.client import Client
     from popout_analysis.datasets import read_trials
+    from popout_analysis.planning.plans import plan
     from popout_analysis.predictor import Predictor
     from popout_analysis.reading import ReadOptions
     from popout_analysis.result import Result
@@ -30,6 +31,7 @@ __all__ = [
     "Result",
     "StimulusSet",
     "analyze",
+    "plan",
     "read_trials",
 ]
 
@@ -42,6 +44,7 @@ _HOMES = {
     "Result": "popout_analysis.result",
     "StimulusSet": "popout_stimuli.sets",
     "analyze": "popout_analysis.signatures",
+    "plan": "popout_analysis.planning.plans",
     "read_trials": "popout_analysis.datasets",
 }
 

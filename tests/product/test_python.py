@@ -44,8 +44,6 @@ def files(tmp_path_factory):
     )
     answers.assign(simulated=True).to_csv(folder / "answers.csv", index=False)
     (folder / "sizes.csv").write_text("participant,set_size,rt_ms\nsim1,4,620\nsim1,8,740\n")
-    sizes = np.resize([4, 8, 16], len(trials))
-    trials.assign(set_size=sizes).to_csv(folder / "set-sizes.csv", index=False)
     return folder
 
 
