@@ -117,7 +117,7 @@ def _numbers(name: str, cells: pd.DataFrame) -> Floats:
     def fault(position: int, reason: str) -> InputError:
         column, row = divmod(position, len(cells))
         place = f'{name}, {cells.index.name} {cells.index[row]}, column "{cells.columns[column]}"'
-        return InputError(f'{place}: "{cells.iat[row, column]}" {reason}')
+        return InputError(f'{place}: "{cells.iat[row, column]!s}" {reason}')
 
     if all(map(pd.api.types.is_numeric_dtype, cells.dtypes)):
         numbers = cells.to_numpy(float, na_value=np.nan)

@@ -108,7 +108,7 @@ def start_analysis(
 ) -> Response:
     kind = registry.lookup(name)
     form = _FORMS[kind.name]
-    values = form.read(posted) | {
+    values: dict[str, Any] = form.read(posted) | {
         "name": name,
         "other_study_ids": posted.getlist("other_study_ids"),
         "same_items": "same_items" in posted,
