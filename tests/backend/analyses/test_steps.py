@@ -18,7 +18,9 @@ QUICK = {"models": ["pixels", "coarse-footprint"], "splits": 2, "resamples": 50}
 @on_sqlite
 def test_a_worker_loads_a_jobs_images_once_for_all_its_models(storage, study, ask, monkeypatch):
     loads, dataset = [], inputs.dataset
-    monkeypatch.setattr(inputs, "dataset", lambda *each: loads.append(1) or dataset(*each))
+    monkeypatch.setattr(
+        inputs, "dataset", lambda *each, **more: loads.append(1) or dataset(*each, **more)
+    )
     job_id, _ = ask(study, **QUICK)
     needed, other = Executor(storage).run(job_id, 1), Executor(storage)
     for part in [*needed, *needed]:
