@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.factors.columns import combinations
+from popout_analysis.reading.spellings import level
 from popout_analysis.stats.arrays import Bools, Floats, Ints, group_sum, known_mean, ratio
 from popout_analysis.stats.inference import group_estimates
 from popout_stimuli.errors import InputError, LimitError
@@ -29,6 +30,10 @@ def spread(trials: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
     if people.empty or models.empty:
         return trials
     parts, cells = [people], people[by].drop_duplicates()
+    for name in by:  # The item table may write 0.5 where people's trials have 0.50.
+        spelled = {level(one): one for one in cells[name]}
+        own_spelling = {one: spelled.get(level(one), one) for one in models[name].unique()}
+        models = models.assign(**{name: models[name].map(own_spelling)})
     for blank, own in models.groupby([models[name] == "" for name in by]):
         missing = [name for name, lacks in zip(by, blank, strict=True) if lacks]
         shown = ["item", *(n for n in ("condition", "choices") if n in own and own[n].ne("").all())]

@@ -25,7 +25,7 @@ def distorted(pixels: Pixels, levels: Mapping[str, Any], rng: np.random.Generato
     pixels = _MID_GREY + levels.get("contrast", 1) * (pixels - _MID_GREY)
     if width := levels.get("noise"):
         pixels = pixels + rng.uniform(-width, width, (*pixels.shape[:2], 1))
-    return np.clip(pixels, 0, 1)
+    return np.asarray(np.clip(pixels, 0, 1))
 
 
 def _blurred(pixels: Pixels, sigma_px: float) -> Pixels:

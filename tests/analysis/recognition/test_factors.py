@@ -7,6 +7,7 @@ from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score
 
 import popout
+from popout_analysis.recognition.cells import PREFIX, spread
 from popout_analysis.recognition.classify import UNANSWERED, best_choices
 from popout_stimuli.errors import InputError
 
@@ -77,6 +78,11 @@ def test_kappa_is_within_each_cell_and_a_model_meets_people_at_each_duration():
     expected = np.mean([cohen_kappa_score(own["right"], net[own["item"]]) for _, own in by_cell])
     found = analysed(trials.drop(columns="right"), by=["pose", "duration"]).summary["observers"]
     assert found[-1]["kappa_with_humans"] == pytest.approx(expected)
+
+
+def test_a_models_level_is_spelled_as_peoples():
+    trials = pd.DataFrame({"kind": ["human", "model"], "item": "a", PREFIX + "x": ["0.50", "0.5"]})
+    assert spread(trials, ["x"])[PREFIX + "x"].tolist() == ["0.50", "0.50"]
 
 
 def test_observers_are_grouped_by_a_column_that_has_one_value_for_each():
