@@ -164,4 +164,4 @@ def _likeliest(z: Floats, accuracy: Floats, trials: Floats, chance: float) -> Fl
             break
         best, highest = np.where(gain[:, None] > 0, tried, best), highest + np.maximum(gain, 0)
         damping = np.clip(damping * np.where(gain > 0, 0.2, 5), 1e-8, 1e8)
-    return best
+    return np.asarray(best)
