@@ -23,6 +23,10 @@ class Catalogue:
     def of(cls, stimuli: StimulusSet) -> "Catalogue":
         return cls(stimuli.names, stimuli.items, tuple(map(stimuli.digest, stimuli.names)))
 
+    @property
+    def columns(self) -> list[str]:
+        return [] if self.items is None else self.items.columns.tolist()
+
     def column(self, name: str) -> list[str] | None:
         """A column of the item table, or None if it is absent or wholly blank."""
         if self.items is None or name not in self.items:

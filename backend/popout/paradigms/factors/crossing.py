@@ -119,8 +119,7 @@ class Crossing(Schedule):
         name = column_key(factor.name)
         variable, column = self._vocabulary.variable_for(name), item_column(catalogue, name) or []
         if not variable and not column:
-            columns = [] if catalogue.items is None else catalogue.items.columns
-            raise unknown_factor(factor.name, [*self._vocabulary.variables, *columns])
+            raise unknown_factor(factor.name, [*self._vocabulary.variables, *catalogue.columns])
         try:
             if "" in factor.levels:
                 raise InputError("a level is empty")

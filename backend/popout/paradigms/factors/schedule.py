@@ -135,8 +135,8 @@ def stretches(blocks: list[Indices]) -> list[Indices]:
 
 def item_column(catalogue: Catalogue, name: str) -> list[str] | None:
     """The item table's column that has this name, apart from case and punctuation."""
-    columns = [] if catalogue.items is None else catalogue.items.columns
-    return next((catalogue.column(one) for one in columns if column_key(one) == name), None)
+    found = [column for column in catalogue.columns if column_key(column) == name]
+    return catalogue.column(found[0]) if found else None
 
 
 def unknown_factor(name: str, known: list[str]) -> InputError:

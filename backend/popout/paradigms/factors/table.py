@@ -1,7 +1,7 @@
 """A researcher's own table of trials, checked row by row."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -112,7 +112,7 @@ class TableOfTrials(Schedule):
         blocks = block_order(order, self._blocks) if self._orders > 1 else range(self._blocks)
         return split(NONE), [part for block in blocks for part in split(block)]
 
-    def refuse_repeats(self, things: Indices, name: str) -> None:
+    def refuse_repeats(self, things: Sequence[int], name: str) -> None:
         """`things` numbers what each row shows, which nobody may see twice."""
         for own_list in range(self.lists):
             first: dict[int, int] = {}

@@ -46,7 +46,7 @@ class RecognitionDesign(Design):
     settings: RecognitionSettings
     unit_name = "image"
     facts = {name: FORMAT.meanings[name] for name in ("item", "category")}  # noqa: RUF012
-    screens = ("fixation", "image", "mask")
+    screens: tuple[str, ...] = ("fixation", "image", "mask")
 
     def __init__(self, settings: RecognitionSettings, catalogue: Catalogue, seed: int) -> None:
         asked = (settings.practice_blocks + settings.test_blocks) * settings.block_trials
@@ -160,8 +160,8 @@ class RecognitionDesign(Design):
         return Verdict({"item": self.names[item], "category": category}, category, True)
 
     def analysis_frame(self, stored: pd.DataFrame) -> pd.DataFrame:
-        kind, condition = constant("human", len(stored)), constant("", len(stored))
-        condition = stored.get("condition", condition)
+        kind = constant("human", len(stored))
+        condition = stored.get("condition", constant("", len(stored)))
         return stored.drop(columns="correct").assign(kind=kind, condition=condition)
 
     def _ease(self) -> NDArray[np.float64]:

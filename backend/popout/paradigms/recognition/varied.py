@@ -70,7 +70,8 @@ class VariedRecognition(RecognitionDesign):
                 crossing.value(one, "choice_count"): one for one in range(len(crossing.cells))
             }
             trials = [(image, one) for image in self._items.index for one in counts.values()]
-        self.settings, self.shares = self.schedule.settings, self.schedule.groups
+        self.settings = settings.model_copy(update={"trial_table": []})
+        self.shares = self.schedule.groups
         self._take_stock_of_choices(trials)
         self._take_stock_of_time()
 
@@ -78,10 +79,9 @@ class VariedRecognition(RecognitionDesign):
         read = row_reader(catalogue, self._category, self._answers)
         self.schedule = table = TableOfTrials(self.settings, VOCABULARY, catalogue, ["item"], read)
         images = np.array([shown[0] for shown in table.shown])
-        objects = self._items.groupby(["category", "object"]).ngroup()[images].to_numpy()
-        table.refuse_repeats(
-            objects if self.settings.show_once == "object" else images, self.settings.show_once
-        )
+        objects = self._items.groupby(["category", "object"]).ngroup()[images]
+        once = self.settings.show_once
+        table.refuse_repeats((objects if once == "object" else images).tolist(), once)
         self.units, self.trials = np.unique(images[~table.practice])[:, None], table.trials
         self.cell_trials, self.test_trials = table.cell_trials(), table.main_trials
         self.notes = []

@@ -38,7 +38,7 @@ class SearchDesign(Design):
     settings: SearchSettings
     unit_name = "pair"
     facts = {name: FORMAT.meanings[name] for name in FORMAT.items}  # noqa: RUF012
-    screens = ("fixation", "array")
+    screens: tuple[str, ...] = ("fixation", "array")
     chance = 0.5
     asks_presence = False
     most_distractors = 1

@@ -43,6 +43,13 @@ def test_the_order_of_blocks_can_be_crossed_with_the_lists():
     assert firsts.value_counts(["list", "block_name"]).tolist() == [1] * 4
 
 
+def test_two_images_of_one_object_are_refused_where_objects_are_shown_once():
+    images, table = catalogue(2, pose=["up", "down"]), [{"item": "o0-up"}, {"item": "o0-down"}]
+    assert design("recognition", images, trial_table=table).trials == 2
+    with pytest.raises(InputError, match="row 3: row 2 has the same object"):
+        design("recognition", images, trial_table=table, show_once="object")
+
+
 def test_a_search_table_names_its_distractors_and_whether_the_target_is_there():
     text = "target,distractor,target_present,set_size\no0,o1,yes,4\no1,o2|o3,no,8\n"
     made = from_table("search", text, table_order="as_listed", factors=[factor("category")])
