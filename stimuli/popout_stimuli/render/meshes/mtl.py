@@ -21,14 +21,20 @@ Spec = dict[str, Any]
 _MAP_KEYS = ("texture", "map_d")
 # What exporters put between `map_Kd` and the file's name: "-s 2 2 1", "-clamp on", "-imfchan m".
 _MAP_OPTION = re.compile(r"-([a-z]+)((?: (?:-?[\d.]+|on|off|[rgbmlz])(?= ))+) ")
+# After numbers any # starts a comment, but a name may hold one, as "Material #25" does.
+_COMMENT = re.compile(r"(?im)^((?:v[tn]?|f|k[ads]|d|tr) [^#\n]*)#.*|^(\w.*?) # .*")
+_NO_MATERIAL = ("(null)", "none", "default")  # what exporters write for a face that has none
 _CHANNELS = {"r": 0, "g": 1, "b": 2, "m": 3}
 
 
 def text_of(content: bytes) -> str:
-    """trimesh passes over a line that is indented, or that has a tab after its first word."""
+    """Plain lines: trimesh misreads indents, tabs, and comments at the ends of lines."""
     # Escapes keep materials apart whose names are in some other encoding.
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="backslashreplace").read()
-    return re.sub(r"\n +", "\n", text.replace("\t", " ")).lstrip()
+    text = re.sub(r"\n +", "\n", text.replace("\t", " ")).lstrip()
+    if re.search(r"[^\n#]#", text):
+        text = _COMMENT.sub(r"\1\2", text)
+    return re.sub(r"(?<=[\d ])\\\n(?=[-\d.])", " ", text) if "\\\n" in text else text
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,9 @@ class Library:
             for spec, opacity in zip(specs.values(), _opacities(specs, text), strict=True):
                 spec |= {"folder": folder, "opacity": opacity}
             self.specs |= specs
+        for name in re.findall(r"^usemtl +(.*\S)", obj, re.MULTILINE) if self.specs else ():
+            if " ".join(name.split()) not in self.specs and name.lower() not in _NO_MATERIAL:
+                raise InputError(f'it uses the material "{name[:200]}", which its MTL file lacks')
         self._maps = sum(key in spec for spec in self.specs.values() for key in _MAP_KEYS)
 
     def _decode(self, file: str, folder: str) -> NDArray[np.uint8]:

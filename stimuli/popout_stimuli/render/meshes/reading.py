@@ -17,6 +17,7 @@ from popout_stimuli.render.geometry.solids import Floats, Material, Surface, fro
 from popout_stimuli.render.meshes import mtl
 from popout_stimuli.render.meshes.assets import Assets, check_triangles
 from popout_stimuli.render.meshes.gltf.scene import read_gltf
+from popout_stimuli.render.meshes.polygons import check_convex, without_concave_faces
 
 # Darker than white and lighter than the default ground, so that it stands out from both.
 _UNPAINTED = Material(colour=(0.7, 0.7, 0.7, 1))
@@ -55,7 +56,7 @@ def _check(surfaces: list[Surface]) -> None:
 def _read_obj(assets: Assets) -> list[Surface]:
     text = mtl.text_of(assets.mesh_bytes)
     check_triangles(text.count("\nf "))
-    library = mtl.Library(text, assets)
+    library, text = mtl.Library(text, assets), without_concave_faces(text)
     names = "".join(f"newmtl {name}\n" for name in library.specs)
     loaded = load_obj(io.StringIO(f"mtllib names\n{text}"), resolver={"names": names.encode()})
     surfaces = []
@@ -81,6 +82,12 @@ def _read_ply(assets: Assets) -> list[Surface]:
         ) from error
     if part.get("faces") is None:
         return []
+    raw = part["metadata"]["_ply_raw"]["face"]["data"]  # text with faces of several sizes is cut up
+    listed = (
+        [raw[key] for key in raw if key.startswith("vertex_ind")] if isinstance(raw, dict) else []
+    )
+    if (faces := listed[0] if listed else part["faces"]).shape[1:] != (3,):
+        check_convex(np.asarray(part["vertices"], dtype=float), faces)
     names = re.findall(r"(?i)comment TextureFile[ \t]+(.*\S)", header)
     if not names or "visual" not in part:
         return [_surface(part, None, None)]

@@ -4,6 +4,7 @@ import trimesh
 
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.render.meshes import assets, mesh_objects, read_mesh
+from popout_stimuli.render.meshes.reading import read_surfaces
 from popout_stimuli.render.studio import Studio
 from tests.stimuli.render.scenes import (
     BLUE,
@@ -242,3 +243,31 @@ def test_every_reference_mesh_gives_a_picture(reference_data):
     for solid in solids:
         picture = Studio(solid.load()).photograph(np.eye(3), 24, 1)
         assert picture[..., :3].max() > 0.01, solid.name
+
+
+@pytest.mark.parametrize("start", range(8))
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_concave_face_keeps_its_area_and_comments_are_passed_over(tmp_path, start, way):
+    outline = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
+    text = "".join(f"v {x} 0 {z} # a corner\n" for x, z in outline)
+    text += f"f {' '.join(map(str, np.roll(range(1, 9), start)[::way]))}#a U\n"
+    (tmp_path / "u.obj").write_text(text)
+    (surface,) = read_surfaces(tmp_path / "u.obj", [])
+    assert trimesh.triangles.area(surface.vertices[surface.faces]).sum() == pytest.approx(7)
+
+
+def test_a_material_that_is_used_but_not_defined_is_refused(tmp_path):
+    path = write_obj(tmp_path / "a.obj", "Kd 1 0 0")
+    path.write_text(path.read_text().replace("usemtl my paint", "usemtl other"))
+    with pytest.raises(InputError, match='material "other"'):
+        read_surfaces(path, [])
+
+
+@pytest.mark.parametrize("faces", [["4 0 1 2 3"], ["4 0 1 2 3", "3 0 1 2"]])
+def test_a_concave_face_in_a_ply_is_refused(tmp_path, faces):
+    head = write_ply(tmp_path / "a.ply").read_text().partition("end_header")[0]
+    head = head.replace("face 1", f"face {len(faces)}")
+    rows = ["0 0 0", "1 1 0", "2 0 0", "1 3 0", *faces]
+    (tmp_path / "a.ply").write_text(f"{head}end_header\n" + "\n".join(rows) + "\n")
+    with pytest.raises(InputError, match="concave"):
+        read_surfaces(tmp_path / "a.ply", [])
