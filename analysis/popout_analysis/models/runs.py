@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
+from popout_analysis.models.lookup import networks_among
 from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.errors import PopoutError
 
@@ -46,7 +47,12 @@ def run_each(
     def reported(run: Callable[[str], StepValue], name: str) -> StepValue:
         first, last = progress
         steps.progress(first + (last - first) * names.index(name) / len(names), f"Running {name}")
-        return _value_or_error(partial(run, name))
+        try:
+            return _value_or_error(partial(run, name))
+        except Exception as error:  # in a user's own model, anything may go wrong
+            if isinstance(error, MemoryError) or networks_among([name]):
+                raise
+            return {"error": f'The model "{name}" failed: {type(error).__name__}: {error}'}
 
     steps.share({f"{kind} {name}": partial(reported, compute, name) for name in names})
     with ThreadPoolExecutor(len(overlapping) or 1) as threads:

@@ -73,10 +73,11 @@ class OddityDesign(Design):
 
 def count_choices(dataset, options, steps):
     """Each judgement as the item that was chosen, by time limit."""
-    trials = dataset.trials[~(dataset.trials["practice"] | dataset.trials["spoiled"])]
     chosen = {}
-    for trial in trials.to_dict("records"):
-        chosen.setdefault(trial["limit_ms"], []).append(trial[trial["response"]])
+    for trial in dataset.trials.to_dict("records"):
+        # An imported file need have no more than the person and the items.
+        if trial.get("response") and not (trial.get("practice") or trial.get("spoiled")):
+            chosen.setdefault(trial.get("limit_ms", ""), []).append(trial[trial["response"]])
     images = list(dataset.stimuli.names) if dataset.stimuli else None
     return Result(title="Choices", summary={"chosen": chosen, "images": images})
 

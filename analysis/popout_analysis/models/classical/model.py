@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from popout_analysis.models.array_store import ArrayStore
 from popout_analysis.models.classical.view import SIZE_PX, Array, UndescribableError, View
-from popout_analysis.models.interface import Distances, Family, Features, Metric, Model, Pairs
+from popout_analysis.models.interface import (
+    Distances,
+    Family,
+    Features,
+    Metric,
+    Model,
+    ModelError,
+    Pairs,
+)
 from popout_analysis.models.metrics import (
     comparable,
     difference_sums,
@@ -86,7 +94,7 @@ class ClassicalModel(Model):
     def features(self, stimuli: StimulusSet) -> Features | None:
         if self.compare is not None:
             return None
-        return _stacked(self._descriptions(stimuli, stimuli.names), len(stimuli))
+        return _stacked(self.name, self._descriptions(stimuli, stimuli.names), len(stimuli))
 
     def _descriptions(self, stimuli: StimulusSet, names: Sequence[str]) -> Iterator[Array | str]:
         """Each item's description, or the reason why it has none."""
@@ -94,13 +102,23 @@ class ClassicalModel(Model):
         new = [name for name in names if store.get(name) is None]
         for name, picture in zip(new, pictures(stimuli, new, SIZE_PX, keep=False), strict=True):
             store.put(name, picture.pixels)
-        background = stimuli.background
+        background, sizes_seen = stimuli.background, dict[str, int]()
 
         def describe(name: str) -> Array | str:
             try:
-                return self.describe(View(np.asarray(store.get(name)), background))
+                found = np.asarray(self.describe(View(np.asarray(store.get(name)), background)))
             except UndescribableError as reason:
                 return str(reason)
+            if found.dtype.kind not in "biuf":
+                raise ModelError(f'{self.name} must describe "{name}" by an array of real numbers.')
+            if not np.isfinite(found).all():
+                return "its description holds NaN or infinity"
+            if self.compare is None and sizes_seen.setdefault("first", found.size) != found.size:
+                raise ModelError(
+                    f'{self.name} describes "{name}" by {found.size:,} numbers, and another image '
+                    f"by {sizes_seen['first']:,}. Give each the same length, or give `compare`."
+                )
+            return found
 
         return stimuli.map(describe, names)
 
@@ -127,9 +145,10 @@ def _compared(
     return values
 
 
-def _stacked(vectors: Iterator[Array | str], count: int) -> Features:
+def _stacked(model: str, vectors: Iterator[Array | str], count: int) -> Features:
     """A row for each vector, NaN where there is none. A large table lies in a temporary file."""
     rows: Features | None = None
+    vector: Array | str = "there are none"
     for index, vector in enumerate(vectors):
         if isinstance(vector, str):
             continue
@@ -137,7 +156,9 @@ def _stacked(vectors: Iterator[Array | str], count: int) -> Features:
             rows = _empty_table(count, vector.size)
             rows[:] = np.nan
         rows[index] = vector.ravel()
-    return np.full((count, 1), np.nan, np.float32) if rows is None else rows
+    if rows is None:
+        raise ModelError(f"{model} has features for no image: {vector}.")
+    return rows
 
 
 def _empty_table(height: int, width: int) -> Features:
