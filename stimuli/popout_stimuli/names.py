@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 
 from popout_stimuli.errors import InputError
@@ -26,7 +27,7 @@ class NameIndex:
     def _by_stem(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for name in self._names:
-            index[_split(name)[0][-1].casefold().lstrip("0")].append(name)
+            index[bare_name(name)].append(name)
         return index
 
     def find(self, name: str) -> str | None:
@@ -35,7 +36,7 @@ class NameIndex:
             return name
         if whole := re.fullmatch(r"(\d+)\.0+", name):  # as SPSS and pandas write a whole number
             name = name if name.lstrip("0") in self._by_stem else whole[1]
-        candidates = self._by_stem.get(_split(name)[0][-1].casefold().lstrip("0"), [])
+        candidates = self._by_stem.get(bare_name(name), [])
         for matches in (
             [other for other in candidates if _same_file(name, other, fold=False)],
             [other for other in candidates if _same_file(name, other, fold=True)],
@@ -50,6 +51,15 @@ class NameIndex:
                 return matches[0]
         return None
 
+    def found(self, names: Iterable[str]) -> dict[str, str]:
+        """The name meant by each of these that means one, and only one."""
+        found = {}
+        for name in names:
+            with suppress(InputError):
+                if own := self.find(name):
+                    found[name] = own
+        return found
+
     def require(self, name: str) -> str:
         """The name meant, or an error that offers the nearest."""
         found = self.find(name)
@@ -58,6 +68,11 @@ class NameIndex:
             hint = f' The nearest name is "{nearest[0]}".' if nearest else ""
             raise InputError(f'"{name}" is not in {self._place}.{hint}')
         return found
+
+
+def bare_name(name: str) -> str:
+    """What all the spellings of a name share: no folders, suffix, case or leading zeros."""
+    return _split(name)[0][-1].casefold().lstrip("0")
 
 
 def stem_and_suffix(name: str) -> tuple[str, str]:

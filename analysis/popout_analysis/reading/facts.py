@@ -40,7 +40,7 @@ _PERSONAL_NAME = _words(
 # Clocks and counters, then the apparatus, then what the person did.
 _RECORD = _words(
     r"\w*date(time)?|\w*timestamp|(session|start|end)time\w*|time(?!_limit)|onset|elapsed|id"
-    r"|^trial$|trial_?(n|no|nr|num|number|count)|index|seq|row|unnamed|column|result_number|filter"
+    r"|^trial$|trial_?(n|no|nr|num|number|count)|index|seq|row|unnamed|column|result_number"
     r"|\w*version|\w*seed|browser|os|platform|device|useragent|agent|frame_?rate|refresh|hz"
     r"|rt|latency|correct\w*|corr(ans)?|incorrect|acc|accuracy|error|resp(onse)?|answer|key(_?press)?"
 )
@@ -72,7 +72,8 @@ def facts_of(sheet: Sheet, trials: pd.DataFrame, trial_format: TrialFormat) -> d
     facts: dict[str, object] = {}
     for label in labels:
         key = re.sub(sheet.tool.decoration, "", sheet.keys[label])
-        if not 0 < len(key) <= 100 or key in known or key in facts or label in used - asked:
+        taken = key in facts or label in used - asked or known & sheet.plain_keys(label)
+        if taken or not 0 < len(key) <= 100:
             continue
         if label in asked or (
             len(facts) < MAX_FACTS
@@ -121,7 +122,7 @@ def dividing(
             compare = "" if used is None else f" To compare them, give --by {fact}."
             yield (
                 f'The column "{fact}" divides the trials ({shown}), but is not used: its levels '
-                f"are pooled.{compare} To analyse one, read the file with --keep {fact}={levels[0]}."
+                f'are pooled.{compare} To analyse one, read the file with --keep "{fact}=LEVEL".'
             )
 
 

@@ -24,7 +24,9 @@ class Column:
 
 
 FLAGS = {
-    "practice": Column("Whether this was a practice or baseline trial. These are not analysed."),
+    "practice": Column(
+        "Whether this was a practice or baseline trial. These are not analysed.", ("is_practice",)
+    ),
     "spoiled": Column(
         "Whether the display was disturbed, or the attempt doubled. These are not analysed."
     ),

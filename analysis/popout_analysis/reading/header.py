@@ -34,7 +34,13 @@ class Header:
         self._by_keys, self._by_plain_keys = defaultdict(list), defaultdict(list)
         for label, key in self.keys.items():
             self._by_keys[key].append(label)
-            self._by_plain_keys[re.sub(self.tool.decoration, "", key)].append(label)
+            for plain in self.plain_keys(label):
+                self._by_plain_keys[plain].append(label)
+
+    def plain_keys(self, label: str) -> set[str]:
+        """A label's key without the tool's decoration, also with `isCorrect` as two words."""
+        spellings = label, re.sub(r"(?<=[a-z])(?=[A-Z])", "_", label)
+        return {re.sub(self.tool.decoration, "", column_key(one)) for one in spellings}
 
     def matching(self, pattern: str) -> list[str]:
         """The labels that match, or whose keys do."""

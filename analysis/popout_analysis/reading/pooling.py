@@ -1,6 +1,7 @@
 """Several files' trials as one set."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import PurePath
 
@@ -53,8 +54,8 @@ def pooled(parts: list[TrialTable], trial_format: TrialFormat, options: ReadOpti
                 f'"{part.named_after}". Give the files different names, or a participant column.'
             )
     if options.mapping().get("experiment") == "file":
-        return join(_as_experiments(parts))
-    return join(_told_apart(parts, trial_format) if "experiment" in trial_format.columns else parts)
+        return join(_as_experiments(parts, [_stem(part) for part in parts]))
+    return join(_told_apart(parts, trial_format))
 
 
 def people_apart(trials: pd.DataFrame, trial_format: TrialFormat) -> TrialTable:
@@ -107,33 +108,44 @@ def _as_person(part: TrialTable, person: str) -> TrialTable:
 
 
 def _told_apart(parts: list[TrialTable], trial_format: TrialFormat) -> list[TrialTable]:
-    """Files of whole groups that share names are two experiments if their items differ."""
-    seen: dict[str, TrialTable] = {}
-    note = None
-    for part in parts:
+    """Groups that share names are two experiments if their items differ. Else a name is a person.
+
+    A group is a file of several people, or a folder that has a file for each.
+    """
+    paths, note = [], None
+    groups: dict[PurePath, set[str]] = defaultdict(set)
+    seen: dict[str, int] = {}
+    shared: dict[tuple[PurePath, PurePath], set[str]] = defaultdict(set)
+    for number, part in enumerate(parts):
         people = [] if "experiment" in part.frame else trial_format.people(part.frame)
-        shared = [
-            name for name in people if len(people) > 1 and seen.setdefault(name, part) is not part
-        ]
-        if len(shared) > 1:
-            first = seen[shared[0]]
-            ours, theirs = (set(trial_format.item_names(one.frame)) for one in (first, part))
-            if len(ours & theirs) < 0.9 * len(ours | theirs):
-                return _as_experiments(parts)
-            note = (
-                f'"{shared[0]}" is in {first.files[0]} and {part.files[0]}, and counts as one '
-                "person. If the files are two experiments, give --column experiment=file."
-            )
+        paths.append(path := _stem(part) if len(people) > 1 else _stem(part).parent)
+        groups[path].update(trial_format.item_names(part.frame))
+        for name in people:
+            if (first := seen.setdefault(name, number)) != number and not part.datasets:
+                shared[paths[first], path].add(name)
+                note = note or (
+                    f'"{name}" is in {parts[first].files[0]} and {part.files[0]}, and counts as '
+                    "one person. If not, give --column "
+                    f"{'experiment' if len(people) > 1 else trial_format.person}=file."
+                )
+    for (one, other), names in shared.items() if "experiment" in trial_format.columns else ():
+        ours, theirs = groups[one], groups[other]
+        if len(names) > 1 and len(ours & theirs) < 0.9 * len(ours | theirs):
+            return _as_experiments(parts, paths)
     return [parts[0].warned(note), *parts[1:]] if note else parts
 
 
-def _as_experiments(parts: list[TrialTable]) -> list[TrialTable]:
-    """Each file as an experiment, named by as much of its path as sets it apart."""
-    paths = [PurePath(part.files[0]).with_suffix("").parts for part in parts]
-    shared = next((n for n, same in enumerate(zip(*paths, strict=False)) if len(set(same)) > 1), 0)
+def _stem(part: TrialTable) -> PurePath:
+    return PurePath(part.files[0]).with_suffix("")
+
+
+def _as_experiments(parts: list[TrialTable], paths: list[PurePath]) -> list[TrialTable]:
+    """Each file in the experiment of its path, named by as much of that as sets it apart."""
+    steps = zip(*(path.parts for path in paths), strict=False)
+    shared = next((n for n, same in enumerate(steps) if len(set(same)) > 1), 0)
     return [
         part
         if "experiment" in part.frame
-        else part.assigned(experiment=constant("/".join(path[shared:]), len(part.frame)))
+        else part.assigned(experiment=constant("/".join(path.parts[shared:]), len(part.frame)))
         for part, path in zip(parts, paths, strict=True)
     ]

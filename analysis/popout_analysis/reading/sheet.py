@@ -26,6 +26,8 @@ from popout_stimuli.tables.numbers import MISSING, CellError, parse_numbers
 
 Mask = NDArray[np.bool_]
 
+EXCLUDED = "excluded participant"  # a reason for leaving rows out
+
 # Words that judge an answer, whatever their column is called.
 VERDICTS = {"correct": 1, "right": 1, "hit": 1, "incorrect": 0, "wrong": 0, "error": 0, "miss": 0}
 _TRUTH = {
@@ -73,7 +75,7 @@ class Sheet(Header):
                 self.warnings.append(f'{self.name}: {column} is never "{values[0]}", only {seen}.')
             self.leave_out(matches[text.codes] != wanted, "not kept by the row filter")
         if self.has("excluded"):
-            self.leave_out(self.truth("excluded") == 1, "excluded participant")
+            self.leave_out(self.truth("excluded") == 1, EXCLUDED)
 
     def leave_out(self, rows: Mask, reason: str | None, *, warn: bool = False) -> None:
         """Drop rows, and count them if there is a reason."""
@@ -87,12 +89,13 @@ class Sheet(Header):
 
     def leave_out_screens(self, *stimulus_columns: str) -> None:
         """Drop rows that are no trials: a tool's other screens, and Popout's motor baseline."""
-        if self.tool.answers:
-            trials = np.logical_and.reduce([*self._showing(self.tool.answers.items())])
+        if self.tool.screen:
+            trials, timed_out = self._answered(), self.timed_out()
+            if not self.tool.answers:  # no time is all that marks a time-out
+                trials, timed_out = trials | ~trials.any(), ~trials
             labels = [label for label in map(self.find, self.tool.screen) if label]
             screens = pd.MultiIndex.from_arrays([trials & False, *map(self.cells, labels)])
-            trials |= self.timed_out() & screens.isin(screens[trials])
-            self.leave_out(~trials, "not a trial")
+            self.leave_out(~(trials | (timed_out & screens.isin(screens[trials]))), "not a trial")
         if self.tool.logs_screens or self.has("practice"):
             texts = [self.text(column, blank=True) for column in stimulus_columns]
             empty = np.logical_and.reduce([one.isin(["", self.tool.blank]) for one in texts])
@@ -100,6 +103,12 @@ class Sheet(Header):
                 self.leave_out(empty, "not a trial")
             else:
                 self.leave_out(empty & (self.truth("practice") == 1), "motor baseline")
+        loops = (one for one in self.matching(self.tool.loops) if self.has_values(one))
+        if some := [one for one in loops if "" in self.cells(one).categories]:
+            self.warnings.append(
+                f"The trials come from several loops ({', '.join(some)}), which are pooled. "
+                'To read one, give --keep "LOOP.thisN!=".'
+            )
 
     def timed_out(self) -> Mask:
         """The rows that the tool marks as unanswered."""
@@ -183,6 +192,14 @@ class Sheet(Header):
 
     def place(self, position: int) -> str:
         return f"{self.name}, {self.table.index.name} {self.table.index[position]}"
+
+    def _answered(self) -> Mask:
+        """The rows that the tool marks as answers or, if it marks none, that have a time."""
+        if self.tool.answers:
+            return np.asarray(np.all([*self._showing(self.tool.answers.items())], axis=0))
+        labels = filter(None, map(self.label, ("rt", "rt_s", "rt_ms")))
+        timed = self._showing((label, r"[^-]*\d.*") for label in labels)
+        return np.asarray(np.any([np.zeros(len(self.table), bool), *timed], axis=0))
 
     def _is_filled(self, label: str | None) -> bool:
         return label is not None and self.has_values(label)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 import pandas as pd
 
 from popout_analysis.reading.table import TrialTable, respelled
-from popout_stimuli.names import stem_and_suffix
+from popout_stimuli.names import NameIndex, stem_and_suffix
 
 _NUMBER = re.compile(r"([-−]?)(?=[.,]?\d)(\d*)(?:[.,](\d{0,20}?)0*)?")
 _DELIBERATE = 3  # so many items that one person saw in both cases are a design, and not a slip
@@ -65,6 +65,9 @@ def unify_items(
             if len(same) > 1 and len(files.intersection(same)) < 2:
                 best = max(same, key=merit)
                 spelling |= {name: best for name in same if name != best}
+    for same in _of_one_image(table.frame, person, columns, spelling, files):
+        best = max(same, key=merit)
+        spelling |= {name: best for name in same if name != best}
     if not spelling:
         return table
     name, best = min(spelling.items())
@@ -72,6 +75,31 @@ def unify_items(
         f"{len(spelling):,} of the items are written in two ways, and each counts as one: "
         f'"{name}" is read as "{best}".'
     )
+
+
+def _of_one_image(
+    frame: pd.DataFrame,
+    person: str,
+    columns: Sequence[str],
+    spelling: dict[str, str],
+    images: Collection[str],
+) -> Iterator[list[str]]:
+    """Names that find one image, unless a second image may be missing.
+
+    It may be where one person saw two of the names, or where their folders contradict each other.
+    """
+    names = {name for one in columns for name in frame[one].unique().tolist()} if images else ()
+    found = NameIndex(images, "the images").found(names)
+    groups = [group for group in _groups(found, found.__getitem__) if len(group) > 1]
+    viewers: dict[str, set[str]] = defaultdict(set)
+    for column in columns if groups else ():
+        for name, who in frame[[column, person]].drop_duplicates().to_numpy():
+            viewers[spelling.get(name, name)].add(who)
+    for group in groups:
+        people = [who for name in {spelling.get(n, n) for n in group} for who in viewers[name]]
+        fullest = NameIndex([max(group, key=len)], "")
+        if len(set(people)) == len(people) and len(fullest.found(group)) == len(group):
+            yield group
 
 
 def near_names(frame: pd.DataFrame, column: str) -> Iterator[str]:

@@ -24,6 +24,7 @@ class Tool:
     no_time: float | None = None  # the time that it writes for no answer
     score: tuple[str, str] = ("", "")  # turns a time's column into its column of correctness
     response: tuple[str, str] = ("", "")  # and into one that says "None" for no answer
+    loops: str = ""  # columns that are each filled in one loop's rows
     logs_screens: bool = False  # whether screens with no stimulus have rows too
     answers: Mapping[str, str] = field(default_factory=dict)  # rows with all of these are trials
     time_outs: Mapping[str, str] = field(default_factory=dict)  # and so are rows with any of these,
@@ -51,11 +52,12 @@ TOOLS = (
     Tool(
         name="jsPsych",
         marks=("trial_type", "time_elapsed"),
-        bookkeeping=r"trial_type|success|timeout|failed_.*|view_history|stimulus|plugin_version",
+        bookkeeping=r"success|timeout|failed_.*|view_history|stimulus|plugin_version",
         person_a_file=True,
         unit="ms",
         no_time=-1,  # before version 6
         logs_screens=True,
+        screen=("trial_type",),
     ),
     Tool(
         name="PsychoPy",
@@ -64,6 +66,7 @@ TOOLS = (
         times=r".+\.(rt|time)",
         unit="s",
         score=(r"_rt$", "_corr"),
+        loops=r".+\.thisN",
         logs_screens=True,
     ),
     Tool(

@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from popout_analysis.reading import Column, TrialFormat, TrialTable, times
-from popout_analysis.reading.sheet import VERDICTS, Sheet, truth_of
+from popout_analysis.reading.sheet import VERDICTS, Mask, Sheet, truth_of
 from popout_analysis.reading.table import same_text
 from popout_analysis.reading.tools import POPOUT
 from popout_analysis.search import ready_made
@@ -15,6 +16,7 @@ from popout_analysis.search.matlab import read_matlab
 from popout_stimuli.errors import InputError
 
 _ERRORS = re.compile(r"(.*_)?(is)?(err|errors?|incorrect|wrong|mistakes?)(_trial|_flag|_made)?")
+_CODES_S = (9.999, 99, 99.999, 999)  # 9999 ms and the like, which often stand for no value
 _SCORE = r".*(corr|err|acc(?![a-z])|accura|wrong|(?<![a-z])(hit|miss)(?![a-z])).*"
 
 
@@ -65,14 +67,15 @@ def _read(sheet: Sheet) -> dict[str, Any]:
     rt_s = np.where(zero & ~correct, np.nan, rt_s)
     untimed = np.isnan(rt_s) & correct
     sheet.leave_out(untimed, "no response time", warn=True)
-    if not sheet.options.rt_unit and sheet.tool is not POPOUT:
-        _check_unit(sheet, column, rt_s[~np.isnan(rt_s)])
+    rt_s, correct, who = rt_s[~untimed], correct[~untimed], sheet.people("participant")
+    if sheet.tool is not POPOUT:
+        _check_times(sheet, column, pd.Series(rt_s), correct, who)
     return {
-        "participant": sheet.people("participant"),
+        "participant": who,
         "target": sheet.text("target", blank=sized),
         "distractor": sheet.text("distractor", blank=sized),
-        "rt_s": rt_s[~untimed],
-        "correct": correct[~untimed],
+        "rt_s": rt_s,
+        "correct": correct,
         **sheet.optional("set_size", "target_present"),
     }
 
@@ -103,17 +106,35 @@ def _correct(sheet: Sheet, time_label: str, answered: NDArray[np.bool_]) -> NDAr
     if _ERRORS.fullmatch(sheet.keys[label]):
         sheet.warnings.append(f'Trials that are marked in the column "{label}" are the errors.')
         return np.where(np.isnan(truth), answered, truth == int(in_words))
-    sheet.refuse(np.isnan(truth) & answered, "correct", "has no value. Write 1 or 0.")
+    advice = f'Write 1 or 0 or, if such rows are no trials, give --keep "{label}!=".'
+    sheet.refuse(np.isnan(truth) & answered, "correct", f"has no value. {advice}")
     return np.asarray(truth == 1)
 
 
-def _check_unit(sheet: Sheet, column: str, rt_s: NDArray[np.float64]) -> None:
-    """Stop where a mislabelled unit would make every dissimilarity 1,000 times off."""
-    if len(rt_s) and not 0.02 < (median := np.median(rt_s)) < 100:
+def _check_times(
+    sheet: Sheet, column: str, rt_s: "pd.Series[float]", correct: Mask, who: pd.Categorical
+) -> None:
+    """Stop where a wrong unit would put dissimilarities 1,000 times off, and name wild times.
+
+    One person who is too fast is no reason to stop, since analyses leave them out by name.
+    """
+    if rt_s.isna().all():
+        return
+    median, own = rt_s.median(), rt_s.groupby(who, observed=True).median()
+    if not sheet.options.rt_unit and (median <= 0.02 or max(median, own.max()) >= 100):
+        whose = f' of "{own.idxmax()}"' if 0.02 < median < 100 else ""
+        median = own.max() if whose else median
         raise InputError(
             f'{sheet.name}: by the unit of the column "{sheet.require(column)}", the median '
-            f"response takes {median:g} s. If that is the wrong unit, call the column "
-            f"{'rt_ms' if median > 1 else 'rt_s'}; if it is right, confirm it with --rt-unit."
+            f"response{whose} takes {median:g} s. If that is the wrong unit, convert the times or "
+            f"call the column {'rt_ms' if median > 1 else 'rt_s'}; if it is right, confirm it "
+            "with --rt-unit."
+        )
+    if len(wild := rt_s[correct & ((rt_s > 30 * median) | rt_s.isin(_CODES_S))]):
+        sheet.warnings.append(
+            f"{sheet.place(int(wild.idxmax()))}: a correct answer takes {wild.max():g} s, and the "
+            f"median {median:g} s. Such times count ({len(wild):,} in all). If they are codes for "
+            "no value, empty their cells."
         )
 
 
@@ -138,7 +159,8 @@ FORMAT = TrialFormat(
             ("distracter", "distractor_image", "item_b"),
         ),
         "correct": Column(
-            "Whether the response was right and in time.", ("is_correct", "accuracy", "acc", "corr")
+            "Whether the response was right and in time.",
+            ("is_correct", "iscorrect", "accuracy", "acc", "corr"),
         ),
         "experiment": Column("The experiment that the trial belongs to."),
         "dissimilarity": Column(

@@ -19,6 +19,7 @@ from popout_analysis.analysis import Dataset
 from popout_analysis.reading import TrialFormat, TrialTable, reconciled
 from popout_analysis.reading.table import constant, join, renamed, respelled
 from popout_stimuli.errors import InputError
+from popout_stimuli.names import bare_name, stem_and_suffix
 from popout_stimuli.sets import ImageFile, StimulusSet
 
 
@@ -109,19 +110,24 @@ def _spellings(
 ) -> tuple[dict[str, dict[str, str]], list[str]]:
     """Each study's names for its items in the pool, and a warning if no image could settle them."""
     shown = {label: trial_format.item_names(part.trials) for label, part in parts.items()}
-    uses = Counter(name for names in shown.values() for name in names)
-    by_image: dict[str, dict[str, str]] = {}
-    spellings, unseen = {}, set()
+    stems = [{stem_and_suffix(name)[0] for name in names} for names in shown.values()]
+    uses = Counter(stem for own in stems for stem in own)
+    counts = (Counter(map(bare_name, names)) for names in shown.values())
+    twins = {name for own in counts for name, count in own.items() if count > 1}
+    by_image: dict[tuple[str, str], str] = {}
+    spellings: dict[str, dict[str, str]] = {}
+    unseen, taken = set(), set[str]()
     for label, part in parts.items():
         spellings[label] = spelling = {name: name for name in shown[label]}
-        for name in (name for name in shown[label] if uses[name] > 1):
-            if part.stimuli:
-                known = by_image.setdefault(name, {})
-                own = f"{label}/{name}" if known else name
-                spelling[name] = known.setdefault(part.stimuli.digest(name), own)
-            elif not same_items:
+        for name in shown[label]:
+            if part.stimuli:  # however each study spells it, unless one has two such items
+                key = name if bare_name(name) in twins else bare_name(name)
+                own = f"{label}/{name}" if name in taken else name
+                spelling[name] = by_image.setdefault((key, part.stimuli.digest(name)), own)
+            elif not same_items and uses[stem_and_suffix(name)[0]] > 1:
                 spelling[name] = f"{label}/{name}"
                 unseen.add(name)
+        taken.update(spelling.values() if part.stimuli else ())
     warning = (
         f'Several studies have items of one name, such as "{min(unseen, default="")}", and no '
         "images to show that they are the same, so they are kept apart. If they are the same, "

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
 
 import pandas as pd
@@ -15,7 +14,6 @@ from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
 from popout.storage.tables.studies import Study
 from popout_analysis.reading import TrialTable, reconciled
 from popout_analysis.reading.table import renamed, respelled
-from popout_stimuli.errors import InputError
 from popout_stimuli.names import NameIndex
 
 
@@ -46,7 +44,7 @@ class StudyItems:
 
         Two names that find one image stay two, for the analysis to point out.
         """
-        found = self._find(self.format.item_names(trials))
+        found = self._index.found(self.format.item_names(trials))
         uses = Counter(found.values())
         spelling = {name: own for name, own in found.items() if uses[own] == 1}
         columns = trials.columns.intersection(list(self.format.items))
@@ -57,7 +55,7 @@ class StudyItems:
         if self._facts.empty or trials.empty:
             return trials
         item = pd.Categorical(trials[self.format.items[0]])
-        found = self._find(item.categories.tolist())
+        found = self._index.found(item.categories.tolist())
         listed = self._facts.reindex([found.get(name) for name in item.categories]).fillna("")
         columns = {}
         for name in listed.columns:
@@ -82,12 +80,3 @@ class StudyItems:
     @cached_property
     def _index(self) -> NameIndex:
         return NameIndex(self.names, "the study's stimulus set")
-
-    def _find(self, names: list[str]) -> dict[str, str]:
-        """The set's name for each of these that means one of its items, and only one."""
-        found = {}
-        for name in names:
-            with suppress(InputError):
-                if own := self._index.find(name):
-                    found[name] = own
-        return found

@@ -45,12 +45,11 @@ def parse_csv(name: str, text: str, expect: Collection[str]) -> pd.DataFrame:
     """The same from text, cut by commas, semicolons, tabs or bars, or failing those by spaces."""
     if not text or text.isspace():
         raise InputError(f"{name} is empty.")
-    head = next(_HEAD.finditer(text, 0, 2_000_000))[0]
     # The comma comes last, since it may be the decimal mark.
-    marks = [mark for mark in "\t;|," if mark in head] or [","]
-    layout = max((_layout(name, head, mark, expect) for mark in marks), key=lambda one: one[:2])
+    marks = [mark for mark in "\t;|," if mark in _head(text)] or [","]
+    layout = max((_layout(name, text, mark, expect) for mark in marks), key=lambda one: one[:2])
     if not layout.expected_columns and (layout.width == 1 or layout.header_row > 1):
-        layout = max(layout, _layout(name, head, " ", expect), key=lambda one: one[:2])
+        layout = max(layout, _layout(name, text, " ", expect), key=lambda one: one[:2])
     first, lines = layout.header_row + 1, max(map(text.count, "\r\n"))
     sources.check_shape(name, lines - layout.header_row, layout.width)
 
@@ -74,7 +73,12 @@ def parse_csv(name: str, text: str, expect: Collection[str]) -> pd.DataFrame:
     return cells.assemble(name, unguard(layout.header).to_pylist(), columns, first, expect)
 
 
-def _layout(name: str, head: str, separator: str, expect: Collection[str]) -> _Layout:
+def _head(text: str) -> str:
+    return next(_HEAD.finditer(text, 0, 2_000_000))[0]
+
+
+def _layout(name: str, text: str, separator: str, expect: Collection[str]) -> _Layout:
+    head = _head(text)
     widths = {row.number: row.actual_columns for row in _parsed(head, separator, 1)[1]}
     widest = min(max(widths.values(), default=1), sources.MAX_COLUMNS + 1)
     grid = zip(*_rows(head, separator, widest)[0].to_pydict().values(), strict=True)
@@ -82,8 +86,11 @@ def _layout(name: str, head: str, separator: str, expect: Collection[str]) -> _L
     if max(widths.values(), default=1) > widest:
         sources.check_shape(name, 1, widest)
     at, hits = cells.find_header(rows, expect)
-    # R leaves its row names out of the header. A decimal comma would also make a cell too many.
     body = [row for row in rows[1:] if any(row)]
+    if not hits and len(body) > 1 and all(len(r) == n for n, r in enumerate([rows[0], *body], 1)):
+        width = len(text.strip().splitlines())  # a lower triangle, whose last row is the widest
+        return _Layout(0, len(rows), width, separator, (rows[0] + [""] * width)[:width], 1)
+    # R leaves its row names out of the header. A decimal comma would also make a cell too many.
     if (
         (separator in " \t" or head.startswith('"'))
         and {len(row) for row in body} == {len(rows[0]) + 1}

@@ -46,6 +46,7 @@ def test_factors_items_and_choices_travel_but_counters_and_personal_data_do_not(
     [
         ("set_size", lambda t: 4 + 4 * t["repeat"], True),
         ("condition", lambda t: t["target"], True),
+        ("filter", lambda t: t["repeat"], True),
         ("lighting", lambda t: t["repeat"], True),
         ("group", lambda t: t["participant"] < "s3", True),
         ("block", lambda t: t["repeat"].map({0: "practice", 1: "main"}), True),

@@ -31,3 +31,26 @@ def test_a_copy_counts_once_even_without_a_further_column():
     plain = experiment("a.csv", "ab")
     fuller = NamedBytes("b.csv", plain.data.replace(b"\n", b",light\n"))
     assert len(popout.read_trials([plain, fuller], "search").frame) == 2
+
+
+def one_person(name, who, pair, rt_s=1):
+    return NamedBytes(name, f"subject,target,distractor,rt_s\n{who},{pair},{rt_s}\n".encode())
+
+
+def test_folders_with_a_file_for_each_person_are_experiments_where_their_items_differ():
+    files = [
+        one_person(f"{folder}/{who}.csv", who, pair)
+        for folder, pair in (("one", "a,b"), ("two", "c,d"))
+        for who in ("s01", "s02")
+    ]
+    assert (
+        list(popout.read_trials(files, "search").frame["experiment"]) == ["one"] * 2 + ["two"] * 2
+    )
+    assert participants(files) == 4
+
+
+def test_files_that_are_taken_for_one_person_are_named():
+    files = [one_person(f"run{n}.csv", 0, "a,b", n) for n in (1, 2)]
+    (warning,) = popout.read_trials(files, "search").warnings
+    assert '"0" is in run1.csv and run2.csv' in warning
+    assert (participants(files), participants(files, columns=["participant=file"])) == (1, 2)

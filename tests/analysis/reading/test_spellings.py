@@ -56,3 +56,14 @@ def test_words_whose_case_is_studied_stay_two_items():
 def test_trials_read_apart_get_one_spelling():
     parts = [read_trials(trials(("p", name, "z")), FORMAT).frame for name in ("cup", "cup.png")]
     assert list(reconciled(parts, FORMAT).frame["target"]) == ["cup.png"] * 2
+
+
+@pytest.mark.parametrize("other", ["images/i7.png", "I7", "C:\\lab\\i7.PNG"])
+def test_names_that_find_one_image_are_one_item_unless_a_person_saw_both(other):
+    images = ["i7.png", "z.png"]
+    assert len(items(("p", "i7", "z"), ("q", "z", other), images=images)) == 2
+    assert len(items(("p", "i7", "z"), ("p", "z", other), images=images)) == 3
+
+
+def test_names_in_different_folders_are_not_joined_by_a_single_image():
+    assert len(items(("p", "up/a", "z"), ("q", "down/a", "z"), images=["a.png", "z.png"])) == 3

@@ -4,7 +4,7 @@
 import numpy as np
 import pytest
 
-from popout import ReadOptions, read_trials
+from popout import ReadOptions, analyze, read_trials
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import NamedBytes
 
@@ -76,7 +76,9 @@ def read(text, name="1.txt", **options):
 
 @pytest.mark.parametrize("tool", EXPORTS)
 def test_a_tools_export_needs_no_options_and_leaves_its_bookkeeping_behind(tool):
-    frame = read(EXPORTS[tool]).frame.drop(columns="sender", errors="ignore")
+    frame = read(EXPORTS[tool]).frame.drop(
+        columns=["sender", "trial_type", "filter"], errors="ignore"
+    )
     np.testing.assert_equal(frame.pop("rt_s").to_numpy(), [1, 0.2, np.nan])
     assert frame.to_dict("list") == {
         "participant": ["1"] * 3,
@@ -127,3 +129,25 @@ def test_popouts_own_export_is_taken_as_it_stands():
 def test_a_name_like_a_tools_gives_no_unit():
     with pytest.raises(InputError, match="could be in seconds or in milliseconds"):
         read("subject,target,distractor,key_rt,key_acc\n1,a,b,900,1\n", columns=["rt=key_rt"])
+
+
+def test_psychopys_loops_are_named_where_they_are_pooled():
+    text = "participant,target,distractor,practice.thisN,trials.thisN,key.rt,expName,frameRate\n"
+    text += "s,a,b,0,,7,odd,60\ns,a,b,,0,1,odd,60\n"
+    assert "several loops (practice.thisN, trials.thisN)" in read(text).warnings[0]
+    assert read(text, keep=["trials.thisN!="]).warnings == ()
+
+
+def test_a_jspsych_screen_that_is_never_answered_is_no_trial_and_others_are_named():
+    rows = "s,a,b,null,fixation,1\ns,a,b,1000,search,2\ns,a,b,null,search,3\ns,a,b,400,next,4\n"
+    text = "subject,target,distractor,rt,trial_type,time_elapsed\n" + rows * 2
+    assert read(text).left_out == {"not a trial": 2, "no response time": 2}
+    warnings = analyze("search", NamedBytes("t.csv", text.encode()), splits=10).warnings
+    assert any('"trial_type" divides the trials (next, search)' in one for one in warnings)
+
+
+def test_an_unscored_screen_is_refused_with_the_filter_that_leaves_it_out():
+    text = EXPORTS["lab.js"] + "Next,html.Screen,2024-01-02T10:00:10Z,response,400,,cup,hat,4\n"
+    with pytest.raises(InputError, match='--keep "correct!="'):
+        read(text)
+    assert list(read(text, keep=["correct!="]).frame["rt_s"]) == [1, 0.2]

@@ -167,6 +167,7 @@ def test_psychopy_scores_a_trial_beside_its_time():
         ("error", "0 1", {"columns": ["correct=error"]}),
         ("Is Error", "FALSE TRUE", {}),
         ("incorrect", " 1", {}),
+        ("isCorrect", "true false", {}),
         ("error", "correct error", {}),
         ("correct", "1.00 .00", {}),
         ("correct", "1,00 ,00", {}),
@@ -278,6 +279,8 @@ def values(table):
         (",a,b,c\na,7,6,5\nb,0,7,4\nc,0,0,7\n", {"similarity": True}),
         ("item_a,item_b,distance\na,b,1\nb,a,0\na,c,2\nc,a,0\nb,c,3\nc,b,0\n", {}),
         ('"a"\t"b"\t"c"\n"a"\t0\t1\t2\n"b"\t1\t0\t3\n"c"\t2\t3\t0\n', {}),
+        (",a,b,c\na,0,1,2\nb,-1,0,3\nc,-1,-1,0\n", {}),
+        ("ROWTYPE_,VARNAME_,a,b,c\nPROX,a,0,1,2\nPROX,b,1,0,3\nPROX,c,2,3,0\n", {}),
         ("a b c\na 0 1 2\nb 1 0 3\nc 2 3 0\n", {}),
         (",a,b,c\na,7,6,5\nb,6,7,4\nc,5,4,7\n", {"similarity": True}),
     ],
@@ -326,6 +329,9 @@ def test_a_true_zero_in_a_full_matrix_stays():
         "NaN;3,0;1,0\n3,0;NaN;1,0\n1,0;1,0;NaN\n",
         "NA,3,1\n,NA,1\n,,NA\n",
         "  0e+00  3e+00  1e+00\n  3e+00  0e+00  1e+00\n  1e+00  1e+00  0e+00\n",
+        "0\n3,0\n1,1,0\n",
+        "0\n3 0\n1 1 0\n",
+        '"","V1","V2","V3"\n"1",0,3,1\n"2",3,0,1\n"3",1,1,0\n',
         "1,2,3\n0,3,1\n3,0,1\n1,1,0\n",
         ",1,2,3\n1,0,3,1\n2,3,0,1\n3,1,1,0\n",
     ],
@@ -334,7 +340,15 @@ def test_a_matrix_with_no_labels_has_its_items_numbered(text):
     assert values(read(text)) == {("group", "12"): 3, ("group", "13"): 1, ("group", "23"): 1}
 
 
-@pytest.mark.parametrize("text", ["0,1,2\n1,0,5\n2,5,0\n", ",.3,.5\n.3,,.4\n.5,.4,\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1,2\n1,0,5\n2,5,0\n",
+        "0,10,20,30\n10,0,5,6\n20,5,0,7\n30,6,7,0\n",
+        "NaN,3,8,9\n3,0,.5,.6\n8,.5,0,.7\n9,.6,.7,0\n",
+        ",.3,.5\n.3,,.4\n.5,.4,\n",
+    ],
+)
 def test_a_first_row_that_could_be_values_or_labels_is_refused(text):
     with pytest.raises(InputError, match="values or labels"):
         read(text)
@@ -393,3 +407,36 @@ def test_meadows_files_give_each_persons_triangle():
         mat(stimuli=["a", "b", "c"], rdmutv=[[1.0, 2]])
     with pytest.raises(InputError, match="writematrix"):
         mat(other=1.0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c\nb,1,,\nc,2,4,\nd,3,5,6\n",
+        ",b,c,d\na,1,2,3\nb,,4,5\nc,,,6\n",
+        ",a,b,c,d\na,0,1,2,3\nb,99,0,4,5\nc,99,99,0,6\nd,99,99,99,0\n",
+    ],
+)
+def test_a_triangle_may_lack_its_diagonal_or_face_any_filler(text):
+    table = read(text)
+    assert len(table.frame) == 6
+    assert [value for _, value in sorted(values(table).items())] == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("text", ["1,0,0\n2,3,0\n4,5,6\n", "1\n2,3\n4,5,6\n"])
+def test_a_triangle_with_neither_labels_nor_diagonal_is_refused(text):
+    with pytest.raises(InputError, match="diagonal"):
+        read(text)
+
+
+def test_triangles_that_disagree_are_named():
+    (warning,) = read(",a,b,c\na,0,1,2\nb,3,0,3\nc,2,9,0\n").warnings
+    assert "have both 3 and 9" in warning
+    assert read(",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\n").warnings == ()
+
+
+def test_one_person_in_another_unit_is_refused_and_a_wild_time_is_named():
+    with pytest.raises(InputError, match='response of "slow" takes 900 s'):
+        read(TRIALS + "slow,a,b,900\n")
+    (warning,) = read(HEADER + "s,a,b,1\ns,a,b,99.999\ns,a,b,2\n").warnings
+    assert "row 3: a correct answer takes 99.999 s" in warning

@@ -58,3 +58,8 @@ def test_two_studies_s01_are_two_people_unless_they_are_said_to_be_one(pool, sam
     pooled = pool(["1.png", "2.png"], ["3.png", "4.png"])
     options = SEARCH.options(same_participants=same)
     assert running.run(SEARCH, pooled, options, Steps()).summary["participants"] == people
+
+
+def test_two_studies_may_spell_one_image_differently(pool):
+    pooled = pool({"1": shape(0), "2": shape(1)}, {"img/1.png": shape(0), "img/2.png": shape(1)})
+    assert FORMAT.item_names(pooled.trials) == ["1", "2"]

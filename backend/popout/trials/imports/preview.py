@@ -14,12 +14,13 @@ from popout.storage.tables.imports import Import
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.trials import import_store
-from popout.trials.imports.overlap import is_another_experiment, sent_before
+from popout.trials.imports.overlap import is_another_experiment, overlap
 from popout.trials.imports.schemas import Preview
 from popout.trials.items import StudyItems
 from popout.trials.query import count_trials, study_trials
 from popout_analysis.reading import TrialFormat, TrialTable
 from popout_analysis.reading.pooling import people_apart
+from popout_analysis.reading.sheet import EXCLUDED
 from popout_analysis.reading.table import constant, kept_rows, stack
 from popout_stimuli.errors import InputError
 from popout_stimuli.names import NameIndex
@@ -42,10 +43,12 @@ def without_repeats(
 ) -> TrialTable:
     """The trials without those that the earlier imports already hold."""
     items, new, held = StudyItems(db, study), trials.frame, []
+    identical = remarked = 0
     for import_id in earlier_ids:
         held.append(earlier := stack(list(import_store.read_chunks(db, import_id))))
         both, count = items.reconciled([new, earlier]).frame, len(new)
-        repeats = sent_before(both.iloc[:count], both.iloc[count:], items.format)
+        same, repeats, changed = overlap(both.iloc[:count], both.iloc[count:], items.format)
+        identical, remarked = identical + int((same & ~repeats).sum()), remarked + changed
         new = kept_rows(new, ~repeats).reset_index(drop=True)
         if repeats.any() and "experiment" not in new and "experiment" in earlier:
             # The file has grown, and its further trials are of the same experiment.
@@ -67,8 +70,22 @@ def without_repeats(
     if again := sorted({name for name, _ in known & _people(new, items.format)}):
         warnings.append(
             f"The study already has other trials of {', '.join(again[:5])}"
-            f"{' and others' if len(again) > 5 else ''}. These will be added to them. If they are "
-            "other people, rename them; if this file corrects an import, delete that one first."
+            f"{' and others' if len(again) > 5 else ''}. These will be added to them, and "
+            f"{identical:,} of them are identical to a stored trial. If they are other people, "
+            "rename them; if this file corrects an import, delete that one first."
+        )
+    if remarked:
+        warnings.append(
+            f"{remarked:,} trials that the study already has are marked otherwise here, as "
+            "practice, spoiled or simulated. The stored marks stay: to change them, delete the "
+            "earlier import first."
+        )
+    if EXCLUDED in left_out and import_store.imported_count(db, study.id) > left_out.get(
+        REPEATS, 0
+    ):
+        warnings.append(
+            "Rows marked as excluded are left out of this import alone. If an earlier import has "
+            "them, they still count: delete that one first."
         )
     return dataclasses.replace(trials, frame=new, left_out=left_out, warnings=tuple(warnings))
 

@@ -293,3 +293,26 @@ def test_a_second_experiments_s01_is_another_person_also_after_its_file_grows(cl
     assert [one["rt_s"].tolist() for one in people] == [[1], [1], [2, 3], [2, 3]]
     export = NamedBytes("t.csv", client.get(f"{study}/exports/trials").content)
     assert analyze("search", export).summary["participants"] == 4
+
+
+@on_sqlite
+def test_files_that_partly_overlap_add_only_the_new_trials(client, study, times):
+    def rows(numbers):
+        return HEADER + "".join(f"s,a,b,{n}\n" for n in numbers)
+
+    upload(client, study, rows(range(1, 11)))
+    assert upload(client, study, rows(range(5, 14))).json()["trials"] == 3
+    assert times() == list(range(1, 14))
+    (warning,) = upload(client, study, rows([2, 20, 1]), commit=False).json()["preview"]["warnings"]
+    assert "2 of them are identical" in warning
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("mark", "said"), [("practice", "marked otherwise"), ("excluded", "still")]
+)
+def test_new_marks_on_stored_trials_are_said_to_change_nothing(client, study, mark, said):
+    upload(client, study, HEADER + "s,a,b,1\nt,a,b,2\n")
+    marked = HEADER.replace("\n", f",{mark}\n") + "s,a,b,1,0\nt,a,b,2,1\n"
+    (warning,) = upload(client, study, marked).json()["preview"]["warnings"]
+    assert said in warning
