@@ -52,7 +52,7 @@ def scores(folder: Path, splits: int) -> Iterator[dict[str, Any]]:
         truth, half = measured.of_people(~first).dissimilarity, measured.of_people(first).trials
         for one_in in ONE_IN:
             kept = thinned(half, one_in, rng)
-            times = pd.Series(kept.cell_means()).groupby(kept.cell_pair).mean().to_numpy()
+            times = np.asarray(pd.Series(kept.cell_means()).groupby(kept.cell_pair).mean(), float)
             values = {"plain": 1 / np.where(np.isnan(times), known_mean(times), times)}
             for method, terms in (("no images", None), ("with images", images)):
                 estimates = Estimator.fit(kept, rng, images=terms).of(measured.pairs)

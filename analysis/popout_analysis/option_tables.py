@@ -40,7 +40,7 @@ class RowsOf:
         cells = [as_text(table.iloc[:, keys.index(column)]) for column in self.columns]
         for column, own in zip(self.columns, cells, strict=True):
             if (blank := (own == "").to_numpy()).any():
-                place = f"{name}, {table.index.name} {table.index[blank.argmax()]}"
+                place = f"{name}, {table.index.name} {table.index[int(blank.argmax())]}"
                 raise InputError(f"{place}: {column} is empty. Fill it in, or delete the row.")
         return list(zip(*(own.tolist() for own in cells), strict=True))
 

@@ -41,7 +41,8 @@ def _accuracy(dataset: Dataset, names: Sequence[str], units: Ints | None) -> tup
         raise InputError(f"Estimates need {MIN_PAIRS} measured pairs.")
     experiments = measured.accounting.experiments.values()
     estimator = Estimator.fit(measured.trials, rng, experiments=experiments)
-    pairs = measured.pairs if units is None else pd.Index(measured.items).get_indexer(names)[units]
+    numbers = pd.Index(measured.items, dtype="str").get_indexer(pd.Index(list(names)))
+    pairs = measured.pairs if units is None else numbers[units]
     pairs = rng.permutation(pairs)[:_PAIRS_JUDGED]
     first, second = estimator.seen.component[pairs.T]
     known = (first == second) & (pairs >= 0).all(axis=1)

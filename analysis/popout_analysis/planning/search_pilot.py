@@ -31,7 +31,7 @@ class Pilot:
 
 def noise_of(trials: ArrayLike) -> Floats:
     """That of one person's mean of so many trials of a pair, where that of one trial is 1."""
-    return OWN_SHARE + (1 - OWN_SHARE) / np.asarray(trials, float)
+    return np.asarray(OWN_SHARE + (1 - OWN_SHARE) / np.asarray(trials, float))
 
 
 def read_pilot(dataset: Dataset) -> Pilot:

@@ -128,8 +128,8 @@ def _images(
 
 def _estimates(measured: Measurement, estimator: Estimator, pairs: Ints) -> Part:
     table = measured.trials.named(pairs).join(estimator.of(pairs))
-    own = pd.Series(measured.dissimilarity, pd.MultiIndex.from_arrays(measured.pairs.T))
-    plain = own.reindex(pd.MultiIndex.from_arrays(np.sort(pairs).T)).set_axis(table.index)
+    own = pd.Series(measured.dissimilarity, pd.MultiIndex.from_arrays([*measured.pairs.T]))
+    plain = own.reindex(pd.MultiIndex.from_arrays([*np.sort(pairs).T])).set_axis(table.index)
     count, expected_r = int(table["estimate"].notna().sum()), number(estimator.expected_r(pairs))
     unmeasured = count - int(np.count_nonzero(table["trials"]))
     headlines = [

@@ -18,7 +18,7 @@ def draw(estimates: pd.DataFrame, plain: "pd.Series[float]", unit: str, figure: 
     """`plain` is NaN for the pairs of `estimates` that have no trials."""
     scatter, ranked = figure.subplots(1, 2, width_ratios=[1, 1.3])
     measured = plain.notna()
-    dots(scatter, plain[measured].to_numpy(), estimates["estimate"][measured].to_numpy())
+    dots(scatter, np.asarray(plain[measured], float), estimates["estimate"][measured].to_numpy())
     equality(scatter)
     scatter.set(xlabel=f"plain {unit}", ylabel=f"estimated {unit}")
 

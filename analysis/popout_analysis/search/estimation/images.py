@@ -14,7 +14,7 @@ def image_terms(appearance: Appearance) -> ImageTerms:
     terms = Terms.learn(appearance)
     looks = terms.positions(appearance.profiles)
 
-    def keys(pairs: Ints) -> "pd.Index[int]":
+    def keys(pairs: Ints) -> pd.Index:
         return pd.Index(np.sort(pairs, axis=1) @ [len(looks), 1])
 
     known = keys(appearance.pairs)

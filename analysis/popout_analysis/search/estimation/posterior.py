@@ -173,7 +173,7 @@ class _Linear:
         looks = (self._terms @ self.weights.astype(np.float32)).astype(float)
         self.levels = self._means @ (scores - self.gain * apart - looks)
         self.levels += rng.normal(size=len(self.levels)) / np.sqrt(self._totals)
-        return looks + self.levels[self._home]
+        return np.asarray(looks + self.levels[self._home])
 
 
 class _Variances:
@@ -198,7 +198,8 @@ class _Variances:
         def near(value: float, reach: float) -> Floats:
             """Candidates, on a grid whose ends are at random, so that no value is favoured."""
             reach *= rng.choice([1, 0.2])
-            return np.maximum(value * np.exp(reach * (np.arange(9) - rng.integers(9)) / 4), 1e-9)
+            steps = (np.arange(9) - rng.integers(9)) / 4
+            return np.asarray(np.maximum(value * np.exp(reach * steps), 1e-9))
 
         def drawn(grid: Floats, log_odds: Floats) -> float:
             return float(grid[np.argmax(log_odds + rng.gumbel(size=len(grid)))])
