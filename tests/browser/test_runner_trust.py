@@ -1,12 +1,14 @@
 """Shared computers, consent, withdrawing, and records that the server does not hold."""
 
 import json
+from urllib.parse import urlencode
 
 import httpx
 import sqlalchemy as sa
 
 from popout.storage.tables.sessions import SessionRecord, StudySession
 from popout.storage.tables.trials import Trial
+from tests.backend.participants import PROLIFIC, arrive, from_prolific
 from tests.browser.lab import squares
 from tests.browser.participant import Participant
 
@@ -161,3 +163,26 @@ def test_a_page_sends_again_what_a_restore_has_lost(lab, person):
     seen += person.finish()
     assert [trial["target"] for trial in lab.trials(study)] == [array.target for array in seen]
     assert lab.sessions(study)[0]["status"] == "complete"
+
+
+def test_a_laboratory_s_computer_forgets_whoever_left_once_the_next_has_agreed(lab, page, person):
+    study = lab.study("search", squares(2), recruiting={"entry": "laboratory"})
+    for name in ("bob", "carol"):
+        page.goto(lab.link(study))
+        type_id(person, name)
+        person.proceed()
+    assert [trial["spoiled"] for trial in lab.wait_for_trials(study, 1)] == ["interrupted"]
+    assert "bob" not in json.dumps(page.context.storage_state(indexed_db=True))
+    page.reload()
+    assert type_id(person, "bob") == "already_taken_part"
+
+
+def test_declining_after_agreeing_elsewhere_says_so_and_stops_nothing(lab, page, person):
+    study = lab.study("search", squares(2), recruiting=PROLIFIC)
+    params = from_prolific("ann")
+    page.goto(f"{lab.link(study)}?{urlencode(params)}")
+    person.until("consent")
+    with httpx.Client(base_url=lab.url, trust_env=False, timeout=60) as http:
+        arrive(http, study, params=params).raise_for_status()
+    person.click("main button", "I do not agree")
+    assert (person.after("consent"), lab.runs(study)) == ("agreed_elsewhere", [])

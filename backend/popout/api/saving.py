@@ -10,7 +10,9 @@ from cachetools import LRUCache
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
+from pydantic import TypeAdapter
 
+from popout.paradigms.records import TrialRecord
 from popout.sessions.assignments import Assignment, assignment_of
 from popout.sessions.protocol import MAX_UPLOAD_TRIALS, Receipt, Status
 from popout.sessions.running import locked_session, status_with_place
@@ -24,10 +26,26 @@ from popout.studies.designs import DESIGNS
 from popout_stimuli.errors import InputError, LimitError
 
 ASSIGNMENT_CACHE_BYTES = 256 * 2**20
+
+
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    """FastAPI collects definitions only for the bodies that it parses itself."""
+    match schema:
+        case {"$ref": str(path)}:
+            return _inlined(definitions[path.rpartition("/")[2]], definitions)
+        case dict():
+            return {key: _inlined(part, definitions) for key, part in schema.items()}
+        case list():
+            return [_inlined(part, definitions) for part in schema]
+    return schema
+
+
+_RECORD = TypeAdapter(TrialRecord).json_schema()
+_TRIAL = _inlined(_RECORD, _RECORD.pop("$defs"))
 _BODY = {
     "type": "object",
     "required": ["trials"],
-    "properties": {"trials": {"type": "array", "items": {}, "maxItems": MAX_UPLOAD_TRIALS}},
+    "properties": {"trials": {"type": "array", "items": _TRIAL, "maxItems": MAX_UPLOAD_TRIALS}},
 }
 
 
@@ -60,7 +78,10 @@ router = APIRouter(tags=["Taking part"], lifespan=_lifespan, route_class=_Direct
     },
 )
 async def save_trials(request: Request) -> Response:
-    """Store trial records, in the order they were run. Sending one again changes nothing."""
+    """Store trial records, in the order they were run. Sending one again changes nothing.
+
+    A record that is not valid is listed under `refused`, and holds up no other.
+    """
     state, token = request.app.state, bearer_token(request)
     if state.design_evictions != DESIGNS.evictions:  # or these would keep every design in memory
         state.design_evictions = DESIGNS.evictions

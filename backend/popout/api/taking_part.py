@@ -1,5 +1,6 @@
 """The participant's routes, but for saving trials. `protocol` describes them."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, closing
 from typing import Annotated, Any, cast
@@ -8,7 +9,7 @@ from fastapi import APIRouter, Depends, FastAPI, Path, Request, Response
 from fastapi.routing import APIRoute
 
 from popout.erasure import withdraw_with_token
-from popout.sessions import arrivals, running, starting
+from popout.sessions import arrivals, running, sources, starting
 from popout.sessions.assignments import Assignment, assignment_of, find_assignment
 from popout.sessions.images import BlockImages
 from popout.sessions.protocol import (
@@ -37,7 +38,9 @@ from popout.web.errors import ErrorOut, Problem
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     with closing(BlockImages(app.state.storage)) as app.state.block_images:
+        forgetting = asyncio.create_task(sources.keep_forgetting(app.state.storage))
         yield
+        forgetting.cancel()
 
 
 def _linked_study(code: str, db: Database) -> Study:
@@ -149,9 +152,9 @@ def close_session(
 
 
 @router.post("/session/leave")
-def leave_session(token: OwnToken, db: Database) -> Exit:
-    """End the session because the screen will not do. Its trials are kept."""
-    return running.leave(db, token)
+def leave_session(assignment: OwnAssignment, token: OwnToken, db: Database) -> Exit:
+    """End the session because the screen will not do. It takes the right to withdraw."""
+    return running.leave(db, assignment, token)
 
 
 @router.post("/session/withdraw")

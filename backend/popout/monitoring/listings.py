@@ -10,9 +10,9 @@ from popout.monitoring.schemas import SessionOut, TrialOut
 from popout.monitoring.sessions import describer
 from popout.paradigms.records import Phase
 from popout.paradigms.registry import get_paradigm
-from popout.sessions.queries import TRIAL_COUNT, of_kind
+from popout.sessions.queries import TOOK_PART, TRIAL_COUNT, of_kind
 from popout.storage.tables.recruiting import Recruit
-from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
+from popout.storage.tables.sessions import Kind, SessionRecord, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
 from popout.web.paging import Page, PageRequest
@@ -77,19 +77,28 @@ def _described(db: Session, trials: list[Trial]) -> list[TrialOut]:
 def participant_table(
     db: Session, study: Study, kind: Kind, *, recruiter_ids: bool
 ) -> pd.DataFrame:
-    """A row for each session, with its consent and its answers to the study's questions."""
-    sessions = db.scalars(sessions_query(study, kind).order_by(StudySession.id)).all()
+    """A row for each participant, with its consent and its answers to the study's questions."""
+    took_part = sessions_query(study, kind).where(TOOK_PART)
+    sessions = db.scalars(took_part.order_by(StudySession.id)).all()
     records = sa.select(SessionRecord.session_id, SessionRecord.answers).join(StudySession)
     answers = dict(db.execute(records.where(of_kind(study.id, kind))).all())
     found = db.scalars(sa.select(Recruit).filter_by(study_id=study.id)) if recruiter_ids else ()
-    recruits = {one.session_id: {"recruiter_id": one.recruiter_id, **one.details} for one in found}
+    recruits = {one.session_id: one for one in found}
     describe = describer(db, study)
     rows = [
         describe(session).model_dump(mode="json")
         | {"consent_version": session.consent_version}
         | {f"answer_{name}": answer for name, answer in answers[session.id].items()}
-        | recruits.get(session.id, {})
+        | _recruiter_ids(recruits.get(session.id), session)
         for session in sessions
     ]
     table = pd.DataFrame(rows, columns=None if rows else list(SessionOut.model_fields))
     return table.set_index("participant").reset_index()
+
+
+def _recruiter_ids(recruit: Recruit | None, session: StudySession) -> dict[str, str | None]:
+    """Prolific's SESSION_ID opens the session, so nobody reads it while that is under way."""
+    ids = {"recruiter_id": recruit.recruiter_id, **recruit.details} if recruit else {}
+    if session.status == SessionStatus.ACTIVE and "SESSION_ID" in ids:
+        ids["SESSION_ID"] = None
+    return ids

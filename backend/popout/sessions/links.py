@@ -37,6 +37,7 @@ def make_links(
     """Only digests are stored, so the links cannot be shown again."""
     design_of(db, study)  # tell the experimenter now if nobody could take part
     keys = [secrets.token_urlsafe(18) for _ in range(count)]
+    by_owner = role_in(db, study.id, account) == Role.OWNER
     rows = [
         LinkKey(
             study_id=study.id,
@@ -44,6 +45,7 @@ def make_links(
             purpose=purpose,
             session_id=session_id,
             maker_id=account.id,
+            by_owner=by_owner,
         )
         for key in keys
     ]

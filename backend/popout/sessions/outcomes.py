@@ -16,7 +16,7 @@ from popout.storage.tables.trials import Trial
 from popout.studies.invitation import recruiting_of
 
 LEAST_UNSPOILED = 0.5
-"""Of a phase's slots. The page says which trials were spoiled, so spoiling must not pay."""
+"""Of a phase's slots. Neither spoiling trials nor letting them time out must pay."""
 
 
 def remaining_slots(assignment: Assignment, session: StudySession) -> int:
@@ -30,6 +30,7 @@ def earned(db: Session, assignment: Assignment, session: StudySession) -> Sessio
     sound = sa.select(sa.func.count(Trial.slot.distinct())).filter_by(
         session_id=session.id, phase="main", spoiled="", overlap=False
     )
+    sound = sound.where(Trial.response.is_not(None))
     needed = LEAST_UNSPOILED * assignment.plan.in_phase("main").sum()
     if _failed_practice(assignment, session) or db.scalars(sound).one() < needed:
         return SessionStatus.SCREENED_OUT

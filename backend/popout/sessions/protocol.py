@@ -17,8 +17,8 @@ With `Authorization: Bearer <token>` (401 if unknown):
     GET  /session/blocks/{index}/images  -> each image: a little-endian uint32 length, then a PNG
     POST /session/trials                 {"trials": [TrialRecord, ...]} -> Receipt
     POST /session/close                  Closing -> Closed
-    POST /session/leave                  -> Exit
-    POST /session/withdraw               -> Exit, or 403 unless `Standing.may_withdraw`
+    POST /session/leave                  -> Exit, or 403 unless `Standing.may_withdraw`
+    POST /session/withdraw               -> Exit, likewise
 """
 
 from typing import Annotated, Any, Literal
@@ -70,7 +70,8 @@ class Browser(Message):
     client_key: Line | None = Field(
         None,
         min_length=16,
-        description="Random, and kept by the browser. It shows that this one gave the consent.",
+        description="At least 16 random characters, kept by the browser. It shows that this one "
+        "gave the consent.",
     )
 
 
@@ -91,7 +92,9 @@ class StartRequest(Arrival):
     """Sent after consent. A key or a recruiter's submission that has a session resumes it."""
 
     consent_version: Line
-    answers: dict[Line, Line] = Field({}, max_length=50, description="By the question's `name`.")
+    answers: dict[Line, Line] = Field(
+        {}, max_length=50, description="By the question's `name`. A number too is a string."
+    )
 
 
 class Started(Message):
@@ -139,8 +142,10 @@ class PlanBlock(Message):
     phase: Phase
     images: int = Field(description="How many images the block's download holds.")
     trials: list[dict[str, Any]] = Field(
-        description="In order. Each has `slot`, unique in the session, and the fields that the "
-        "paradigm's `describe` gives. Images are named by their place in the block's download."
+        description="In order. Each has `slot`, unique in the session, and the paradigm's fields: "
+        "in search `target`, `distractor` and the target's `cells` (row by row, for each attempt); "
+        "in recognition `image`, `mask` and, in practice, `answer`. Factors add more. Images are "
+        "named by their place in the block's download."
     )
 
 

@@ -31,7 +31,7 @@ class Identity:
     entry: Entry
     name: str  # the recruiter's ID for them or, on an open link, their browser's key
     details: dict[str, str] = field(default_factory=dict)
-    secret: str | None = None  # unguessable, though editors can read it
+    secret: str | None = None  # unguessable, and kept from members until the session ends
 
     def person(self, study_code: str) -> str:
         return digest(f"{study_code} {self.entry} {self.name.casefold()}")

@@ -5,6 +5,7 @@ import hashlib
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from popout.errors import ForbiddenError
 from popout.sessions import links, outcomes, tokens
 from popout.sessions.assignments import Assignment
 from popout.sessions.places import secure_place
@@ -161,25 +162,35 @@ def close(
         _expect(session, counts)
         missing, remaining = _missing(db, session), outcomes.remaining_slots(assignment, session)
         if not missing and not remaining:
-            outcome = outcomes.earned(db, assignment, session)
-            complete = outcome == SessionStatus.COMPLETE
-            if complete and not secure_place(db, study, session, finishing=True):
-                status = "full"
-            else:
-                outcomes.end(session, outcome)
-                links.record_use(db, link, session, "finish")
-                status = outcome.value
+            status = _finish(db, study, assignment, session, link)
     return Closed(
         status=status, missing=missing, remaining=remaining, exit=outcomes.exit_of(db, session)
     )
 
 
-def leave(db: Session, token: SessionToken) -> Exit:
-    """End the session because its screen will not do, unless it has already ended."""
-    _, session = locked_session(db, token.session_id)
+def _finish(
+    db: Session, study: Study, assignment: Assignment, session: StudySession, link: LinkKey | None
+) -> Status:
+    """Give a session with no slot left to run what it has earned."""
+    outcome = outcomes.earned(db, assignment, session)
+    if outcome == SessionStatus.COMPLETE and not secure_place(db, study, session, finishing=True):
+        return "full"
+    outcomes.end(session, outcome)
+    links.record_use(db, link, session, "finish")
+    return outcome.value
+
+
+def leave(db: Session, assignment: Assignment, token: SessionToken) -> Exit:
+    """End the session because its screen will not do. Work that is all done still counts."""
+    (study, session), link = locked_session(db, token.session_id), tokens.link_of(db, token)
     if session.status == SessionStatus.ACTIVE:
-        outcomes.end(session, SessionStatus.UNSUITABLE)
-        links.record_use(db, tokens.link_of(db, token), session, "leave")
+        if not tokens.may_withdraw(db, token):
+            raise ForbiddenError("Only the browser in which you agreed to take part can leave.")
+        if outcomes.remaining_slots(assignment, session):
+            outcomes.end(session, SessionStatus.UNSUITABLE)
+            links.record_use(db, link, session, "leave")
+        else:
+            _finish(db, study, assignment, session, link)
     return outcomes.exit_of(db, session) or Exit()
 
 

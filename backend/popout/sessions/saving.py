@@ -33,6 +33,7 @@ _LOCK = (
         StudySession.runs,
         StudySession.tally,
         StudySession.slots,
+        StudySession.source,
     )
     .where(StudySession.id.in_(sa.bindparam("ids", expanding=True)))
     .order_by(StudySession.id)
@@ -43,9 +44,11 @@ _UPDATE = sa.update(StudySession).where(StudySession.id == sa.bindparam("session
 _POSTGRES_WRITE = sa.text("""
     WITH saved AS (INSERT INTO trials SELECT * FROM json_populate_recordset(NULL::trials, :trials))
     UPDATE sessions
-    SET runs = new.runs, tally = new.tally, slots = new.slots, last_seen_at = new.last_seen_at
+    SET runs = new.runs, tally = new.tally, slots = new.slots, last_seen_at = new.last_seen_at,
+        source = new.source
     FROM json_to_recordset(:changes)
-        AS new(session integer, runs integer, tally json, slots bytea, last_seen_at timestamptz)
+        AS new(session integer, runs integer, tally json, slots bytea, last_seen_at timestamptz,
+            source integer)
     WHERE id = new.session AND id = ANY(:ids)
 """)
 
@@ -67,6 +70,7 @@ class _LockedSession:
     runs: int
     tally: SessionTotals
     slots: bytearray
+    source: int | None
     trials: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
     refused: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -79,8 +83,10 @@ def store_uploads(db: sa.Connection, uploads: Sequence[Upload]) -> list[Outcome]
     begin_writing(db)
     found = db.execute(_LOCK, {"ids": list({upload.assignment.session_id for upload in uploads})})
     sessions = {
-        key: _LockedSession(status, needs_place, runs, SessionTotals(**tally), bytearray(slots))
-        for key, status, needs_place, runs, tally, slots in found
+        key: _LockedSession(
+            status, needs_place, runs, SessionTotals(**tally), bytearray(slots), source
+        )
+        for key, status, needs_place, runs, tally, slots, source in found
     }
     outcomes = [
         _enter(db, sessions.get(upload.assignment.session_id), upload) for upload in uploads
@@ -102,6 +108,7 @@ def _write(db: sa.Connection, sessions: dict[int, _LockedSession]) -> None:
             "tally": vars(own.tally),
             "slots": own.slots,
             "last_seen_at": received,
+            "source": None if own.tally.trials else own.source,
         }
         for key, own in sessions.items()
     ]

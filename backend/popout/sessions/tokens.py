@@ -1,7 +1,8 @@
-"""The tokens that reach a session, and which of them may erase it.
+"""The tokens that reach a session, and which of them may erase it or give it up.
 
-Members can read or make whatever else leads to a session: recruiters' IDs, laboratory IDs and
-links. So those let someone carry on, and only the browser that gave consent may withdraw.
+Members may know or make whatever else leads to a session: recruiters' IDs, laboratory IDs and
+links. So those let someone carry on, and only the browser that gave consent may withdraw
+or leave.
 """
 
 import secrets
@@ -62,6 +63,6 @@ def gave_consent(db: Session, session_id: int, client_key: str | None) -> bool:
 def may_withdraw(db: Session, token: SessionToken) -> bool:
     """An owner may erase a session, and so may lend that right with a link to resume it."""
     link = link_of(db, token)
-    if link and link.purpose == Purpose.RESUME and links.maker_role(db, link) == Role.OWNER:
-        return True
+    if link and link.purpose == Purpose.RESUME and link.by_owner:
+        return token.is_own or links.maker_role(db, link) == Role.OWNER
     return token.is_own

@@ -6,21 +6,30 @@ from popout.accounts.credentials import digest
 from popout.storage.tables.recruiting import FormerConsent
 from popout.storage.tables.studies import Status, Study
 from popout.studies.invitation import recruiting_of
-from popout.studies.recruiting import Consent
+from popout.studies.recruiting import Consent, RecruitingSettings
+
+_AROUND_THE_TEXT = ("consent.title", "consent.text", "button.agree", "button.decline")
+
+
+def form_of(recruiting: RecruitingSettings) -> tuple[str, str]:
+    """The form's version, and all of the study's own words that are on its page."""
+    edited = [recruiting.texts[name] for name in _AROUND_THE_TEXT if name in recruiting.texts]
+    return recruiting.consent.version, "\n\n".join([*edited, recruiting.consent.text])
 
 
 def offered_consent(db: Session, study: Study) -> Consent:
     """The form as a page gets it. A version that once had other words is marked with these."""
-    consent = recruiting_of(study).consent
-    former = db.get(FormerConsent, (study.id, consent.version))
-    if former is None or former.text == consent.text:
-        return consent
-    mark = digest(f"{consent.version}\0{consent.text}")[:12]
-    return Consent(version=f"{consent.version[:480]}#{mark}", text=consent.text)
+    recruiting = recruiting_of(study)
+    version, words = form_of(recruiting)
+    former = db.get(FormerConsent, (study.id, version))
+    if former is None or former.text == words:
+        return recruiting.consent
+    mark = digest(f"{version}\0{words}")[:12]
+    return Consent(version=f"{version[:480]}#{mark}", text=recruiting.consent.text)
 
 
 def retire_consent(db: Session, study: Study) -> None:
     """Call this before the form changes, as someone may be reading it. A draft has no readers."""
-    consent = recruiting_of(study).consent
-    if study.status != Status.DRAFT and not db.get(FormerConsent, (study.id, consent.version)):
-        db.add(FormerConsent(study_id=study.id, version=consent.version, text=consent.text))
+    version, words = form_of(recruiting_of(study))
+    if study.status != Status.DRAFT and not db.get(FormerConsent, (study.id, version)):
+        db.add(FormerConsent(study_id=study.id, version=version, text=words))

@@ -63,7 +63,7 @@ class Prolific(Options):
 
     completed_code: Code = option("", "Given once the server holds every trial.", title="Completed")
     screened_out_code: Code = option(
-        "", "For failing practice, or spoiling most trials.", title="Screened out"
+        "", "For failing practice, or spoiling or not answering most trials.", title="Screened out"
     )
     unsuitable_device_code: Code = option(
         "", "Prolific's code for an incompatible device.", title="Unsuitable device"

@@ -20,11 +20,13 @@ from popout.storage.tables.accounts import Account
 from popout.storage.tables.recruiting import Recruit
 from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout.storage.tables.studies import Member, Role, Status, Study
-from popout.studies.consent import retire_consent
+from popout.studies.consent import form_of, retire_consent
 from popout.studies.designs import design_of, is_frozen
 from popout.studies.invitation import public_link, recruiting_of
+from popout.studies.recruiting import RecruitingSettings
 from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
 from popout.studies.settings import changed, preset_settings, settings_of
+from popout_stimuli.errors import FieldError
 
 NEXT_STATUSES = {
     Status.DRAFT: (Status.OPEN, Status.ARCHIVED),
@@ -129,8 +131,14 @@ def set_status(db: Session, account: Account, study: Study, status: Status) -> N
         )
     if status is Status.OPEN:
         design_of(db, study)
+        _check_consent(recruiting_of(study))
     study.status = status
     audit.record(db, account, "study.status", study.id, status=status)
+
+
+def _check_consent(recruiting: RecruitingSettings) -> None:
+    if not recruiting.consent.text.strip():
+        raise FieldError({"recruiting.consent.text": "An open study needs a consent text"})
 
 
 def _change_recruiting(
@@ -153,7 +161,9 @@ def _change_recruiting(
                 f"Someone from {entry} is under way, and needs its code or credit link to be paid. "
                 "You can change the way in, but keep that until they have finished."
             )
-    if after.consent != before.consent:
+    if after.consent != before.consent and study.status is Status.OPEN:
+        _check_consent(after)
+    if form_of(after) != form_of(before):
         retire_consent(db, study)
     _store(db, account, study, "recruiting", after)
 
@@ -168,7 +178,7 @@ def _redefine(
         return
     if is_frozen(db, study.id):
         raise ConflictError(
-            "Someone has taken part, so the settings and stimuli are frozen. "
+            "Someone has started a session, so the settings and stimuli are frozen. "
             "Duplicate the study to run it differently."
         )
     if set_id != study.stimulus_set_id:

@@ -230,3 +230,28 @@ def test_a_finished_laboratory_id_is_refused_on_its_own_computer_too(anonymous, 
 def test_recruiting_that_could_not_work_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         RecruitingSettings(**settings)
+
+
+@on_sqlite
+def test_the_words_around_the_consent_are_part_of_it_and_it_cannot_be_blank(
+    anonymous, client, make_study
+):
+    study = make_study()
+    url, blank = f"/api/v1/studies/{study.id}", {"recruiting": {"consent": {"text": " "}}}
+    client.patch(url, json={"recruiting": {"texts": {"button.begin": "Go"}}}).raise_for_status()
+    assert arrive(anonymous, study).status_code == 200
+    client.patch(url, json={"recruiting": {"texts": {"consent.text": "Unpaid"}}}).raise_for_status()
+    assert arrive(anonymous, study).status_code == 422
+    assert client.patch(url, json=blank).status_code == 422
+    draft = f"/api/v1/studies/{make_study(status=Status.DRAFT).id}"
+    client.patch(draft, json=blank).raise_for_status()
+    assert "consent text" in client.patch(draft, json={"status": "open"}).text
+
+
+@on_sqlite
+def test_the_published_schema_says_what_a_trial_record_is(anonymous, make_study):
+    route = anonymous.get("/openapi.json").json()["paths"]["/api/v1/session/trials"]["post"]
+    trial = route["requestBody"]["content"]["application/json"]["schema"]["properties"]["trials"]
+    record = Participant(anonymous, make_study()).record(0)
+    assert trial["items"]["required"] == list(record)
+    assert trial["items"]["properties"]["timing"]["anyOf"][0]["required"] == list(record["timing"])

@@ -140,7 +140,10 @@ class Life(RuleBasedStateMachine):
             assert self.is_member or "key" not in way or answer.status_code == 409
             if token := answer.json().get("token"):
                 headers = {"Authorization": f"Bearer {token}"}
+                before = person.page.post("standing").json()
+                self.http.post("/api/v1/session/leave", headers=headers)
                 assert self.http.post("/api/v1/session/withdraw", headers=headers).is_client_error
+                assert person.page.post("standing").json() == before
 
     def the_editor_comes_or_goes(self):
         if self.is_member:

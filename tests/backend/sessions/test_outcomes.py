@@ -107,3 +107,19 @@ def test_trials_lost_with_a_restore_can_be_run_again(anonymous, make_study, stor
     again = person.reload()
     again.send(again.record(1), again.record(2))
     assert again.post("close", counts={1: 6, 2: 2}).json()["status"] == "complete"
+
+
+@on_sqlite
+def test_only_the_first_browser_can_leave_and_work_that_is_done_still_counts(anonymous, make_study):
+    study = make_study(recruiting=PROLIFIC)
+    first, second = (Participant(anonymous, study, params=from_prolific("ann")) for _ in range(2))
+    assert second.post("leave").status_code == 403
+    second.send(*map(second.record, range(6)))
+    assert first.post("leave").json()["code"] == "DONE"
+
+
+@on_sqlite
+def test_letting_the_trials_time_out_screens_out(anonymous, make_study):
+    study = make_study("recognition", recruiting=PROLIFIC)
+    person = Participant(anonymous, study, params=from_prolific("ann"))
+    assert person.finish(response=None, rt_ms=None)["exit"]["code"] == "OUT"

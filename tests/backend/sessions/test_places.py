@@ -132,3 +132,18 @@ def test_page_loads_and_refused_uploads_take_little_room_and_never_cost_the_code
     assert len(kept) == 106
     assert 70_000 < sum(map(len, kept)) < 80_000
     assert person.finish()["status"] == "complete"
+
+
+def test_a_source_is_kept_until_the_first_trial_or_for_a_day(anonymous, make_study, storage):
+    def kept():
+        sources.forget_old(storage)
+        with storage.session() as db:
+            has_source = sa.select(StudySession.source.is_not(None)).order_by(StudySession.id)
+            return db.scalars(has_source).all()
+
+    study = make_study()
+    Participant(anonymous, study).begin()
+    Participant(anonymous, study).send("not a trial")
+    assert kept() == [False, True]
+    let_time_pass(storage, 24 * 60)
+    assert kept() == [False, False]

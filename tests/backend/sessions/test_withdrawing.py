@@ -94,3 +94,30 @@ def test_neither_the_reason_for_an_exclusion_nor_an_id_outlives_a_withdrawal(
     files = b"".join(path.read_bytes() for path in settings.data_dir.glob("popout.db*"))
     traces = [b"lab-id-x", b"Xanthippe", b"lab-id-y", b"Yolanda"]
     assert [trace in files for trace in traces] == [False, False, True, True]
+
+
+@on_sqlite
+def test_the_participants_table_has_no_empty_session_and_no_way_into_one_under_way(
+    anonymous, client, make_study
+):
+    study = make_study(recruiting=PROLIFIC)
+    ann, bob, _ = (Participant(anonymous, study, params=from_prolific(name)) for name in "abc")
+    ann.finish()
+    bob.begin()
+    table = client.get(f"/api/v1/studies/{study.id}/participants?recruiter_ids=true").content
+    rows = pd.read_csv(io.BytesIO(table)).fillna("")[["recruiter_id", "SESSION_ID"]]
+    assert rows.to_numpy().tolist() == [["a", from_prolific("a")["SESSION_ID"]], ["b", ""]]
+
+
+@on_sqlite
+def test_an_editor_s_link_gains_nothing_from_their_promotion(
+    anonymous, client, make_study, make_account
+):
+    study = make_study()
+    url = f"/api/v1/studies/{study.id}"
+    editor, headers = make_account("editor", study_id=study.id, role="editor")
+    Participant(anonymous, study)
+    link = anonymous.post(f"{url}/sessions/1/link", headers=headers).json()
+    client.post(f"{url}/members", json={"email": editor.email, "role": "owner"}).raise_for_status()
+    holder = Participant(anonymous, study, key=key_of(link))
+    assert [holder.post(route).status_code for route in ("leave", "withdraw")] == [403, 403]

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
 from popout.storage.tables.accounts import Account
-from popout.storage.tables.sessions import SessionKey
+from popout.storage.tables.sessions import Flag, SessionKey
 
 
 class Recruit(Base):
@@ -49,6 +49,8 @@ class LinkKey(Base):
     created_at: Mapped[Created]
     maker_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
     """None for a preview that was made before links recorded their makers."""
+    by_owner: Mapped[Flag]
+    """Whether its maker was an owner at the time."""
     revoked_at: Mapped[datetime | None]
 
     maker: Mapped[Account | None] = relationship()

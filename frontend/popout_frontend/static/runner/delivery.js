@@ -20,17 +20,16 @@ function environment() {
 }
 
 /**
- * Deliver what other people left in this browser, as on a laboratory's shared computer. A trial
- * without timing may be under way in another tab, and is left to that tab.
+ * Deliver what other people left in this browser, as on a laboratory's shared computer.
  * @param {Store} store
  * @param {import("./store.js").Row[]} rows
  */
 function deliverForOthers(store, rows) {
   const unheeded = { onReceipt() {}, onFailure() {} };
   for (const token of new Set(rows.map((row) => row.token))) {
-    const finished = rows.filter((row) => row.token === token && row.record.timing);
+    const own = rows.filter((row) => row.token === token);
     const { upload } = new Api(new Network(fetch.bind(window), window), token);
-    new Outbox(token, store, upload, unheeded).send(finished.map((row) => row.record));
+    new Outbox(token, store, upload, unheeded).send(own.map((row) => row.record));
   }
 }
 
@@ -39,16 +38,19 @@ function deliverForOthers(store, rows) {
  * @param {Store} store
  * @param {Api} api
  * @param {AbortController} stop
+ * @param {unknown[]} gone The tokens of those whom the browser has just forgotten.
  */
-export async function openOutbox(store, api, stop) {
+export async function openOutbox(store, api, stop, gone) {
   const outbox = new Outbox(api.token, store, api.upload, {
     onReceipt() {},
     onFailure: (error) => stop.abort(error),
   });
   const rows = await store.rows();
+  // A trial without timing may be under way in another tab, and is left to that tab.
+  const left = rows.filter(({ token, record }) => record.timing || gone.includes(token));
   deliverForOthers(
     store,
-    rows.filter((row) => row.token !== api.token),
+    left.filter((row) => row.token !== api.token),
   );
   outbox.send(rows.filter((row) => row.token === api.token).map((row) => row.record));
   await outbox.flush();

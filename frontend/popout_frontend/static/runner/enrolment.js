@@ -87,6 +87,7 @@ export async function enrol(code, arrival, isSuitable, screens, api) {
     if (!isSuitable) throw await turnedAway(code, arrival, "unsuitable", api);
     const form = JSON.stringify([study.consent, study.questions]);
     if (form === refused?.form) throw refused.error;
+    Object.assign(screens.texts, study.texts);
     const changed = element("p", { className: "prompt" }, screens.text("consent.changed"));
     const text = element("section", { className: "consent" }, ...paragraphs(study.consent.text));
     const choice = await screens.show("consent", {
@@ -96,8 +97,8 @@ export async function enrol(code, arrival, isSuitable, screens, api) {
     });
     if (choice === "decline") {
       // They may have begun in another browser while this one stood open.
-      const begun = (await api.arrive(code, arrival).catch(() => null))?.token;
-      if (begun) return { token: begun, isNew: false };
+      const found = await api.arrive(code, arrival).catch((error) => error);
+      if (found.token || found.code === "already_taken_part") throw new Ending("agreed_elsewhere");
       throw await turnedAway(code, arrival, "declined", api);
     }
     const answers = await ask(study.questions, screens);

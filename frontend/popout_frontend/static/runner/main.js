@@ -100,11 +100,13 @@ async function takePart(standing, paradigm, equipment, staging) {
   if (standing.status !== "active") return Ending.of(standing.status, standing.exit);
   try {
     if (staging) return await runSession(paradigm, { ...equipment, stage: await staging }, stop);
-    await screens.show("unsuitable", { text: "unsuitable.under_way", buttons: ["leave"] });
+    const buttons = standing.may_withdraw ? ["leave"] : [];
+    await screens.show("unsuitable", { text: "unsuitable.under_way", buttons });
   } catch (error) {
     if (!(error instanceof Ending && error.reason === "unsuitable")) throw error;
   }
   await equipment.outbox.flush();
+  if (!standing.may_withdraw) return new Ending("unsuitable", null, "unsuitable.under_way");
   await equipment.api.leave();
   const { status, exit } = await equipment.api.standing();
   return Ending.of(status, exit);
@@ -136,7 +138,8 @@ async function visit() {
   });
   screens.show("starting", { buttons: [] });
   const api = new Api(network, token);
-  const outbox = await openOutbox(store, api, stop);
+  const gone = identity.typed && isNew ? await store.forgetOtherIds() : [];
+  const outbox = await openOutbox(store, api, stop, gone);
   if (identity.typed && standing.status !== "active") {
     parting.makeWay = await sharing.part(true);
     return new Ending("already_taken_part");

@@ -159,6 +159,14 @@ export class Store {
     return write(this.database, (_, visitors) => visitors.delete(this.name));
   }
 
+  /** Forget the study's other laboratory IDs, and return their tokens. */
+  async forgetOtherIds() {
+    const all = await visitorsOf(this.database, JSON.parse(this.name)[0]);
+    const others = all.filter(([name]) => name !== this.name && JSON.parse(name)[2]);
+    await this.#write((_, visitors) => others.map(([name]) => visitors.delete(name)));
+    return others.map(([, visitor]) => visitor.token);
+  }
+
   /** @returns {Promise<Row[]>} Those of every session in this browser, each in its order. */
   rows() {
     return result(this.database.transaction(TRIALS).objectStore(TRIALS).getAll());
