@@ -58,6 +58,9 @@ def let_time_pass(storage, minutes):
         for session in db.scalars(sa.select(StudySession)):
             session.started_at -= timedelta(minutes=minutes)
             session.last_seen_at -= timedelta(minutes=minutes)
+            for later in ("next_visit_at", "ended_at"):
+                if at := getattr(session, later):
+                    setattr(session, later, at - timedelta(minutes=minutes))
 
 
 def greys(count):

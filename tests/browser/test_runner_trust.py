@@ -1,6 +1,7 @@
 """Shared computers, consent, withdrawing, and records that the server does not hold."""
 
 import json
+import re
 from urllib.parse import urlencode
 
 import httpx
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 
 from popout.storage.tables.sessions import SessionRecord, StudySession
 from popout.storage.tables.trials import Trial
-from tests.backend.participants import PROLIFIC, arrive, from_prolific
+from tests.backend.participants import PROLIFIC, arrive, from_prolific, let_time_pass
 from tests.browser.lab import squares
 from tests.browser.participant import Participant
 
@@ -186,3 +187,25 @@ def test_declining_after_agreeing_elsewhere_says_so_and_stops_nothing(lab, page,
         arrive(http, study, params=params).raise_for_status()
     person.click("main button", "I do not agree")
     assert (person.after("consent"), lab.runs(study)) == ("agreed_elsewhere", [])
+
+
+def test_a_laboratory_s_participant_is_told_when_to_come_back_and_does(lab, page, person):
+    recruiting = {"entry": "laboratory", "visits": {"count": 2}}
+    study = lab.study("search", squares(2), block_trials=1, recruiting=recruiting)
+    page.goto(lab.link(study))
+    type_id(person, "S01")
+    assert "over 2 visits that are at least 24 h apart" in page.inner_text("main")
+    person.proceed()
+    person.search()
+    person.until("waiting")
+    press(person, "Next participant")
+    type_id(person, "S02")
+    person.leave("consent")
+    page.reload()
+    assert type_id(person, "S01") == "waiting"
+    assert re.search(r"can begin from \w+day, .* \d+:\d\d", page.inner_text("main"))
+    let_time_pass(lab.storage, 24 * 60)
+    page.reload()
+    assert type_id(person, "S01") == "resume"
+    assert len(person.finish()) == 1
+    assert [session["status"] for session in lab.sessions(study)] == ["complete", "active"]

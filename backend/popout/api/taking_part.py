@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, FastAPI, Path, Request, Response
 from fastapi.routing import APIRoute
 
 from popout.erasure import withdraw_with_token
+from popout.errors import NotFoundError
 from popout.sessions import arrivals, running, sources, starting
 from popout.sessions.assignments import Assignment, assignment_of, find_assignment
 from popout.sessions.images import BlockImages
@@ -140,6 +141,9 @@ def download_block(
     """For each of the block's images, a little-endian uint32 length and then a PNG."""
     with storage.session() as db:  # let go before encoding, which can take seconds
         assignment = find_assignment(db, bearer_token(request))
+        session = db.get_one(StudySession, assignment.session_id)
+        if block >= running.open_blocks(assignment, session):
+            raise NotFoundError(f"This session has no block {block} for now.")
     return Response(images.bundle(assignment, block), media_type="application/octet-stream")
 
 

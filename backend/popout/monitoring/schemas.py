@@ -7,7 +7,9 @@ from popout.monitoring.cells import CellCoverage
 from popout.storage.tables.sessions import Kind
 from popout.web.schemas import In, Name, Out
 
-State = Literal["active", "abandoned", "complete", "screened_out", "unsuitable", "withdrawn"]
+State = Literal[
+    "active", "waiting", "abandoned", "complete", "screened_out", "unsuitable", "withdrawn"
+]
 
 
 class Performance(Out):
@@ -34,7 +36,11 @@ class SessionOut(Performance):
     kind: Kind
     state: State
     """An `abandoned` session has been silent too long to hold its place, and can resume if there
-    is room. An `unsuitable` one was left because the pictures did not fit the screen."""
+    is room. An `unsuitable` one was left because the pictures did not fit the screen. A `waiting`
+    one has not come back since its last visit."""
+    visits_done: int
+    next_visit_at: datetime | None
+    """When the gap after their latest visit ends, or ended."""
     share: int
     started_at: datetime
     last_seen_at: datetime

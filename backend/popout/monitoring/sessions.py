@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 
 from popout.accounts import audit
 from popout.errors import ConflictError
-from popout.monitoring.schemas import RefusedOut, RunOut, SessionDetail, SessionOut
+from popout.monitoring.schemas import RefusedOut, RunOut, SessionDetail, SessionOut, State
+from popout.sessions.outcomes import keeps_place
 from popout.sessions.totals import SETTLED, SessionTotals, flagged
 from popout.storage.base import now
 from popout.storage.database import lock
@@ -57,6 +58,14 @@ def is_likely_guessing(tally: SessionTotals, chance: float | None) -> bool:
     return z < GUESSING_Z
 
 
+def _state(session: StudySession, silent_since: datetime) -> State:
+    if session.status != SessionStatus.ACTIVE:
+        return session.status.value
+    if session.next_visit_at and session.last_seen_at < session.next_visit_at:
+        return "waiting"
+    return "abandoned" if session.last_seen_at <= silent_since else "active"
+
+
 def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]:
     silent_since = now() - timedelta(minutes=recruiting_of(study).abandon_after_min)
     # Only on demand, as a study with no sessions need not have a design.
@@ -64,16 +73,17 @@ def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]
 
     def describe(session: StudySession) -> SessionOut:
         tally = SessionTotals(**session.tally)
-        silent = session.status == SessionStatus.ACTIVE and session.last_seen_at <= silent_since
         return SessionOut(
             **performance(tally),
             id=session.id,
             participant=session.participant,
             kind=session.kind,
-            state="abandoned" if silent else session.status.value,
+            state=_state(session, silent_since),
+            visits_done=session.visits_done + (session.outcome == SessionStatus.COMPLETE),
             share=session.share,
             started_at=session.started_at,
             last_seen_at=session.last_seen_at,
+            next_visit_at=session.next_visit_at,
             block=tally.block,
             done=int(flagged(session.slots, SETTLED).sum()),
             planned=len(session.slots),
@@ -115,5 +125,5 @@ def set_exclusion(db: Session, account: Account, session: StudySession, reason: 
             db, account, action, session.study_id, participant=session.participant, reason=why
         )
         session.excluded_reason = reason
-        # Someone who is still under way has to get a place again.
-        session.has_place = reason is None and session.status == SessionStatus.COMPLETE
+        # Someone who is still on their first visit has to get a place again.
+        session.has_place = reason is None and keeps_place(session, session.status)

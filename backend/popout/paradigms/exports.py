@@ -8,6 +8,7 @@ from popout_analysis.search.options import Outliers
 from popout_stimuli.options import Options, option
 
 ATTEMPT_COLUMNS = {
+    "visit": "The participant's visit, from 1, in a study that has several.",
     "excluded": "Whether the participant was excluded, or screened out.",
     "phase": "practice, baseline or main. Only main trials are analysed.",
     "block": "The block, from 0.",

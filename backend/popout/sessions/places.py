@@ -1,8 +1,8 @@
 """A study's places. Only a session that holds one can finish, so the cap bounds the codes given.
 
-A session takes a place as it starts, and keeps it for good by finishing. One that falls silent
-loses its place to the next person who needs one, and must get another before it goes on. Whoever
-takes a place holds the study's lock.
+A session takes a place as it starts, and keeps it for good by finishing a visit. One that falls
+silent before that loses its place to the next person who needs one, and must get another before it
+goes on. Whoever takes a place holds the study's lock.
 """
 
 from collections import Counter
@@ -24,6 +24,7 @@ FIRST_TRIAL_WITHIN = timedelta(minutes=10)
 REPLACEMENT_WAIT = timedelta(minutes=5)
 
 _ACTIVE = StudySession.status == SessionStatus.ACTIVE
+_UNPROVEN = _ACTIVE & (StudySession.visits_done == 0)  # its place is not yet its own for good
 _COUNTED = StudySession.excluded_reason.is_(None)
 NEEDS_PLACE = _ACTIVE & ~StudySession.has_place & _COUNTED
 
@@ -34,7 +35,7 @@ def has_room(db: Session, study: Study, source: int | None) -> bool:
     if (cap := recruiting.max_participants) is None:
         return True
     if recruiting.entry == "prolific":
-        return _count(db, _holding(study) & ~_ACTIVE) < cap
+        return _count(db, _holding(study) & ~_UNPROVEN) < cap
     held = _count(db, _holding(study) & ~_lapsed(study))
     return held < cap or (held == cap and _hoarded(db, study, source) is not None)
 
@@ -49,7 +50,7 @@ def secure_place(
     _release(db, _holding(study) & _lapsed(study))
     cap = recruiting.max_participants if session.kind == Kind.REAL else None
     if cap is not None and (held := _count(db, _holding(study))) >= cap:
-        other = _hoarded(db, study, session.source)
+        other = None if session.source is None else _hoarded(db, study, session.source)
         if other is None and recruiting.entry == "prolific":
             if not finishing and session.started_at > now() - REPLACEMENT_WAIT:
                 return has_room(db, study, session.source)
@@ -62,7 +63,7 @@ def secure_place(
 
 def emptiest_share(db: Session, study: Study, kind: Kind, shares: int) -> int:
     """The share that fewest have finished or are at work on."""
-    finished = StudySession.has_place & ~_ACTIVE
+    finished = StudySession.has_place & ~_UNPROVEN
     query = sa.select(StudySession.share).where(
         of_kind(study.id, kind), finished | (_ACTIVE & _COUNTED & ~_lapsed(study))
     )
@@ -80,7 +81,7 @@ def _holding(study: Study) -> sa.ColumnElement[bool]:
 def _lapsed(study: Study) -> sa.ColumnElement[bool]:
     silence = timedelta(minutes=recruiting_of(study).abandon_after_min)
     never_began = (TRIAL_COUNT == 0) & (StudySession.started_at <= now() - FIRST_TRIAL_WITHIN)
-    return _ACTIVE & ((StudySession.last_seen_at <= now() - silence) | never_began)
+    return _UNPROVEN & ((StudySession.last_seen_at <= now() - silence) | never_began)
 
 
 def _hoarded(db: Session, study: Study, source: int | None) -> int | None:
@@ -94,7 +95,7 @@ def _hoarded(db: Session, study: Study, source: int | None) -> int | None:
 
 
 def _longest_silent(db: Session, study: Study, since: datetime) -> int | None:
-    silent = _holding(study) & _ACTIVE & (StudySession.last_seen_at <= since)
+    silent = _holding(study) & _UNPROVEN & (StudySession.last_seen_at <= since)
     query = sa.select(StudySession.id).where(silent).order_by(StudySession.last_seen_at)
     return db.scalar(query.limit(1))
 

@@ -21,6 +21,8 @@ With `Authorization: Bearer <token>` (401 if unknown):
     POST /session/withdraw               -> Exit, likewise
 """
 
+import operator
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -28,14 +30,15 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 
 from popout.paradigms.records import Count, Phase
 from popout.paradigms.settings import DisplaySettings
-from popout.studies.recruiting import Consent, Entry, Question
+from popout.studies.recruiting import Consent, Entry, Question, Visits
 
 MAX_UPLOAD_TRIALS = 200
 MAX_RUNS = 999
 MAX_ENVIRONMENT_BYTES = 2000
 
 # With `full`, the session is still active, but has no place and so cannot go on for now.
-Status = Literal["active", "full", "complete", "screened_out", "unsuitable", "withdrawn"]
+# With `waiting`, it is between visits.
+Status = Literal["active", "full", "waiting", "complete", "screened_out", "unsuitable", "withdrawn"]
 Refusal = Literal["not_open", "full", "bad_link", "missing_id", "already_taken_part", "too_many"]
 Line = Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00]*$")]
 
@@ -55,7 +58,8 @@ class StudyInfo(Message):
     )
     entry: Entry = Field(description="With `laboratory`, the page asks for the participant's ID.")
     language: str
-    minutes: int
+    minutes: int = Field(description="Of all the visits together.")
+    visits: Visits
     recruiter_url: str | None = Field(description="Where someone goes who has earned no code.")
     consent: Consent = Field(description="Send its `version` back exactly as it came.")
     questions: list[Question]
@@ -112,6 +116,9 @@ class Exit(Message):
 
     code: str | None = None
     url: str | None = None
+    next_visit_at: datetime | None = Field(
+        None, description="Only between visits: when the next may begin.", exclude_if=operator.not_
+    )
 
 
 class Standing(Message):
@@ -122,7 +129,7 @@ class Standing(Message):
     preview: bool
     entry: str | None = Field(description="The way by which they came in. Null for a link.")
     may_withdraw: bool
-    exit: Exit | None = Field(description="Given once the session is over.")
+    exit: Exit | None = Field(description="Given once the session or a visit is over.")
 
 
 class RunRequest(Message):
@@ -158,7 +165,7 @@ class Plan(Message):
         "practice block ends, or over half of them are spoiled, the page closes the session, "
         "which is then screened out. 0 turns both checks off."
     )
-    blocks: list[PlanBlock]
+    blocks: list[PlanBlock] = Field(description="Up to the end of the present visit.")
 
 
 class Attempt(Message):
@@ -184,7 +191,7 @@ class Run(Message):
         description="Attempts whose records were refused, and so finished no slot. They were seen, "
         "so the page sends each anew as a spoiled trial."
     )
-    exit: Exit | None = Field(description="Given once the session is over.")
+    exit: Exit | None = Field(description="Given once the session or a visit is over.")
 
 
 class RefusedTrial(Message):

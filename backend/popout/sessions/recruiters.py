@@ -77,7 +77,7 @@ def way_back(
             "unsuitable": codes.unsuitable_device_code,
             "unsuitable_device": codes.unsuitable_device_code,
         }.get(outcome or "", codes.no_consent_code)
-        return Exit(code=code, url=f"{PROLIFIC}/complete?cc={code}") if code else Exit()
+        return _to_prolific(code)
     # Someone who is screened out has still given their time.
     credited = outcome in ("complete", "screened_out")
     if entry == "sona" and credited and recruiting.sona_credit_url and recruiter_id:
@@ -85,6 +85,16 @@ def way_back(
         query = dict(parse_qsl(url.query)) | {"survey_code": recruiter_id}
         return Exit(url=url._replace(query=urlencode(query)).geturl())
     return Exit()
+
+
+def way_back_from_visit(recruiting: RecruitingSettings, entry: str, visit: int) -> Exit:
+    """Prolific pays for each visit as a study of its own. SONA credits only the whole."""
+    codes = recruiting.prolific.visit_codes if entry == "prolific" else []
+    return _to_prolific(codes[visit - 1] if visit <= len(codes) else "")
+
+
+def _to_prolific(code: str) -> Exit:
+    return Exit(code=code, url=f"{PROLIFIC}/complete?cc={code}") if code else Exit()
 
 
 def recruiter_url(recruiting: RecruitingSettings) -> str | None:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.errors import ForbiddenError
-from popout.sessions import links, outcomes, tokens
+from popout.sessions import links, outcomes, tokens, visits
 from popout.sessions.assignments import Assignment
 from popout.sessions.places import secure_place
 from popout.sessions.protocol import (
@@ -35,6 +35,7 @@ from popout.storage.tables.sessions import (
 )
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import RefusedUpload, Trial
+from popout.studies.invitation import recruiting_of
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.sets import StimulusSet
 
@@ -54,7 +55,7 @@ def standing(db: Session, token: SessionToken, client_key: str | None) -> Standi
     session, recruit = db.get_one(StudySession, token.session_id), db.get(Recruit, token.session_id)
     return Standing(
         participant=session.participant,
-        status=session.status.value,
+        status=_status(session),
         preview=session.kind == Kind.PREVIEW,
         entry=recruit.entry if recruit else None,
         may_withdraw=tokens.may_withdraw(db, token),
@@ -62,11 +63,15 @@ def standing(db: Session, token: SessionToken, client_key: str | None) -> Standi
     )
 
 
+def _status(session: StudySession) -> Status:
+    return "waiting" if visits.is_waiting(session) else session.status.value
+
+
 def status_with_place(db: Session, study: Study, session: StudySession) -> Status:
     """The status of a session that is at work, once it has tried to get a place."""
     if session.status == SessionStatus.ACTIVE and not secure_place(db, study, session):
         return "full"
-    return session.status.value
+    return _status(session)
 
 
 def begin_run(
@@ -75,6 +80,7 @@ def begin_run(
     plan = describe_plan(assignment, stimuli)
     study, session = locked_session(db, assignment.session_id)
     status = status_with_place(db, study, session)
+    blocks = open_blocks(assignment, session)
     if active := status == "active":
         if session.runs >= MAX_RUNS:
             raise LimitError(f"This session has reached the limit of {MAX_RUNS} page loads.")
@@ -89,11 +95,18 @@ def begin_run(
         participant=session.participant,
         status=status,
         preview=session.kind == Kind.PREVIEW,
-        plan=plan if active else None,
+        plan=plan.model_copy(update={"blocks": plan.blocks[:blocks]}) if active else None,
         history=_history(db, assignment) if active else [],
         refused=_refused_attempts(db, assignment, session) if active else [],
         exit=outcomes.exit_of(db, session),
     )
+
+
+def open_blocks(assignment: Assignment, session: StudySession) -> int:
+    """How many blocks the page may see: none of a visit that is still to come."""
+    if visits.is_waiting(session):
+        return 0
+    return assignment.plan[visits.open_slots(session) - 1].block + 1
 
 
 def describe_plan(assignment: Assignment, stimuli: StimulusSet) -> Plan:
@@ -154,18 +167,16 @@ def _refused_attempts(db: Session, assignment: Assignment, session: StudySession
 def close(
     db: Session, assignment: Assignment, counts: dict[int, int], link: LinkKey | None = None
 ) -> Closed:
-    """End the session if the plan is done, and the server holds all that the newest page made."""
+    """End the visit if its slots are done, and the server holds all that the newest page made."""
     study, session = locked_session(db, assignment.session_id)
-    status: Status = session.status.value
-    missing = remaining = 0
-    if session.status == SessionStatus.ACTIVE:
+    status, missing, remaining = _status(session), 0, 0
+    if status == "active":
         _expect(session, counts)
         missing, remaining = _missing(db, session), outcomes.remaining_slots(assignment, session)
         if not missing and not remaining:
             status = _finish(db, study, assignment, session, link)
-    return Closed(
-        status=status, missing=missing, remaining=remaining, exit=outcomes.exit_of(db, session)
-    )
+    way_back = outcomes.exit_from_visit if status == "waiting" else outcomes.exit_of
+    return Closed(status=status, missing=missing, remaining=remaining, exit=way_back(db, session))
 
 
 def _finish(
@@ -175,15 +186,18 @@ def _finish(
     outcome = outcomes.earned(db, assignment, session)
     if outcome == SessionStatus.COMPLETE and not secure_place(db, study, session, finishing=True):
         return "full"
-    outcomes.end(session, outcome)
     links.record_use(db, link, session, "finish")
+    if outcome == SessionStatus.COMPLETE and not visits.is_last(session):
+        visits.finish(session, recruiting_of(study).visits)
+        return "waiting"
+    outcomes.end(session, outcome)
     return outcome.value
 
 
 def leave(db: Session, assignment: Assignment, token: SessionToken) -> Exit:
     """End the session because its screen will not do. Work that is all done still counts."""
     (study, session), link = locked_session(db, token.session_id), tokens.link_of(db, token)
-    if session.status == SessionStatus.ACTIVE:
+    if _status(session) == "active":
         if not tokens.may_withdraw(db, token):
             raise ForbiddenError("Only the browser in which you agreed to take part can leave.")
         if outcomes.remaining_slots(assignment, session):

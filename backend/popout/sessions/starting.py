@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from popout.accounts.credentials import digest
 from popout.errors import NotFoundError
-from popout.sessions import links, places
+from popout.sessions import links, places, visits
 from popout.sessions.arrivals import readmit, recognise
 from popout.sessions.protocol import Arrival, StartRequest, StudyInfo, Welcome
 from popout.sessions.queries import of_kind
@@ -48,6 +48,7 @@ def study_info(db: Session, study: Study, address: str) -> StudyInfo:
         entry=recruiting.entry,
         language=recruiting.language,
         minutes=math.ceil(design.minutes),
+        visits=recruiting.visits,
         recruiter_url=recruiter_url(recruiting),
         consent=offered_consent(db, study),
         questions=recruiting.questions,
@@ -150,6 +151,7 @@ def create_session(
         source=source,
         consent_version=consent and consent.version,
         slots=bytes(len(plan)),
+        visit_starts=visits.cut(plan, recruiting.visits.count),
     )
     db.add(session)
     db.flush()

@@ -8,12 +8,20 @@ from popout.storage.tables.studies import Status, Study
 from popout.studies.invitation import recruiting_of
 from popout.studies.recruiting import Consent, RecruitingSettings
 
-_AROUND_THE_TEXT = ("consent.title", "consent.text", "button.agree", "button.decline")
+_AROUND_THE_TEXT = (
+    "consent.title",
+    "consent.text",
+    "consent.visits",
+    "button.agree",
+    "button.decline",
+)
 
 
 def form_of(recruiting: RecruitingSettings) -> tuple[str, str]:
     """The form's version, and all of the study's own words that are on its page."""
     edited = [recruiting.texts[name] for name in _AROUND_THE_TEXT if name in recruiting.texts]
+    if (visits := recruiting.visits).count > 1:
+        edited.append(f"{visits.count} visits, {visits.gap_hours} hours apart")
     return recruiting.consent.version, "\n\n".join([*edited, recruiting.consent.text])
 
 

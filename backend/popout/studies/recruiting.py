@@ -58,6 +58,23 @@ class Question(Options):
         return None
 
 
+class Visits(Options):
+    count: int = option(
+        1,
+        "The main blocks are shared out over this many visits. Practice is in the first.",
+        title="Number of visits",
+        ge=1,
+        le=100,
+    )
+    gap_hours: float = option(
+        24,
+        "From the end of one visit to the start of the next.",
+        title="Least gap (hours)",
+        ge=0.01,
+        le=20_000,
+    )
+
+
 class Prolific(Options):
     """The study's completion codes, as set up on Prolific."""
 
@@ -69,12 +86,18 @@ class Prolific(Options):
         "", "Prolific's code for an incompatible device.", title="Unsuitable device"
     )
     no_consent_code: Code = option("", "For declining, or withdrawing.", title="No consent")
+    visit_codes: list[Code] = option(
+        [], "One for each visit before the last.", title="Earlier visits", max_length=99
+    )
 
     @model_validator(mode="after")
     def _completion_code_is_its_own(self) -> Self:
         others = self.screened_out_code, self.unsuitable_device_code, self.no_consent_code
         if self.completed_code and self.completed_code in others:
             raise ValueError("the completed code must differ from the others, which anyone can get")
+        every = [*others, self.completed_code, *self.visit_codes]
+        if any(not code or every.count(code) > 1 for code in self.visit_codes):
+            raise ValueError("each visit needs a code of its own")
         if self.unsuitable_device_code and self.unsuitable_device_code == self.screened_out_code:
             raise ValueError("the unsuitable device and screened out codes must differ")
         return self
@@ -110,6 +133,9 @@ class RecruitingSettings(Options):
         title="Give up after (minutes)",
         ge=1,
         le=100_000,
+    )
+    visits: Visits = option(
+        Visits(), "For several sittings. It freezes with the settings.", title="Visits"
     )
     consent: Consent = option(Consent(), "Shown before anything is stored.", title="Consent")
     questions: list[Question] = option([], "Asked after consent.", title="Questions", max_length=50)
@@ -150,14 +176,17 @@ class RecruitingSettings(Options):
 
     def can_credit(self, entry: str) -> bool:
         """Whether someone who came in this way has a way to be paid."""
-        return bool(
-            {"prolific": self.prolific.completed_code, "sona": self.sona_credit_url}.get(entry)
-        )
+        if entry == "prolific":
+            codes = self.prolific
+            return bool(codes.completed_code) and len(codes.visit_codes) >= self.visits.count - 1
+        return entry == "sona" and bool(self.sona_credit_url)
 
     @model_validator(mode="after")
     def _people_can_be_credited(self) -> Self:
         if self.entry == "prolific" and not self.prolific.completed_code:
             raise ValueError("recruiting on Prolific needs prolific.completed_code")
+        if self.entry == "prolific" and not self.can_credit("prolific"):
+            raise ValueError("each visit before the last needs a code in prolific.visit_codes")
         if self.entry == "sona" and not self.sona_credit_url:
             raise ValueError("recruiting on SONA needs sona_credit_url")
         if len({question.name for question in self.questions}) < len(self.questions):

@@ -12,6 +12,7 @@ from popout.accounts import audit
 from popout.accounts.roles import visible_to
 from popout.errors import ConflictError
 from popout.paradigms.registry import get_paradigm
+from popout.sessions.visits import check_enough_blocks
 from popout.stimulus_sets.access import find_set
 from popout.storage.base import now
 from popout.storage.database import lock
@@ -117,6 +118,8 @@ def change_study(db: Session, account: Account, study: Study, change: StudyChang
     set_id = study.stimulus_set_id if keeps_set else change.stimulus_set_id
     _redefine(db, account, study, change.settings or {}, set_id)
     set_status(db, account, study, change.status or study.status)
+    if study.status is Status.OPEN and (change.recruiting or change.settings or not keeps_set):
+        _check_visits(db, study)
     db.flush()
     return study
 
@@ -130,10 +133,14 @@ def set_status(db: Session, account: Account, study: Study, status: Status) -> N
             f"The study's status is {study.status}, so it can become only {allowed}."
         )
     if status is Status.OPEN:
-        design_of(db, study)
+        _check_visits(db, study)
         _check_consent(recruiting_of(study))
     study.status = status
     audit.record(db, account, "study.status", study.id, status=status)
+
+
+def _check_visits(db: Session, study: Study) -> None:
+    check_enough_blocks(design_of(db, study), recruiting_of(study).visits)
 
 
 def _check_consent(recruiting: RecruitingSettings) -> None:
@@ -146,13 +153,16 @@ def _change_recruiting(
 ) -> None:
     before = recruiting_of(study)
     after = changed(before, changes, "recruiting")
+    if after.visits != before.visits and is_frozen(db, study.id):
+        raise ConflictError("Someone has started a session, so the visits are frozen.")
+    silence = timedelta(minutes=before.abandon_after_min)
     under_way = (
         sa.select(Recruit.entry)
         .join(StudySession)
         .where(
             Recruit.study_id == study.id,
             StudySession.status == SessionStatus.ACTIVE,
-            StudySession.last_seen_at > now() - timedelta(minutes=before.abandon_after_min),
+            (StudySession.last_seen_at > now() - silence) | (StudySession.visits_done > 0),
         )
     )
     for entry in db.scalars(under_way.distinct()):

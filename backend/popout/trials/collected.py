@@ -1,13 +1,14 @@
 """The trials that a study collected, as the tables that analyses read."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from popout.paradigms.registry import get_paradigm
@@ -15,10 +16,11 @@ from popout.storage.tables.sessions import Kind, StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
 from popout.studies.designs import design_of
+from popout.studies.invitation import recruiting_of
 from popout_analysis.too_fast import MIN_RT_MS
 
 CHUNK_TRIALS = 20_000
-ANALYSED = ("session_id", "phase", "facts", "response", "correct", "rt_ms", "spoiled", "overlap")
+_ANALYSED = ("session_id", "phase", "facts", "response", "correct", "rt_ms", "spoiled", "overlap")
 _ARROW = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.string()}
 
 
@@ -33,6 +35,11 @@ def chunked(sessions: Sequence[StudySession]) -> Iterator[list[StudySession]]:
             chunk, size = [], 0
     if chunk:
         yield chunk
+
+
+def analysed_columns(study: Study) -> tuple[str, ...]:
+    """Those that `analysis_frame` needs."""
+    return (*_ANALYSED, "slot") if recruiting_of(study).visits.count > 1 else _ANALYSED
 
 
 def read_rows(db: Session, sessions: Sequence[StudySession], names: Sequence[str]) -> pa.Table:
@@ -69,7 +76,20 @@ def analysis_frame(
         stored["min_rt_ms"] = float(design.settings.min_rt_ms)
     if design.chance is None:
         del stored["correct"]
-    return _tidied(design.analysis_frame(stored))
+    frame = design.analysis_frame(stored)
+    if recruiting_of(study).visits.count > 1:
+        frame = frame.assign(visit=_visits(sessions, place, rows["slot"]))
+    return _tidied(frame)
+
+
+def _visits(
+    sessions: Sequence[StudySession], place: NDArray[np.intp], slots: "pd.Series[int]"
+) -> "pd.Series[Any]":
+    """Each row's visit, given its session's place among these."""
+    visits, slot = np.ones(len(slots), int), slots.to_numpy()
+    for at, rows in slots.groupby(place).indices.items():
+        visits[rows] += np.searchsorted(sessions[cast(int, at)].visit_starts, slot[rows], "right")
+    return pd.Series(visits, slots.index).astype("category")
 
 
 def _facts(stored: "pd.Series[Any]", names: Sequence[str]) -> dict[str, pd.Categorical]:

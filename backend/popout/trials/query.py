@@ -103,8 +103,8 @@ def _reason(excluded_reason: str | None, status: SessionStatus) -> str | None:
 
 def _collected(db: Session, study: Study, sessions: list[StudySession]) -> tuple[pd.DataFrame, int]:
     """The sessions' trials without the motor baseline, and how many trials that had."""
-    chunks = collected.chunked(sessions)
-    stored = pa.concat_tables(collected.read_rows(db, one, collected.ANALYSED) for one in chunks)
+    chunks, columns = collected.chunked(sessions), collected.analysed_columns(study)
+    stored = pa.concat_tables(collected.read_rows(db, one, columns) for one in chunks)
     rows = stored.to_pandas(strings_to_categorical=True)
     baseline = rows["phase"] == "baseline"
     return collected.analysis_frame(db, study, sessions, rows[~baseline]), int(baseline.sum())

@@ -4,6 +4,7 @@ import random
 import secrets
 from dataclasses import dataclass, field
 
+import pytest
 import sqlalchemy as sa
 from hypothesis import HealthCheck, Phase, note, settings
 from hypothesis import strategies as st
@@ -27,7 +28,7 @@ from tests.backend.participants import (
     let_time_pass,
 )
 
-CAP, SLOTS = 2, 6
+CAP, SLOTS, GAP_MIN = 2, 6, 30
 ENTRIES = ["prolific", "open", "laboratory"]
 
 
@@ -42,6 +43,7 @@ class Person:
     sent: int = 0
     done: set = field(default_factory=set)
     codes: set = field(default_factory=set)
+    first_visit_ended: int | None = None  # in the minutes that the test has let pass
     finished: bool = False
     withdrew: bool = False
     excluded: bool = False
@@ -58,6 +60,7 @@ class Life(RuleBasedStateMachine):
         self.editor, self.as_editor = editor
         self.url, self.link = f"/api/v1/studies/{study.id}", f"/api/v1/participate/{study.code}"
         self.people, self.links, self.is_member = [], [], True
+        self.minute = 0
         self.consent = http.get(self.link).json()["consent"]
 
     def change(self, **recruiting):
@@ -103,7 +106,9 @@ class Life(RuleBasedStateMachine):
             self.people.append(Person(page, arrival, self.consent["text"], newest))
 
     def works(self, person, trials, junk):
-        slots = [slot for slot in range(SLOTS) if slot not in person.done][:trials]
+        if person.first_visit_ended is not None and len(person.page.slots) < SLOTS:
+            self.reloads(person)
+        slots = [slot for slot in range(len(person.page.slots)) if slot not in person.done][:trials]
         if person.page.slots and junk:
             person.page.send(*(person.page.record(slot, response="up") for slot in slots))
         elif person.page.slots:
@@ -112,11 +117,16 @@ class Life(RuleBasedStateMachine):
             person.done.update(slots)
         closed = person.page.post("close", counts={}).json()
         person.finished |= closed["status"] == "complete"
+        if closed["status"] == "waiting" and person.first_visit_ended is None:
+            person.first_visit_ended = self.minute
         person.told(closed["exit"])
 
     def reloads(self, person):
         person.page = person.page.reload()
         person.told(person.page.run["exit"])
+        if person.first_visit_ended is not None:
+            assert person.page.run["status"] != "full"
+            assert not person.page.slots or self.minute >= person.first_visit_ended + GAP_MIN
 
     def gives_up(self, person, route):
         person.told(person.page.post(route).raise_for_status().json())
@@ -158,6 +168,7 @@ class Life(RuleBasedStateMachine):
 
     def time_passes_and_someone_arrives(self, minutes):
         let_time_pass(self.storage, minutes)
+        self.minute += minutes
         self.someone_arrives(stale=self.random.choice([True, False]))
 
     @invariant()
@@ -172,27 +183,37 @@ class Life(RuleBasedStateMachine):
         for person in self.people:
             assert stored.count(person.id) == (0 if person.withdrew else person.sent)
             assert agreed[person.id] == person.read
-            assert len(person.codes) <= 1
+            assert len(person.codes - {"FIRST"}) <= 1
+            assert len(person.done) >= SLOTS // 2 or "FIRST" not in person.codes
             assert len(person.done) == SLOTS or not (person.finished or "DONE" in person.codes)
             assert not (person.withdrew and f"Person {person.id}." in log)
-        assert sum(one.finished and not one.excluded for one in self.people) <= CAP
+        paid = [one for one in self.people if one.finished or one.first_visit_ended is not None]
+        assert sum(not one.excluded for one in paid) <= CAP
         counts = self.owner.get(f"{self.url}/methods").json()["counts"]
         assert counts["started"] == sum(one.sent > 0 for one in self.people)
 
 
 @on_sqlite
+@pytest.mark.parametrize("visits", [1, 2])
 def test_the_rules_hold_through_a_study_s_life(
-    anonymous, client, storage, make_study, make_account
+    anonymous, client, storage, make_study, make_account, visits
 ):
     def life():
-        study = make_study(recruiting=PROLIFIC | {"max_participants": CAP})
+        study = make_study(
+            block_trials=SLOTS // 2,
+            recruiting={
+                "max_participants": CAP,
+                "visits": {"count": visits, "gap_hours": GAP_MIN / 60},
+                "prolific": PROLIFIC["prolific"] | {"visit_codes": ["FIRST"]},
+            },
+        )
         make_account(f"owner{study.id}", study_id=study.id, role="owner")
         editor = make_account(f"editor{study.id}", study_id=study.id, role="editor")
         return Life(anonymous, client, storage, study, editor)
 
     quick = settings(
         derandomize=True,
-        max_examples=6,
+        max_examples=4,
         stateful_step_count=30,
         deadline=None,
         phases=[Phase.generate],

@@ -100,6 +100,9 @@ def test_they_come_through_and_what_members_could_read_erases_nothing(dialect, r
         assert [may_withdraw("first 1"), may_withdraw("first 1", BROWSER)] == [False, True]
         assert column(StudySession.has_place) == [True, False, True, False]
         assert column(StudySession.outcome) == [None, None, "complete", "withdrawn"]
+        assert column(StudySession.visit_starts) == [[]] * 4
+        assert column(StudySession.visits_done) == [0] * 4
+        assert column(LinkKey.by_owner) == [False] * 3
         assert column(LinkKey.maker_id) == [1, 2, None]
         assert ["reason" in details for details in column(AuditEntry.details)[:4]] == [True] * 3 + [
             False

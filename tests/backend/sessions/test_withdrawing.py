@@ -105,7 +105,7 @@ def test_the_participants_table_has_no_empty_session_and_no_way_into_one_under_w
     ann.finish()
     bob.begin()
     table = client.get(f"/api/v1/studies/{study.id}/participants?recruiter_ids=true").content
-    rows = pd.read_csv(io.BytesIO(table)).fillna("")[["recruiter_id", "SESSION_ID"]]
+    rows = pd.read_csv(io.BytesIO(table), keep_default_na=False)[["recruiter_id", "SESSION_ID"]]
     assert rows.to_numpy().tolist() == [["a", from_prolific("a")["SESSION_ID"]], ["b", ""]]
 
 

@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint, false
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from popout.storage.base import NEVER_REUSE_IDS, Base, Created, Key
@@ -63,6 +63,11 @@ class StudySession(Base):
     """A `SessionTotals`, kept in step with the trials so that monitoring never has to read them."""
     slots: Mapped[bytes]
     """A byte of progress for each slot of the plan: see `popout.sessions.totals`."""
+    visit_starts: Mapped[list[int]] = mapped_column(JSON, default=list, nullable=True)
+    """The first slot of each visit after the first: see `popout.sessions.visits`."""
+    visits_done: Mapped[int] = mapped_column(default=0, server_default="0")
+    """Of those before the last, which ends the session."""
+    next_visit_at: Mapped[datetime | None]
 
 
 class SessionRecord(Base):

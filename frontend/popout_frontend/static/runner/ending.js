@@ -26,3 +26,6 @@ export class Ending extends Error {
     return new Ending(status, exit, RETOLD.includes(status) ? `${status}.session` : undefined);
   }
 }
+
+/** @param {string} [status] */
+export const goesOn = (status) => status === "active" || status === "waiting";

@@ -91,7 +91,8 @@ export async function enrol(code, arrival, isSuitable, screens, api) {
     const changed = element("p", { className: "prompt" }, screens.text("consent.changed"));
     const text = element("section", { className: "consent" }, ...paragraphs(study.consent.text));
     const choice = await screens.show("consent", {
-      values: { title: study.title, minutes: study.minutes },
+      text: study.visits.count > 1 ? "consent.visits" : undefined,
+      values: { title: study.title, minutes: study.minutes, ...study.visits },
       extras: refused ? [changed, text] : [text],
       buttons: ["agree", "decline"],
     });

@@ -68,9 +68,11 @@ export async function farewell(cause, { study, screens, makeWay, sendBack }) {
       seen(study.debrief, link).then(() => link.isConnected && sendBack(creditUrl));
     }
   }
+  const due = new Date(Date.parse(exit?.next_visit_at ?? "") + 59_999); // never a minute too soon
   const next = makeWay ? ["next_participant"] : [];
   await screens.show(reason, {
     text: creditUrl && reason === "complete" ? "complete.saved" : text,
+    values: { time: due.toLocaleString(undefined, { dateStyle: "full", timeStyle: "short" }) },
     extras,
     buttons: retried ? ["reload"] : next,
     last: true,

@@ -2,7 +2,7 @@
 
 import { Api } from "./api.js";
 import { openOutbox, runSession } from "./delivery.js";
-import { Ending } from "./ending.js";
+import { Ending, goesOn } from "./ending.js";
 import { enrol, withoutStorage } from "./enrolment.js";
 import { farewell } from "./farewell.js";
 import { identify, readLink } from "./identity.js";
@@ -49,7 +49,7 @@ function standingOf(token, clientKey) {
 }
 
 /** @param {string} token */
-const isUnderWay = async (token) => (await standingOf(token))?.status === "active";
+const isUnderWay = async (token) => goesOn((await standingOf(token))?.status);
 
 /**
  * Take the visitor to their session, by way of consent if they have none.
@@ -138,9 +138,10 @@ async function visit() {
   });
   screens.show("starting", { buttons: [] });
   const api = new Api(network, token);
-  const gone = identity.typed && isNew ? await store.forgetOtherIds() : [];
+  const forgets = identity.typed && isNew && study.visits.count === 1;
+  const gone = forgets ? await store.forgetOtherIds() : [];
   const outbox = await openOutbox(store, api, stop, gone);
-  if (identity.typed && standing.status !== "active") {
+  if (identity.typed && !goesOn(standing.status)) {
     parting.makeWay = await sharing.part(true);
     return new Ending("already_taken_part");
   }
@@ -154,7 +155,7 @@ async function visit() {
   const equipment = { api, outbox, screens, viewing, greet, stopped: stop.signal };
   const ending = await takePart(standing, paradigm, equipment, staging);
   if (ending.exit) Object.assign(standing, { status: ending.reason, exit: ending.exit });
-  parting.makeWay = await sharing.part(ending.exit !== null);
+  parting.makeWay = await sharing.part(ending.exit !== null && !goesOn(ending.reason));
   // Only once, or Back would not bring them back to the debrief and the way to withdraw.
   if (!store.visitor.sentBack) {
     parting.sendBack = async (url) => {

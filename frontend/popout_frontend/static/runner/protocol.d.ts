@@ -1,6 +1,13 @@
 // The server's messages, as `popout.sessions.protocol` and `popout.paradigms.records` define them.
 
-export type Status = "active" | "full" | "complete" | "screened_out" | "unsuitable" | "withdrawn";
+export type Status =
+  | "active"
+  | "full"
+  | "waiting"
+  | "complete"
+  | "screened_out"
+  | "unsuitable"
+  | "withdrawn";
 export type BlockPhase = "practice" | "baseline" | "main";
 
 export interface Display {
@@ -28,6 +35,7 @@ export interface Study {
   state: "open" | "not_open" | "full";
   entry: "open" | "single_use" | "laboratory" | "prolific" | "sona";
   minutes: number;
+  visits: { count: number; gap_hours: number };
   recruiter_url: string | null;
   consent: { version: string; text: string };
   questions: Question[];
@@ -48,6 +56,7 @@ export interface Arrival {
 export interface Exit {
   code: string | null;
   url: string | null;
+  next_visit_at?: string;
 }
 
 export interface Standing {

@@ -1,5 +1,6 @@
 /** Withdrawing: the dialog, and a request that outlasts the page. */
 
+import { goesOn } from "./ending.js";
 import { Refusal } from "./network.js";
 import { byId, paragraphs } from "./screens.js";
 
@@ -17,7 +18,7 @@ addEventListener("keydown", (event) => dialog.open && event.stopImmediatePropaga
 function consequences({ may_withdraw, status, entry, exit }) {
   if (!may_withdraw) return ["withdraw.elsewhere"];
   if (exit?.code || exit?.url) return ["withdraw.text", "withdraw.code_kept"];
-  const wouldBePaid = status === "active" && (entry === "prolific" || entry === "sona");
+  const wouldBePaid = goesOn(status) && (entry === "prolific" || entry === "sona");
   return wouldBePaid ? ["withdraw.text", "withdraw.code_lost"] : ["withdraw.text"];
 }
 
