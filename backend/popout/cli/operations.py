@@ -1,5 +1,6 @@
 """`popout migrate`, `popout backup`, `popout restore` and `popout doctor`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -43,8 +44,8 @@ def restore_backup(
         str | None,
         typer.Option(
             metavar="FOLDER|URL",
-            help="The old installation, if it is no longer where the backup was made. What has "
-            "since been withdrawn, revoked or deleted there is so again. It is only read.",
+            help="The old installation, if it is no longer where the backup was made. Later "
+            "sessions and trials are carried over, and later decisions repeated. It is only read.",
         ),
     ] = None,
     bring_back: Annotated[
@@ -55,8 +56,8 @@ def restore_backup(
         bool,
         typer.Option(
             "--without-old-database",
-            help="Accept that whoever has since withdrawn, and whatever was deleted, comes back. "
-            "Sign-ins, tokens, invitations and members' links are ended.",
+            help="Accept that later trials are lost, and that whoever has since withdrawn comes "
+            "back. Sign-ins, tokens, invitations and members' links end, and studies are paused.",
         ),
     ] = False,
 ) -> None:
@@ -83,17 +84,39 @@ def restore_backup(
         f"{restored.manifest.created_at:%Y-%m-%d %H:%M:%S} UTC."
     )
     if restored.replaced:
+        typer.echo(f"Carried over: {_in_words(restored.carried)}.")
         typer.echo(
             f"Later decisions repeated from {restored.replaced}: {restored.changes.total():,}."
         )
     for what, count in restored.changes.items():
         typer.echo(f"  {what}: {count:,}")
+    for left in restored.left_behind:
+        typer.echo(
+            f'Warning: study {left.study_id}, "{left.name}", leaves {_in_words(left.work)} in the '
+            f"old database: {left.reason}.",
+            err=True,
+        )
+    if restored.unreadable:
+        typer.echo(
+            f"Warning: part of the old database's {', '.join(restored.unreadable)} could not be "
+            "read. What happened there after the backup may be missing.",
+            err=True,
+        )
     if not restored.replaced:
         typer.echo(
             "Warning: anyone who withdrew after that is back, as are later deleted studies, "
-            "removed members, deactivated accounts and former passwords. Repeat those decisions.",
+            "removed members, deactivated accounts and former passwords. Repeat those decisions. "
+            "Later trials and outcomes are lost. Before you open a study again, check its way in, "
+            "cap, consent text and codes, and who has been paid.",
             err=True,
         )
+
+
+def _in_words(work: Counter[str]) -> str:
+    """Such as "2 sessions, 1 completion and 0 trials"."""
+    kinds = dict.fromkeys(["sessions", "completions", "trials", *work])
+    *first, last = (f"{work[k]:,} {k.removesuffix('s') if work[k] == 1 else k}" for k in kinds)
+    return f"{', '.join(first)} and {last}"
 
 
 def doctor(data_dir: DataDir = None) -> None:

@@ -1,12 +1,11 @@
 """Repeating, in a restored database, the later decisions that took something away.
 
 The rule: nothing has more than the old database gives it. A row that is gone from there is deleted,
-and a right or state that is lower there is lowered. What was added or granted later stays lost.
+and a right that is lower there is lowered. A study recruits as it does there.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,47 +14,25 @@ from sqlalchemy.orm import Session
 from popout.analyses import erasing
 from popout.erasure import withdraw
 from popout.jobs import service as jobs
-from popout.operations.old_database import OldDatabase, Row
+from popout.operations.decision_log import ENDED, DecisionLog
+from popout.operations.installation import in_turn
+from popout.operations.old_database import OldDatabase
 from popout.stimulus_sets import image_store
 from popout.storage.base import now
 from popout.storage.tables import METADATA
 from popout.storage.tables.accounts import Account, AuditEntry, Credential, Invitation
 from popout.storage.tables.imports import Import, ImportState
 from popout.storage.tables.jobs import UNFINISHED, Job, JobStatus
-from popout.storage.tables.recruiting import LinkKey
+from popout.storage.tables.recruiting import FormerConsent, LinkKey
 from popout.storage.tables.sessions import SessionStatus, StudySession
-from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
-from popout.storage.tables.studies import Member, MemberInvitation, Role, Status, Study
-
-_CREDENTIALS = {
-    "sign_in": "sign-ins ended",
-    "api_token": "API tokens revoked",
-    "password_reset": "reset links ended",
-}
-
-
-def is_same_installation(db: Session, old: OldDatabase) -> bool:
-    """An installation shares its first account with its backups alone."""
-    first = db.scalar(sa.select(Account).order_by(Account.id).limit(1))
-    return first is None or old.same_as("accounts", first.id, first.created_at) is not None
-
-
-def end_all_access(db: Session) -> Counter[str]:
-    """Without the old database, any secret that an account holds may have been revoked since."""
-    kinds = db.scalars(sa.delete(Credential).returning(Credential.kind))
-    ended = Counter(_CREDENTIALS[kind] for kind in kinds)
-    ended["invitations ended"] = len(
-        db.scalars(sa.delete(Invitation).returning(Invitation.id)).all()
-    )
-    revoking = sa.update(LinkKey).filter_by(revoked_at=None).values(revoked_at=now())
-    ended["links revoked"] = len(db.scalars(revoking.returning(LinkKey.id)).all())
-    return +ended
+from popout.storage.tables.stimulus_sets import StoredItem, StoredModelTable, StoredSet
+from popout.storage.tables.studies import Member, MemberInvitation, Status, Study
+from popout.studies.designs import design_digest
 
 
 def repeat(db: Session, old: OldDatabase, bring_back: Collection[int] = ()) -> Counter[str]:
     """How many decisions of each kind were repeated. The studies to bring back are not deleted."""
     later = _LaterDecisions(db, old, bring_back)
-    repeated = Counter[str]()
     for step in (
         later.of_accounts,
         later.of_studies,
@@ -67,134 +44,122 @@ def repeat(db: Session, old: OldDatabase, bring_back: Collection[int] = ()) -> C
         later.of_jobs,
         later.of_sets,
     ):
-        repeated.update(step())
+        step()
         db.flush()
-    return repeated
+    return later.log.counts
 
 
 class _LaterDecisions:
-    """Each method repeats some, and yields a name for each."""
+    """Where the old database cannot be read, access is ended, but nothing is deleted."""
 
     def __init__(self, db: Session, old: OldDatabase, bring_back: Collection[int]) -> None:
-        self._db, self._old, self._bring_back = db, old, bring_back
-        self._parted_at = self._when_histories_parted()
+        self._db, self._old, self._bring_back, self.log = db, old, bring_back, DecisionLog(db)
 
-    def of_accounts(self) -> Iterator[str]:
+    def of_accounts(self) -> None:
         for account, there in self._kept(Account):
-            if account.is_active and not there["is_active"]:
+            if account.is_active and not there.is_active:
                 account.is_active = False
-                yield "accounts deactivated"
-            if account.is_admin and not there["is_admin"]:
+                self.log("accounts deactivated", email=account.email)
+            if account.is_admin and not there.is_admin:
                 account.is_admin = False
-                yield "administrators demoted"
-            if account.password_hash != there["password_hash"]:
-                account.password_hash = there["password_hash"]
-                yield "passwords changed"
-        for credential in self._gone(Credential):
+                self.log("administrators demoted", email=account.email)
+            if account.password_hash != there.password_hash:
+                account.password_hash = there.password_hash
+                self.log("passwords changed", email=account.email)
+        for credential in self._gone(Credential, or_unreadable=True):
+            self.log(ENDED[credential.kind], email=credential.account.email)
             self._delete(credential)
-            yield _CREDENTIALS[credential.kind]
-        for invitation in self._gone(Invitation):
+        for invitation in self._gone(Invitation, or_unreadable=True):
+            self.log("invitations ended", email=invitation.email)
             self._delete(invitation)
-            yield "invitations ended"
 
-    def of_studies(self) -> Iterator[str]:
+    def of_studies(self) -> None:
         for study in self._gone(Study):
             if study.id in self._bring_back:
                 study.status = Status.ARCHIVED  # as it was when it was deleted
             else:
                 erasing.erase_results_of_study(self._db, study.id)
+                self.log("studies deleted", study.id, name=study.name)
                 self._delete(study)
-                yield "studies deleted"
-        order = list(Status)
         for study, there in self._kept(Study):
-            status = Status(there["status"])
-            if status is not Status.OPEN and order.index(status) > order.index(study.status):
-                study.status = status
-                yield f"studies {status}"
-            cap = there["recruiting"].get("max_participants")
-            if cap and cap < (study.recruiting.get("max_participants") or cap + 1):
-                study.recruiting = study.recruiting | {"max_participants": cap}
-                yield "caps on participants lowered"
+            same_design = design_digest(study) == design_digest(there)
+            may_open = same_design or there.status is not Status.OPEN
+            if study.status != there.status and may_open and self._is_later(study, "status"):
+                study.status = there.status
+                done = "opened" if there.status is Status.OPEN else there.status
+                self.log(f"studies {done}", study.id)
+            if study.recruiting != there.recruiting and self._is_later(study, "recruiting"):
+                changed = [k for k, v in there.recruiting.items() if study.recruiting.get(k) != v]
+                study.recruiting = there.recruiting
+                self.log("changes to recruiting", study.id, changed=changed)
+            for form in self._old.db.scalars(sa.select(FormerConsent).filter_by(study_id=study.id)):
+                self._db.merge(
+                    FormerConsent(study_id=study.id, version=form.version, text=form.text)
+                )
 
-    def of_members(self) -> Iterator[str]:
+    def of_members(self) -> None:
         """By email, since someone who was only invited may since have become a member."""
-        rows = self._old.rows
-        roles = {
-            (
-                row["study_id"],
-                row.get("email") or rows["accounts"][row["account_id"]]["email"],
-            ): Role(row["role"])
-            for row in (*rows["members"].values(), *rows["member_invitations"].values())
-        }
-        studies = {study.id for study, _ in self._kept(Study)} | {s.id for s in self._gone(Study)}
-        given: list[tuple[Member | MemberInvitation, str]] = [
-            *((member, member.account.email) for member in self._all(Member)),
-            *((invited, invited.email) for invited in self._all(MemberInvitation)),
-        ]
-        for member, email in given:
-            role = roles.get((member.study_id, email))
-            if member.study_id in studies and role is None:
-                self._db.delete(member)
-                yield "members removed"
-            elif member.study_id in studies and role and not role.includes(member.role):
-                member.role = role
-                yield "members demoted"
+        for study in in_turn(self._db, Study):
+            if not (self._old.same_as(study) or self._old.is_gone(study)):
+                continue
+            roles = {email: one.role for one, email in _members(self._old.db, study.id)}
+            for member, email in _members(self._db, study.id):
+                if email not in roles:
+                    self._db.delete(member)
+                    self.log("members removed", study.id, email=email)
+                elif not roles[email].includes(member.role):
+                    member.role = roles[email]
+                    self.log("members demoted", study.id, email=email, role=member.role)
 
-    def of_links(self) -> Iterator[str]:
+    def of_links(self) -> None:
         """Revision 0001 deleted a link to revoke it."""
-        revoked = [link for link, there in self._kept(LinkKey) if there.get("revoked_at")]
-        for link in (*revoked, *self._gone(LinkKey)):
-            if link.revoked_at is None:
-                link.revoked_at = now()
-                yield "links revoked"
+        for link in in_turn(self._db, LinkKey, LinkKey.revoked_at.is_(None)):
+            there = self._old.same_as(link)
+            if there.revoked_at if there else self._old.is_gone(link, or_unreadable=True):
+                link.revoked_at = there.revoked_at if there else now()
+                self.log("links revoked", link.study_id, link_id=link.id)
 
-    def of_sessions(self) -> Iterator[str]:
-        """Withdrawals are in the audit log, which outlives a study that is brought back."""
-        withdrew = {
-            (entry["study_id"], entry["details"]["participant"])
-            for entry in self._old.rows["audit_entries"].values()
-            if entry["action"] == "session.withdraw"
-        }
-        for session in self._all(StudySession):
-            there = self._old.same_as("sessions", session.id, session.started_at)
+    def of_sessions(self) -> None:
+        """Withdrawals are in the audit log too, which outlives a study that is brought back."""
+        for session in in_turn(self._db, StudySession):
+            there, who = self._old.same_as(session), {"participant": session.participant}
             if session.status is SessionStatus.WITHDRAWN:
                 continue
-            if (session.study_id, session.participant) in withdrew and (
-                there or session.study_id in self._bring_back
-            ):
+            if there.status is SessionStatus.WITHDRAWN if there else self._withdrew(session):
                 withdraw(self._db, session.id)
-                yield "withdrawals"
-            elif there and there["excluded_reason"] and not session.excluded_reason:
-                session.excluded_reason, session.has_place = there["excluded_reason"], False
-                yield "exclusions"
+                self.log("withdrawals", session.study_id, **who)
+            elif there and there.excluded_reason and not session.excluded_reason:
+                session.excluded_reason, session.has_place = there.excluded_reason, False
+                self.log("exclusions", session.study_id, **who)
 
-    def of_log(self) -> Iterator[str]:
+    def of_log(self) -> None:
         """Deleting a study clears the reasons for its exclusions, which may name people."""
-        for entry, there in self._kept(AuditEntry):
-            if "reason" in entry.details and "reason" not in there["details"]:
-                entry.details = there["details"]
-                yield "reasons for exclusions erased"
+        for entry, there in self._kept(AuditEntry, AuditEntry.action.startswith("session.")):
+            if "reason" in entry.details and "reason" not in there.details:
+                entry.details = there.details
+                self.log("reasons for exclusions erased", entry.study_id, **entry.details)
 
-    def of_imports(self) -> Iterator[str]:
-        discarded = [
-            batch for batch, there in self._kept(Import) if there["state"] == ImportState.DISCARDED
-        ]
-        for batch in (*discarded, *self._deleted_alone(Import, "import.delete", "import_id")):
-            if batch.state is ImportState.STORED:
-                erasing.erase_results_of_import(self._db, batch)
-                yield "imports deleted"
-            self._delete(batch)
+    def of_imports(self) -> None:
+        for batch in in_turn(self._db, Import):
+            there = self._old.same_as(batch)
+            discarded = there and there.state is ImportState.DISCARDED
+            if discarded or self._deleted_alone(batch, "import.delete", "import_id"):
+                if batch.state is ImportState.STORED:
+                    erasing.erase_results_of_import(self._db, batch)
+                    self.log("imports deleted", batch.study_id, import_id=batch.id)
+                self._delete(batch)
 
-    def of_jobs(self) -> Iterator[str]:
-        for job in self._deleted_alone(Job, "analysis.delete", "analysis_id"):
-            self._delete(job)
-            yield "results deleted"
-        for job, there in self._kept(Job):
-            if job.status in UNFINISHED and there["status"] == JobStatus.CANCELLED:
+    def of_jobs(self) -> None:
+        for job in in_turn(self._db, Job):
+            there = self._old.same_as(job)
+            if self._deleted_alone(job, "analysis.delete", "analysis_id"):
+                self.log("results deleted", job.study_id, analysis_id=job.id)
+                self._delete(job)
+            elif job.status in UNFINISHED and there and there.status is JobStatus.CANCELLED:
                 jobs.cancel(self._db, job)
-                yield "jobs cancelled"
+                self.log("jobs cancelled", job.study_id, job_id=job.id)
 
-    def of_sets(self) -> Iterator[str]:
+    def of_sets(self) -> None:
         for stored in self._gone(StoredSet):
             users = self._db.scalars(sa.select(Study).filter_by(stimulus_set_id=stored.id)).all()
             if any(study.id in self._bring_back for study in users):
@@ -205,51 +170,58 @@ class _LaterDecisions:
                     study.status = Status.CLOSED
             items = sa.select(StoredItem.digest).filter_by(stimulus_set_id=stored.id)
             digests = self._db.scalars(items).all()
+            self.log("stimulus sets deleted", name=stored.name)
             self._delete(stored)
             image_store.erase_unused(self._db, digests)
-            yield "stimulus sets deleted"
+        for table in self._gone(StoredModelTable):
+            if self._old.db.get(StoredSet, table.stimulus_set_id):
+                self.log("model tables deleted", model=table.model)
+                self._delete(table)
 
-    def _all(self, model: Any) -> list[Any]:
-        return list(self._db.scalars(sa.select(model)))
-
-    def _kept(self, model: Any) -> list[tuple[Any, Row]]:
+    def _kept(self, model: Any, *where: sa.ColumnElement[bool]) -> Iterator[tuple[Any, Any]]:
         """Each restored row that the old database still has, beside what it has."""
-        table = model.__tablename__
-        pairs = (
-            (row, self._old.same_as(table, row.id, row.created_at)) for row in self._all(model)
+        pairs = ((row, self._old.same_as(row)) for row in in_turn(self._db, model, *where))
+        return ((row, there) for row, there in pairs if there)
+
+    def _gone(self, model: Any, *, or_unreadable: bool = False) -> Iterator[Any]:
+        rows = in_turn(self._db, model)
+        return (row for row in rows if self._old.is_gone(row, or_unreadable=or_unreadable))
+
+    def _deleted_alone(self, row: Any, action: str, id_name: str) -> bool:
+        """Whether it is gone, unless it only went with a study that is brought back."""
+        return self._old.is_gone(row) and (
+            row.study_id not in self._bring_back
+            or any(entry.details[id_name] == row.id for entry in self._logged(row.study_id, action))
         )
-        return [(row, there) for row, there in pairs if there]
 
-    def _gone(self, model: Any) -> list[Any]:
-        """The restored rows that the old database once had, and no longer has."""
-        table = model.__tablename__
-        return [
-            row
-            for row in self._all(model)
-            if row.id not in self._old.rows[table]
-            and row.id <= self._old.last_ids[table]
-            and (self._parted_at is None or row.created_at <= self._parted_at)
-        ]
+    def _withdrew(self, session: StudySession) -> bool:
+        unknown = session.study_id in self._bring_back or "sessions" in self._old.unreadable
+        entries = self._logged(session.study_id, "session.withdraw") if unknown else ()
+        return any(entry.details["participant"] == session.participant for entry in entries)
 
-    def _deleted_alone(self, model: Any, action: str, id_name: str) -> list[Any]:
-        """Those that are gone, unless they only went with a study that is brought back."""
-        entries = self._old.rows["audit_entries"].values()
-        logged = {entry["details"][id_name] for entry in entries if entry["action"] == action}
-        gone = self._gone(model)
-        return [row for row in gone if row.study_id not in self._bring_back or row.id in logged]
+    def _is_later(self, study: Study, column: str) -> bool:
+        """An old database that lacks some of the backup's past may have the earlier setting."""
+        if self._old.parted_at is None:
+            return True
+        latest = sa.select(sa.func.max(AuditEntry.created_at))
+        latest = latest.filter_by(study_id=study.id, action=f"study.{column}")
+        here, there = self._db.scalar(latest), self._old.db.scalar(latest)
+        return there is not None and (here is None or there >= here)
 
-    def _when_histories_parted(self) -> datetime | None:
-        """None, unless the old database was itself restored from an earlier backup than this."""
-        entries = self._db.execute(sa.select(AuditEntry.id, AuditEntry.created_at)).all()
-        shared = [at for number, at in entries if self._old.same_as("audit_entries", number, at)]
-        if len(shared) == len(entries):
-            return None
-        return max(shared or [min(at for _, at in entries)])
+    def _logged(self, study_id: int, action: str) -> Iterator[AuditEntry]:
+        which = AuditEntry.study_id == study_id, AuditEntry.action == action
+        return in_turn(self._old.db, AuditEntry, *which)
 
     def _delete(self, row: Any) -> None:
         self._db.flush()
         self._db.expunge(row)
         _delete_with_dependants(self._db, row.__table__, row.__table__.c.id == row.id)
+
+
+def _members(db: Session, study_id: int) -> list[tuple[Member | MemberInvitation, str]]:
+    joined = db.scalars(sa.select(Member).filter_by(study_id=study_id)).all()
+    invited = db.scalars(sa.select(MemberInvitation).filter_by(study_id=study_id)).all()
+    return [*((one, one.account.email) for one in joined), *((one, one.email) for one in invited)]
 
 
 def _delete_with_dependants(db: Session, table: sa.Table, which: sa.ColumnElement[bool]) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Session
 
 from popout.errors import UnavailableError
 from popout.settings import Settings
@@ -59,16 +61,28 @@ def tables_at(connection: sa.Connection, revision: str) -> list[sa.Table]:
 
     They are read from the database, since the models describe only the newest revision.
     """
-    scratch = sa.create_engine("sqlite://", poolclass=sa.NullPool)
-    with scratch.begin() as blank:  # shows which tables are ours, in a database that has others
-        upgrade(blank, revision)
-        names = set(sa.inspect(blank).get_table_names()) - {"alembic_version"}
     metadata = sa.MetaData()
-    metadata.reflect(connection, only=sorted(names))
+    metadata.reflect(connection, only=_table_names(revision))
     for table in metadata.tables.values():
         for column in table.columns:
             column.type = _portable(column.type)
     return metadata.sorted_tables
+
+
+@cache
+def _table_names(revision: str) -> list[str]:
+    """Which tables are ours, in a database that has others."""
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as blank:
+        upgrade(blank, revision)
+        return sorted(set(sa.inspect(blank).get_table_names()) - {"alembic_version"})
+
+
+def in_turn(db: Session, model: Any, *where: sa.ColumnElement[bool]) -> Iterator[Any]:
+    """A model's rows in order of id, a few in memory at a time. They may be changed meanwhile."""
+    query, last = sa.select(model).where(*where).order_by(model.id).limit(200), 0
+    while rows := db.scalars(query.where(model.id > last)).all():
+        last = rows[-1].id
+        yield from rows
 
 
 def _portable(kind: sa.types.TypeEngine[Any]) -> sa.types.TypeEngine[Any]:
@@ -79,9 +93,13 @@ def _portable(kind: sa.types.TypeEngine[Any]) -> sa.types.TypeEngine[Any]:
     return sa.Double() if isinstance(kind, sa.Float) else kind
 
 
+def is_numbered(table: sa.Table) -> bool:
+    return "id" in table.c and isinstance(table.c.id.type, sa.Integer)
+
+
 def last_id(connection: sa.Connection, table: sa.Table) -> int:
     """The highest id ever given out in the table, whose row may since have been deleted."""
-    if "id" not in table.c or not isinstance(table.c.id.type, sa.Integer):
+    if not is_numbered(table):
         return 0
     query = "SELECT seq FROM sqlite_sequence WHERE name = :table"
     if connection.dialect.name == "postgresql":

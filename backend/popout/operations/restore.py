@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,18 @@ from sqlalchemy.orm import Session
 from popout.accounts import audit
 from popout.errors import ConflictError, UnavailableError
 from popout.jobs import service as jobs
-from popout.operations import decisions, installation, old_database
+from popout.operations import (
+    carrying,
+    decisions,
+    installation,
+    numbering,
+    old_database,
+    precautions,
+)
 from popout.operations.archive import MANIFEST, Manifest, convert, read_rows
 from popout.operations.backup import Progress
+from popout.operations.carrying import LeftBehind, Work
+from popout.operations.installation import in_turn
 from popout.operations.old_database import OldDatabase
 from popout.settings import Settings
 from popout.storage import write_ahead_log
@@ -29,8 +38,8 @@ from popout_stimuli.errors import InputError
 # A server that has started, but that nobody has used, has rows in these.
 _DISPOSABLE = frozenset({"workers", "invitations", "password_attempts"})
 _NEEDS_OLD = (
-    "Nothing was restored. Name the old database with --replacing, so that later withdrawals and "
-    "deletions are repeated. If it is lost, --without-old-database accepts their return."
+    "Nothing was restored. Name the old database with --replacing, so that later trials are kept "
+    "and later withdrawals repeated. If it is lost, --without-old-database does without both."
 )
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError)
 
@@ -39,9 +48,13 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeE
 class Restored:
     manifest: Manifest
     replaced: str | None
-    """The installation whose decisions were repeated, if there was one."""
+    """The old database, if there was one."""
     changes: Counter[str]
     """What was taken away from the backup's rows, such as 2 "withdrawals"."""
+    carried: Work
+    left_behind: list[LeftBehind]
+    unreadable: list[str]
+    """The old database's tables that could not be read whole."""
 
 
 def restore(
@@ -55,7 +68,7 @@ def restore(
 ) -> Restored:
     """Load the rows into the schema that they came from, and then migrate them to today's.
 
-    Later decisions are repeated from `replacing`, which by default is the backup's source.
+    What happened later is taken from `replacing`, which by default is the backup's source.
     """
     if without_old_database and (replacing or bring_back):
         raise InputError("--without-old-database goes with neither --replacing nor --bring-back.")
@@ -70,30 +83,70 @@ def restore(
         Session(connection, join_transaction_mode="rollback_only", expire_on_commit=False) as db,
     ):
         _clear_unused(connection, installation.address_of(settings))
-        old = None if without_old_database else _read_old(manifest, settings, replacing)
+        source = None if without_old_database else _source(manifest, settings, replacing)
         _load(connection, path, archive, manifest, progress)
-        if old and not decisions.is_same_installation(db, old):
-            raise InputError(f"{path} is not a backup of {old.address}. {_NEEDS_OLD}")
         if unknown := set(bring_back) - set(db.scalars(sa.select(Study.id))):
             raise InputError(f"--bring-back: the backup has no study {min(unknown)}.")
-        changes = decisions.repeat(db, old, bring_back) if old else decisions.end_all_access(db)
-        if changes:
-            audit.record(db, None, "backup.restore", **changes)
+        if source is None:
+            restored = _shut(db, manifest)
+        else:
+            progress(1, "Reading the old database")
+            with _old(source, db, path) as old:
+                restored = _catch_up(db, manifest, old, bring_back)
+        if restored.changes or restored.carried or restored.left_behind:
+            carried = {f"{what} carried over": count for what, count in restored.carried.items()}
+            audit.record(db, None, "backup.restore", **restored.changes, **carried)
         _queue_again(db)
         db.flush()
     if storage.is_sqlite:
         write_ahead_log.clear(Path(installation.address_of(settings)))
-    return Restored(manifest, old.address if old else None, changes)
+    return restored
 
 
-def _read_old(manifest: Manifest, target: Settings, replacing: Settings | None) -> OldDatabase:
+def _catch_up(
+    db: Session, manifest: Manifest, old: OldDatabase, bring_back: Collection[int]
+) -> Restored:
+    numbering.continue_after(db, old.last_ids, manifest.created_at)
+    carrying.carry_log(db, old)  # first, since the decisions add to it
+    changes = decisions.repeat(db, old, bring_back)
+    carried, left_behind = carrying.carry_sessions(db, old)
+    incomplete = {left.study_id for left in left_behind if left.needs_pause}
+    unknown = "sessions" in old.unreadable or "recruits" in old.unreadable
+    changes += precautions.pause(db, sa.true() if unknown else Study.id.in_(incomplete))
+    for study in in_turn(db, Study):
+        if carrying.may_lack_sessions(db, old, study):
+            numbering.change_suffix(db, study)
+    return Restored(manifest, old.address, changes, carried, left_behind, sorted(old.unreadable))
+
+
+def _shut(db: Session, manifest: Manifest) -> Restored:
+    """Nothing says what happened after the backup."""
+    numbering.continue_after(db, {}, manifest.created_at)
+    for study in in_turn(db, Study):
+        numbering.change_suffix(db, study)
+    changes = precautions.end_all_access(db) + precautions.pause(db, sa.true())
+    return Restored(manifest, None, changes, Work(), [], [])
+
+
+def _source(manifest: Manifest, target: Settings, replacing: Settings | None) -> Settings:
     source = replacing or old_database.source_of(manifest.source, target)
     if source is None:
         raise InputError(f"The old database is not where the backup was made. {_NEEDS_OLD}")
-    try:
-        return old_database.read(source)
-    except UnavailableError as error:
-        raise InputError(f"{str(error).rstrip('.')}. {_NEEDS_OLD}") from error
+    if installation.address_of(source) == installation.address_of(target):
+        raise InputError(f"--replacing names the database that is being filled. {_NEEDS_OLD}")
+    return source
+
+
+@contextmanager
+def _old(source: Settings, db: Session, path: Path) -> Iterator[OldDatabase]:
+    with ExitStack() as stack:
+        try:
+            old = stack.enter_context(old_database.read(source, db))
+        except UnavailableError as error:
+            raise InputError(f"{str(error).rstrip('.')}. {_NEEDS_OLD}") from error
+        if not old_database.is_same_installation(db, old):
+            raise InputError(f"{path} is not a backup of {old.address}. {_NEEDS_OLD}")
+        yield old
 
 
 def _load(

@@ -97,6 +97,7 @@ def test_a_kept_backup_opens_and_its_study_goes_on(blank, path):
         assert [p["dissimilarity"] for p in after] == pytest.approx(
             [p["dissimilarity"] for p in before]
         )
+        client.patch("/api/v1/studies/1", json={"status": "open"}).raise_for_status()
         code = get("").json()["link"].partition("?")[0].rpartition("/")[2]
         study = type("Study", (), {"code": code})
         newcomer = Participant(
@@ -108,7 +109,7 @@ def test_a_kept_backup_opens_and_its_study_goes_on(blank, path):
         assert newcomer.finish()["status"] == "complete"
         # The audit log still speaks of study 2, so no other may get its number.
         another = client.post("/api/v1/studies", json={"name": "Next", "paradigm": "search"})
-        assert another.json()["id"] == 3
+        assert another.json()["id"] > 2
 
 
 def test_the_newest_revision_has_a_kept_backup():
@@ -120,8 +121,8 @@ import sqlalchemy as sa
 from alembic import op
 revision, down_revision = "later", {newest!r}
 def upgrade():
-    op.alter_column("studies", "description", new_column_name="summary")
-    op.execute("UPDATE studies SET summary = 'Was: ' || summary")
+    op.alter_column("stimulus_sets", "source", new_column_name="origin")
+    op.execute("UPDATE stimulus_sets SET origin = 'Was: ' || origin")
 """
 
 
@@ -153,8 +154,8 @@ def test_a_later_popout_backs_up_without_migrating_and_migrates_as_it_restores(
     restore(blank, tmp_path / "old.zip", without_old_database=True)
     with closing(Storage(blank.database)) as storage, storage.session() as db:
         assert migrate.is_current(storage)
-        assert db.execute(sa.text("SELECT name, summary FROM studies")).all() == [
-            ("Greys", "Was: ")
+        assert db.execute(sa.text("SELECT name, origin FROM stimulus_sets")).all() == [
+            ("Shapes", "Was: Drawn by a test")
         ]
 
 
@@ -166,8 +167,10 @@ def test_a_backup_is_of_one_instant_and_keeps_no_trial_waiting(
     at_the_start = contents(settings)
     back_up(settings, tmp_path / "live.zip", lambda *_: Participant(anonymous, study).finish())
     assert len(contents(settings)["sessions"]) == 1 + len(at_the_start)
-    restore(blank, tmp_path / "live.zip")
-    assert contents(blank) == at_the_start
+    restore(blank, tmp_path / "live.zip", without_old_database=True)
+    restored = contents(blank)
+    differing = {name for name in restored if restored[name] != at_the_start[name]}
+    assert differing == {"credentials", "studies", "audit_entries"}  # ended, paused and logged
 
 
 def test_memory_does_not_grow_with_the_installation(settings, db, blank, tmp_path):

@@ -1,5 +1,7 @@
+import json
 import shutil
 import zipfile
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -103,24 +105,31 @@ def test_whatever_was_taken_away_later_is_taken_away_again(settings, blank, tmp_
             client.request(method, f"/api/v1{path}", json=body).raise_for_status()
         with storage.transaction() as db:
             db.get_one(Member, (1, demoted.id)).role = "analyst"
-    assert restore(blank, tmp_path / "before.zip").changes == {
+    changes = restore(blank, tmp_path / "before.zip").changes
+    assert changes == {
         "accounts deactivated": 1, "administrators demoted": 1, "passwords changed": 1,
         "API tokens revoked": 2, "sign-ins ended": 1, "invitations ended": 1,
-        "studies deleted": 1, "studies closed": 1, "caps on participants lowered": 1,
+        "studies deleted": 1, "studies closed": 1, "changes to recruiting": 1,
         "members removed": 1, "members demoted": 1, "links revoked": 1, "exclusions": 1,
         "imports deleted": 1, "results deleted": 1, "jobs cancelled": 1, "stimulus sets deleted": 1,
         "reasons for exclusions erased": 1,
     }  # fmt: skip
     old, new = contents(settings), contents(blank)
     logs = {"audit_entries", "password_attempts"}
-    # The one who joined is only invited again, and the link and the job ended at another moment.
+    # The one who joined is only invited again, and the job ended at another moment.
     differing = {name for name in old if old[name] != new[name]} - logs
-    assert differing == {"members", "member_invitations", "link_keys", "jobs"}
+    assert differing == {"members", "member_invitations", "jobs"}
     assert {key: row["role"] for key, row in new["members"].items()} == {
         (1, 1): "owner",
         (1, demoted.id): "analyst",
     }
     assert [job["status"] for job in new["jobs"].values()] == ["cancelled"]
+    logged = [row for row in new["audit_entries"].values() if row["action"] == "restore.decision"]
+    assert Counter(row["details"]["decision"] for row in logged) == changes
+    in_study = [row["details"] for row in logged if row["study_id"] == 1]
+    assert {"decision": "members removed", "email": removed.email} in in_study
+    assert {"decision": "links revoked", "link_id": 1} in in_study
+    assert {"decision": "exclusions", "participant": new["sessions"][4,]["participant"]} in in_study
     assert "A name" not in repr(new["audit_entries"])
     assert new["link_keys"][1,]["revoked_at"]
 
@@ -135,8 +144,23 @@ def test_the_old_database_may_be_at_the_first_revision(blank, tmp_path):  # noqa
             restoring._load(connection, FIRST, archive, manifest, lambda *_: None)
             connection.exec_driver_sql("DELETE FROM link_keys")
             connection.exec_driver_sql("DELETE FROM credentials")
-        changes = restore(blank, FIRST, replacing=old).changes
-        assert changes == {"API tokens revoked": 1, "links revoked": 1}
+        # In this backup, the one real participant has not yet come.
+        with zipfile.ZipFile(tmp_path / "earlier.zip", "w") as earlier:
+            for name, table in manifest.tables.items():
+                key = "id" if name == "sessions" else "session_id"
+                lines = archive.read(f"tables/{name}.jsonl").splitlines(keepends=True)
+                if key in table.columns:
+                    lines = [ln for ln in lines if json.loads(ln)[table.columns.index(key)] != 4]
+                table.rows = len(lines)
+                earlier.writestr(f"tables/{name}.jsonl", b"".join(lines))
+            earlier.writestr(MANIFEST, manifest.model_dump_json())
+        restored = restore(blank, tmp_path / "earlier.zip", replacing=old)
+        assert restored.changes == {"API tokens revoked": 1, "links revoked": 1}
+        assert restored.carried == {"sessions": 1, "trials": 2}
+        assert json.loads(contents(blank)["trials"][4, 1, 0]["facts"]).keys() == {
+            "target",
+            "distractor",
+        }
         with storage.engine.connect() as connection:
             assert stored_revision(connection) == "0001"
 
@@ -186,7 +210,7 @@ def test_someone_else_who_was_given_the_same_name_is_kept(settings, anonymous, s
     namesake = Participant(anonymous, study)
     namesake.send(namesake.record(0))
     back_up(settings, tmp_path / "later.zip")
-    assert restore(last, tmp_path / "later.zip", replacing=fork).changes == {}
+    assert restore(last, tmp_path / "later.zip", replacing=fork).changes == {"studies paused": 1}
     assert sessions_with_trials(last) == [1]
 
 
