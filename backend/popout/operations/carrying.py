@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.accounts.service import COMMAND_LINE_EMAIL
+from popout.errors import ConflictError
 from popout.operations.installation import in_turn
 from popout.operations.old_database import OldDatabase, counterpart
 from popout.storage.base import now
@@ -78,10 +79,10 @@ def carry_sessions(db: Session, old: OldDatabase) -> tuple[Work, list[LeftBehind
         for session in in_turn(old.db, StudySession, StudySession.study_id == there.id):
             before = _work(counterpart(db, session))
             reason = _carry(db, old, session, obstacle)
-            after = _work(counterpart(db, session))
-            carried += after - before
+            here = counterpart(db, session)
+            carried += _work(here) - before
             if reason:
-                left[reason] += _work(session) - after
+                left[reason] += _work_left(db, old, here, session)
         if study:
             _end_spent_links(db, old, study)
         for batch in in_turn(old.db, Import, Import.study_id == there.id):
@@ -132,7 +133,7 @@ def _carry(db: Session, old: OldDatabase, there: StudySession, obstacle: str | N
                 db.execute(sa.update(StudySession).filter_by(id=here.id).values(values))
             for column in _OF_SESSIONS:
                 _carry_rows(db, old, column, there.id)
-    except (sa.exc.IntegrityError, _ConflictError):
+    except (sa.exc.IntegrityError, ConflictError):
         return _CONFLICTING
     return reason
 
@@ -143,12 +144,12 @@ def _knows_more(db: Session, old: OldDatabase, here: StudySession, there: StudyS
         return True
     if here.tally == there.tally or not old.could_read("trials", there.id):
         return False
-    trials = sa.select(Trial.run, Trial.seq, Trial.received_at).filter_by(session_id=here.id)
-    return not set(db.execute(trials)) <= set(old.db.execute(trials))
+    return not _trials(db, here) <= _trials(old.db, there)
 
 
-class _ConflictError(Exception):
-    """Two histories gave one key to different rows."""
+def _trials(db: Session, session: StudySession) -> set[Any]:
+    own = sa.select(Trial.run, Trial.seq, Trial.received_at).filter_by(session_id=session.id)
+    return set(db.execute(own))
 
 
 def _carry_rows(db: Session, old: OldDatabase, column: sa.Column[Any], session_id: int) -> None:
@@ -172,7 +173,7 @@ def _carry_rows(db: Session, old: OldDatabase, column: sa.Column[Any], session_i
         if here is None:
             missing.append(row)
         elif here[column.name] not in (None, session_id):
-            raise _ConflictError
+            raise ConflictError("The link belongs to another session.")
         elif not row.items() <= dict(here).items():
             db.execute(table.update().filter_by(**{key: row[key] for key in keys}).values(row))
     if missing:
@@ -222,6 +223,15 @@ def _work(session: StudySession | None) -> Work:
         return Work()
     completed = int(session.outcome is SessionStatus.COMPLETE)
     return Work(sessions=1, completions=completed, trials=session.tally.get("trials", 0))
+
+
+def _work_left(
+    db: Session, old: OldDatabase, here: StudySession | None, there: StudySession
+) -> Work:
+    left = _work(there) - _work(here)
+    if here and here.kind is Kind.REAL and old.could_read("trials", there.id):
+        left["trials"] = len(_trials(old.db, there) - _trials(db, here))
+    return left
 
 
 def _is_stored(batch: Import | None) -> bool:

@@ -244,7 +244,7 @@ def test_a_damaged_database_gives_what_can_be_read_and_is_not_changed(
 
 
 @on_sqlite
-def test_a_database_that_is_older_than_the_backup_takes_nothing_back(
+def test_a_database_that_parted_from_the_backup_earlier_takes_nothing_back(
     lab, new_study, anonymous, client, settings, tmp_path
 ):
     study = new_study()
@@ -254,7 +254,11 @@ def test_a_database_that_is_older_than_the_backup_takes_nothing_back(
     client.put("/api/v1/studies/1/sessions/2/exclusion", json={"reason": "Asleep"})
     change(client, study, status="closed", recruiting={"entry": "single_use"})
     lab.back_up()
-    assert lab.restore("--replacing", str(stale)).err == ""
+    with lab.serve(Settings(database_url=f"sqlite:///{stale}")) as elsewhere:
+        first.http = elsewhere
+        first.send(first.record(2))
+    said = lab.restore("--replacing", str(stale))
+    assert "0 completions and 1 trial in the old database: they conflict" in said.err
     assert contents(lab.new) == contents(settings)
 
 
