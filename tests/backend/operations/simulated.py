@@ -81,6 +81,8 @@ def _fill_study(client, storage):
     with storage.transaction() as db:
         db.add(MemberInvitation(study_id=1, email="simulated.analyst@example.org", role="analyst"))
     post("/studies/1/links", json={})
+    features = {"file": ("simulated.csv", "item,size\n000,1\n001,2")}
+    post("/stimulus-sets/1/tables", data={"name": "size", "kind": "features"}, files=features)
     client.patch("/api/v1/studies/1", json={"recruiting": {"consent": {"version": "2"}}})
     post("/invitations", json={"email": "simulated.colleague@example.org"})
 

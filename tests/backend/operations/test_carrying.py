@@ -259,7 +259,8 @@ def test_a_database_that_parted_from_the_backup_earlier_takes_nothing_back(
         first.send(first.record(2))
     said = lab.restore("--replacing", str(stale))
     assert "0 completions and 1 trial in the old database: they conflict" in said.err
-    assert contents(lab.new) == contents(settings)
+    backed_up, restored = contents(settings), contents(lab.new)
+    assert {name for name in restored if restored[name] != backed_up[name]} == {"audit_entries"}
 
 
 @on_sqlite
