@@ -8,6 +8,7 @@ from popout.monitoring.counts import count_participants
 from popout.paradigms.registry import get_paradigm
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_of
+from popout.studies.invitation import recruiting_of
 from popout.studies.schemas import MethodsOut
 from popout.web.templates import environment
 from popout_stimuli.errors import PopoutError
@@ -28,6 +29,7 @@ def describe_methods(db: Session, study: Study) -> MethodsOut:
         design=design,
         settings=design and design.settings,
         counts=counts,
+        visits=recruiting_of(study).visits,
         version=version("popout"),
     )
     return MethodsOut(text=" ".join(text.split()), counts=counts)

@@ -32,7 +32,7 @@ class PhaseTiming(TypedDict):
 class Timing(TypedDict):
     phases: Annotated[list[PhaseTiming], Field(max_length=16)]
     dropped_frames: Count
-    refresh_hz: float
+    refresh_hz: Annotated[float, Field(ge=0, le=100_000)]
     renderer: Literal["worker", "main"]
     clock_resolution_ms: float
     clock_offset_ms: float

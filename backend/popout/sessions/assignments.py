@@ -8,7 +8,7 @@ from popout.errors import ConflictError
 from popout.paradigms.interface import Design
 from popout.paradigms.plans import SlotTable
 from popout.sessions.tokens import find_token
-from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
+from popout.storage.tables.sessions import Kind, SessionRecord, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_digest, design_of
 
@@ -33,6 +33,8 @@ def assignment_of(db: Session, session: StudySession) -> Assignment:
     study = db.get_one(Study, session.study_id)
     if session.kind != Kind.REAL and session.design != design_digest(study):
         raise ConflictError("The study has changed since this preview began. Start a new one.")
+    if session.status == SessionStatus.WITHDRAWN and session.design != design_digest(study):
+        raise ConflictError("This session was withdrawn, and the study has changed since.")
     design = design_of(db, study)
     assert study.stimulus_set_id is not None  # or there would be no design
     plan = SlotTable.from_bytes(db.get_one(SessionRecord, session.id).plan)

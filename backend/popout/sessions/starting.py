@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from popout.accounts.credentials import digest
 from popout.errors import NotFoundError
-from popout.sessions import links, places, visits
+from popout.sessions import links, places
 from popout.sessions.arrivals import readmit, recognise
 from popout.sessions.protocol import Arrival, StartRequest, StudyInfo, Welcome
 from popout.sessions.queries import of_kind
@@ -25,6 +25,7 @@ from popout.studies.designs import design_digest, design_of
 from popout.studies.invitation import recruiting_of
 from popout.studies.recruiting import Question
 from popout.studies.texts import default_texts
+from popout.studies.visits import visit_starts
 from popout_stimuli.errors import FieldError
 
 _PREFIXES = {Kind.REAL: "P", Kind.PREVIEW: "preview", Kind.SIMULATED: "simulated"}
@@ -151,7 +152,7 @@ def create_session(
         source=source,
         consent_version=consent and consent.version,
         slots=bytes(len(plan)),
-        visit_starts=visits.cut(plan, recruiting.visits.count),
+        visit_starts=visit_starts(plan, recruiting.visits.count),
     )
     db.add(session)
     db.flush()

@@ -17,7 +17,7 @@ from popout.errors import ConflictError
 from popout.paradigms.interface import Catalogue, Design
 from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.store import item_table
-from popout.storage.tables.sessions import Kind, StudySession
+from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
 from popout.storage.tables.studies import Study
 
@@ -94,6 +94,7 @@ def design_of(db: Session, study: Study) -> Design:
 
 
 def is_frozen(db: Session, study_id: int) -> bool:
-    """Whether someone has taken part, after which the settings and stimuli cannot change."""
+    """Whether a real session has had trials, or may yet send some, under the present design."""
     real = sa.select(StudySession.id).filter_by(study_id=study_id, kind=Kind.REAL)
+    real = real.where((StudySession.status != SessionStatus.WITHDRAWN) | StudySession.trials_erased)
     return db.scalar(real.limit(1)) is not None

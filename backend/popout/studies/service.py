@@ -12,7 +12,6 @@ from popout.accounts import audit
 from popout.accounts.roles import visible_to
 from popout.errors import ConflictError
 from popout.paradigms.registry import get_paradigm
-from popout.sessions.visits import check_enough_blocks
 from popout.stimulus_sets.access import find_set
 from popout.storage.base import now
 from popout.storage.database import lock
@@ -27,6 +26,7 @@ from popout.studies.invitation import public_link, recruiting_of
 from popout.studies.recruiting import RecruitingSettings
 from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
 from popout.studies.settings import changed, preset_settings, settings_of
+from popout.studies.visits import check_enough_blocks
 from popout_stimuli.errors import FieldError
 
 NEXT_STATUSES = {
@@ -189,7 +189,8 @@ def _redefine(
     if is_frozen(db, study.id):
         raise ConflictError(
             "Someone has started a session, so the settings and stimuli are frozen. "
-            "Duplicate the study to run it differently."
+            "Duplicate the study to run it differently. If no session has sent a trial, "
+            "an owner can withdraw them instead."
         )
     if set_id != study.stimulus_set_id:
         study.stimulus_set = find_set(db, account, set_id) if set_id else None

@@ -7,7 +7,7 @@ from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.trials import Trial
 from popout.trials.query import study_trials
 from tests.backend.fixtures import on_sqlite
-from tests.backend.participants import PROLIFIC, Participant, from_prolific
+from tests.backend.participants import PROLIFIC, TIMING, Participant, from_prolific
 
 SPOILED = {"spoiled": ["interrupted"], "response": None, "rt_ms": None}
 
@@ -123,3 +123,10 @@ def test_letting_the_trials_time_out_screens_out(anonymous, make_study):
     study = make_study("recognition", recruiting=PROLIFIC)
     person = Participant(anonymous, study, params=from_prolific("ann"))
     assert person.finish(response=None, rt_ms=None)["exit"]["code"] == "OUT"
+
+
+@on_sqlite
+def test_a_record_from_an_impossible_screen_is_refused(anonymous, make_study):
+    person = Participant(anonymous, make_study())
+    (refused,) = person.send(person.record(0, timing=TIMING | {"refresh_hz": 1e308}))["refused"]
+    assert "refresh_hz" in refused["reason"]

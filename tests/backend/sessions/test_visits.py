@@ -78,7 +78,9 @@ def test_by_every_way_in_they_wait_out_the_gap_and_keep_their_place(
         {"prolific": "DONE"}.get(entry),
     )
     assert bool(closed["exit"]["url"]) == (entry in ("prolific", "sona"))
-    counts = client.get(f"{url}/methods").json()["counts"]
+    methods = client.get(f"{url}/methods").json()
+    assert "over 2 visits, at least 20 h apart" in methods["text"]
+    counts = methods["counts"]
     assert (counts["started"], counts["complete"], counts["trials"]) == (1, 1, 6)
 
 

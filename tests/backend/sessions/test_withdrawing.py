@@ -121,3 +121,19 @@ def test_an_editor_s_link_gains_nothing_from_their_promotion(
     client.post(f"{url}/members", json={"email": editor.email, "role": "owner"}).raise_for_status()
     holder = Participant(anonymous, study, key=key_of(link))
     assert [holder.post(route).status_code for route in ("leave", "withdraw")] == [403, 403]
+
+
+@on_sqlite
+@pytest.mark.parametrize(("trials", "answer"), [(0, 200), (1, 409)])
+def test_withdrawing_a_session_with_no_trial_thaws_the_settings(
+    anonymous, client, make_study, trials, answer
+):
+    study = make_study()
+    url, change = f"/api/v1/studies/{study.id}", {"settings": {"trials_per_pair": 4}}
+    person = Participant(anonymous, study)
+    person.send(*map(person.record, range(trials)))
+    assert client.patch(url, json=change).status_code == 409
+    client.post(f"{url}/sessions/1/withdrawal").raise_for_status()
+    assert client.patch(url, json=change).status_code == answer
+    assert person.post("standing").json()["status"] == "withdrawn"
+    assert client.get(f"{url}/progress").json()["trials"] == 0

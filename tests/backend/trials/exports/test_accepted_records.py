@@ -55,7 +55,7 @@ CHANGES = st.fixed_dictionaries(
         | st.builds(
             lambda phases, hz: TIMING | {"phases": phases, "refresh_hz": hz},
             st.lists(PHASE, max_size=3),
-            FINITE,
+            st.floats(0, 100_000),
         ),
         "size": st.none()
         | st.builds(lambda how, by: SIZE | {"method": how, "scale": by}, st.text(), FINITE),
