@@ -132,7 +132,8 @@ def test_the_export_of_someone_who_never_answers_or_never_waits_is_read(
     anonymous, client, make_study, db, changes
 ):
     study = make_study("recognition", items=12)
-    Participant(anonymous, study).finish(**changes)
+    person = Participant(anonymous, study)
+    person.send(*(person.record(slot, **changes) for slot in range(12)))
     content = client.get(f"/api/v1/studies/{study.id}/exports/trials").content
     analysed, read = (
         study_trials(db, study).frame,
