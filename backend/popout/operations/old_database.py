@@ -115,10 +115,11 @@ def is_same_installation(db: Session, old: OldDatabase) -> bool:
 
 def _when_histories_parted(db: Session, old: OldDatabase) -> datetime | None:
     """The time of the last entry that the two audit logs share, if the backup's goes on."""
-    shared = None
+    shared: datetime | None = None
     for entry in in_turn(db, AuditEntry):
         if old.could_read("audit_entries", entry.id) and not old.same_as(entry):
-            return shared or entry.created_at
+            first: datetime = entry.created_at
+            return shared or first
         shared = entry.created_at
     return None
 

@@ -16,7 +16,7 @@ from popout.operations.backup import back_up
 from popout.operations.restore import restore
 from popout.settings import Settings
 from popout.storage.tables.trials import Trial
-from tests.backend.fixtures import on_sqlite
+from tests.backend.fixtures import on_postgres, on_sqlite
 from tests.backend.operations.test_backups import contents, table_names
 from tests.backend.participants import (  # noqa: F401
     PROLIFIC,
@@ -241,6 +241,20 @@ def test_a_damaged_database_gives_what_can_be_read_and_is_not_changed(
         ("complete", 1),
         ("complete", SLOTS),
     ]
+
+
+@on_postgres
+def test_an_error_in_postgresql_does_not_end_the_reading(lab, new_study, anonymous, db, settings):
+    study = new_study()
+    lab.back_up()
+    for _ in range(2):
+        Participant(anonymous, study).finish()
+    db.execute(sa.text("UPDATE session_runs SET started_at = 'infinity' WHERE session_id = 1"))
+    db.commit()
+    said = lab.restore("--replacing", address(settings))
+    assert "Carried over: 2 sessions, 2 completions and 12 trials." in said.out
+    assert "old database's session_runs could not be read" in said.err
+    assert list(contents(lab.new)["session_runs"]) == [(2, 1)]
 
 
 @on_sqlite
