@@ -59,11 +59,12 @@ def is_likely_guessing(tally: SessionTotals, chance: float | None) -> bool:
 
 
 def _state(session: StudySession, silent_since: datetime) -> State:
-    if session.status != SessionStatus.ACTIVE:
-        return session.status.value
+    status: State = session.status.value
+    if status != "active":
+        return status
     if session.next_visit_at and session.last_seen_at < session.next_visit_at:
         return "waiting"
-    return "abandoned" if session.last_seen_at <= silent_since else "active"
+    return "abandoned" if session.last_seen_at <= silent_since else status
 
 
 def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]:

@@ -15,6 +15,7 @@ from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
 from popout.studies.designs import design_of
+from popout.studies.invitation import recruiting_of
 from popout.trials import collected, query
 from popout.trials.participants import Participants
 
@@ -44,9 +45,10 @@ def describe_columns(db: Session, study: Study) -> dict[str, str]:
     The reader takes no column from `phase` on for a fact of the trial.
     """
     screens = design_of(db, study).screens
-    return ATTEMPT_COLUMNS | {
-        f"{name}_ms": f"How long the {name} was on screen." for name in screens
-    }
+    columns = dict(ATTEMPT_COLUMNS)
+    if recruiting_of(study).visits.count == 1:
+        del columns["visit"]
+    return columns | {f"{name}_ms": f"How long the {name} was on screen." for name in screens}
 
 
 def iter_trials(
