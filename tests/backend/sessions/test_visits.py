@@ -67,6 +67,7 @@ def test_by_every_way_in_they_wait_out_the_gap_and_keep_their_place(
     assert anonymous.get(later_images, headers=first.headers).status_code == 404
     assert refusal(arrive(anonymous, study, **way(1))) == "full"
     assert "Next visit from" in client.get(f"/studies/{study.id}/sessions/1").text
+    assert "1 of them between visits" in client.get(f"/studies/{study.id}/sessions").text
 
     let_time_pass(storage, 61)
     assert client.get(f"{url}/progress").json()["states"] == {"waiting": 1}
