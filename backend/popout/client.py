@@ -155,6 +155,7 @@ class Client:
         *,
         participants: str = "real",
         other_study_ids: Sequence[int] = (),
+        same_items: bool = False,
         **options: Any,
     ) -> "RemoteResult":
         """Have the server's worker run an analysis, and wait for its `Result`.
@@ -164,12 +165,13 @@ class Client:
             name: The analysis, such as "search".
             participants: Whose trials: "real", "simulated" or "all".
             other_study_ids: Further studies of the same paradigm, each as one experiment.
+            same_items: Whether a name means one item in all those studies, where no image shows it.
             **options: The analysis's own, as `help(popout.analyze.search)` lists them.
         """
         scope = {"participants": participants, "other_study_ids": list(map(int, other_study_ids))}
         if name in ANALYSES:  # A table among the options is read here, and sent as its rows.
             options = with_rows(ANALYSES[name].options, options)
-        wanted = {"name": name, "options": options, **scope}
+        wanted = {"name": name, "options": options, "same_items": same_items, **scope}
         job = self._json("POST", f"/studies/{study_id}/analyses", json=wanted)
         return self.result(study_id, job["id"])
 

@@ -2,7 +2,10 @@
 
 import codecs
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Literal
+
+from pydantic import field_validator
 
 from popout_stimuli.errors import InputError
 from popout_stimuli.options import Options, option
@@ -59,6 +62,15 @@ class ReadOptions(Options):
         flag="--model-observer",
         max_length=1000,
     )
+
+    @field_validator("columns", "keep", mode="before")
+    @classmethod
+    def _rules_of(cls, given: object) -> object:
+        """In Python, `{"task": "search"}` is `["task=search"]`, and a value may be a list."""
+        if not isinstance(given, Mapping):
+            return given
+        lists = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in given.items()}
+        return [f"{name}={value}" for name, values in lists.items() for value in values]
 
     def model_post_init(self, _: object) -> None:
         self.mapping()

@@ -440,3 +440,8 @@ def test_one_person_in_another_unit_is_refused_and_a_wild_time_is_named():
         read(TRIALS + "slow,a,b,900\n")
     (warning,) = read(HEADER + "s,a,b,1\ns,a,b,99.999\ns,a,b,2\n").warnings
     assert "row 3: a correct answer takes 99.999 s" in warning
+
+
+def test_columns_and_filters_may_be_dictionaries():
+    options = {"columns": {"rt_s": "latency"}, "keep": {"latency": [1, 3]}}
+    assert times("latency", "123", **options) == [1, 3]
