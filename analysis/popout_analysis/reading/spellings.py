@@ -39,7 +39,7 @@ def unify_items(
     columns = [column for column in items if column in table.frame]
     counts: Counter[str] = Counter()
     for column in columns:
-        counts.update(table.frame[column].value_counts().loc[lambda n: n > 0].to_dict())
+        counts.update({str(name): n for name, n in table.frame[column].value_counts().items() if n})
     parts, files = {name: stem_and_suffix(name) for name in counts}, set(images)
     stems = {name: re.sub(r"^(\d+)\.0+$", r"\1", stem) for name, (stem, _) in parts.items()}
     twins = [group for group in _groups(set(stems.values()), _without_case) if len(group) > 1]
@@ -57,7 +57,7 @@ def unify_items(
         plain = name == stem + suffix and not re.fullmatch(r"\d+\.0+", name)
         return name in files, bool(suffix), plain, counts[name], name
 
-    spelling = {}
+    spelling: dict[str, str] = {}
     for group in _groups(counts, stems.__getitem__):
         # `cat` is `cat.png`, unless there is a `cat.jpg` too.
         several = len({parts[name][1].lower() for name in group} - {""}) > 1

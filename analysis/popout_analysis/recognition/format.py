@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.reading import Column, ReadOptions, TrialFormat, TrialTable, spellings, times
-from popout_analysis.reading.sheet import Sheet
-from popout_analysis.reading.table import renamed, respelled
-from popout_analysis.reading.tools import Tool
+from popout_analysis.reading.sheet import Sheet, truth_of
+from popout_analysis.reading.table import renamed, respelled, same_text
+from popout_analysis.reading.tools import POPOUT, Tool
 from popout_analysis.recognition.categories import SCORED_RIGHT, SCORED_WRONG
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables.numbers import MISSING
@@ -54,11 +54,14 @@ def _read(sheet: Sheet) -> dict[str, Any]:
     response = _scores(sheet) if scored else sheet.text("response", blank=True)
     if sheet.tool.no_time == -1:  # jsPsych wrote the same for the key
         response = renamed(response, ("" if one == "-1" else one for one in response.categories))
+    only_scored = bool(response.isin([SCORED_RIGHT, SCORED_WRONG]).any())
+    if not only_scored:
+        _check_score(sheet, response)
     return {
         "observer": observer,
         "kind": _kinds(sheet, observer),
         "item": item,
-        "category": sheet.text("category", blank=response.isin([SCORED_RIGHT, SCORED_WRONG]).any()),
+        "category": sheet.text("category", blank=only_scored),
         "response": response,
         "condition": condition,
         "rt_s": times.optional_seconds(sheet),
@@ -70,6 +73,25 @@ def _scores(sheet: Sheet) -> pd.Categorical:
     """Responses for trials that say only whether they were correct. A blank is no answer."""
     codes = np.nan_to_num(sheet.truth("correct"), nan=2).astype(int)
     return renamed(codes, (SCORED_WRONG, SCORED_RIGHT, "")).remove_unused_categories()
+
+
+def _plain(name: str) -> str:
+    """What "Dog" shares with "dog", and "1.0" with "1"."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", name.casefold())
+
+
+def _check_score(sheet: Sheet, response: pd.Categorical) -> None:
+    """Warn where the file's own `correct`, which is not used, tells another story."""
+    if sheet.tool is POPOUT or not (label := sheet.label("correct")):
+        return
+    texts = (
+        renamed(one, map(_plain, one.categories)) for one in (response, sheet.text("category"))
+    )
+    if (differs := truth_of(sheet.cells(label)) == ~same_text(*texts)).any():
+        sheet.warnings.append(
+            f'{sheet.place(int(differs.argmax()))}: "{label}" disagrees with the response and '
+            f"category ({differs.sum():,} rows in all). Trials are scored by those two."
+        )
 
 
 def _kinds(sheet: Sheet, observer: pd.Categorical) -> pd.Categorical:
@@ -98,10 +120,10 @@ def _reconcile(table: TrialTable) -> TrialTable:
         )
     frame = table.frame
     # "Dog" answers "dog", but letters and bigrams that differ in case stay apart.
-    usual = spellings.commonest(frame["category"], str.casefold)
-    folded = dict.fromkeys(MISSING, "") | {name.casefold(): one for name, one in usual.items()}
+    usual = spellings.commonest(frame["category"], _plain)
+    folded = dict.fromkeys(MISSING, "") | {_plain(name): one for name, one in usual.items()}
     names = {*usual, *frame["response"].unique().tolist()} - {n for n in usual if len(n) <= 2}
-    spelling = {name: folded.get(name.casefold(), name) for name in names}
+    spelling = {name: folded.get(_plain(name), name) for name in names}
     table = table.assigned(
         category=respelled(frame["category"], spelling),
         response=respelled(frame["response"], spelling),

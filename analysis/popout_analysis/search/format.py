@@ -120,7 +120,7 @@ def _check_times(
     """
     if rt_s.isna().all():
         return
-    median, own = rt_s.median(), rt_s.groupby(who, observed=True).median()
+    median, own = rt_s.median(), rt_s.groupby(pd.Series(who), observed=True).median()
     if not sheet.options.rt_unit and (median <= 0.02 or max(median, own.max()) >= 100):
         whose = f' of "{own.idxmax()}"' if 0.02 < median < 100 else ""
         median = own.max() if whose else median
@@ -131,8 +131,9 @@ def _check_times(
             "with --rt-unit."
         )
     if len(wild := rt_s[correct & ((rt_s > 30 * median) | rt_s.isin(_CODES_S))]):
+        slowest = int(wild.index[int(wild.argmax())])
         sheet.warnings.append(
-            f"{sheet.place(int(wild.idxmax()))}: a correct answer takes {wild.max():g} s, and the "
+            f"{sheet.place(slowest)}: a correct answer takes {wild.max():g} s, and the "
             f"median {median:g} s. Such times count ({len(wild):,} in all). If they are codes for "
             "no value, empty their cells."
         )

@@ -54,7 +54,7 @@ def read(sheet: Sheet) -> dict[str, Any]:
         index = sheet.table.index
         if numbered:  # what was taken for a header is its first row
             sheet.warnings.append(f"{sheet.name} has no labels, so its items are numbered from 1.")
-            index, who = index.insert(0, index[0] - 1), constant(who[0], len(matrix))
+            index, who = index.insert(0, index[0] - 1), constant(str(who[0]), len(matrix))
         who = who.take(np.tile(np.arange(len(matrix)), matrix.shape[1]))
         sheet.replace(_as_pairs(matrix, index))
     mapping, estimated = sheet.mapping, _are_estimates(sheet)
@@ -121,7 +121,7 @@ def _without_filler(
             sheet.warnings.append(f"{sheet.name}: one triangle holds only {held}, and is not read.")
             return np.where(rows, np.nan, values)
     if is_matrix and gap.max() > sizes.abs().max() / 1000:
-        at = int(gap.idxmax())
+        at = int(gap.argmax())
         sheet.warnings.append(
             f'{sheet.name}: its two triangles differ, and are averaged. "{target[at]}" and '
             f'"{distractor[at]}" have both {least[at]:g} and {most[at]:g}.'

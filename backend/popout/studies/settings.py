@@ -63,6 +63,13 @@ def merged(base: BaseModel, changes: Mapping[str, Any]) -> dict[str, Any]:
             values[name] = merged(group, value)
         else:
             values[name] = value
+    # A number that served only the old choice goes with it. A list is too much work to drop.
+    for name, field in type(base).model_fields.items():
+        extra: Any = field.json_schema_extra or {}
+        needs = extra.get("only_if", {}).items()
+        moot = any(key in changes and changes[key] != wanted for key, wanted in needs)
+        if moot and name not in changes and field.default is None:
+            values[name] = None
     return values
 
 

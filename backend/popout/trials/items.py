@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
@@ -59,7 +60,7 @@ class StudyItems:
         listed = self._facts.reindex([found.get(name) for name in item.categories]).fillna("")
         columns = {}
         for name in listed.columns:
-            values = renamed(item, listed[name])
+            values: pd.Categorical[Any] = renamed(item, listed[name])
             if name in trials and (own := trials[name] != "").any():
                 either = (
                     trials[name].astype("str").where(own, pd.Series(values, trials.index, "str"))

@@ -100,3 +100,13 @@ def test_contradictory_trials_are_refused(texts, message):
 def test_a_list_of_one_response_is_that_response():
     rows = 'p,1,dog,[\'dog\']\np,2,cat,[]\np,3,cat,"[""dog""]"\n'
     assert list(read(HEADER + rows).frame["response"]) == ["dog", "", "dog"]
+
+
+def test_a_whole_number_answers_its_category_as_pandas_writes_it():
+    assert list(read(HEADER + "p,a,1,1.0\np,b,2,\n").frame["response"]) == ["1", ""]
+
+
+def test_a_score_that_disagrees_with_the_responses_is_named():
+    text = "observer,item,category,response,correct\np,a,dog,Dog,1\np,b,cat,dog,{}\n"
+    assert read(text.format(0)).warnings == ()
+    assert 'row 3: "correct" disagrees' in read(text.format(1)).warnings[0]

@@ -153,3 +153,10 @@ def test_the_methods_of_recognition_give_the_trials_that_the_set_allows(client):
     assert "the same 8 test images" in text
     assert "noise mask" not in text
     assert "<cat>" not in client.get(f"/studies/{study['id']}", headers=BROWSER).text
+
+
+@on_sqlite
+def test_a_presets_sample_size_goes_with_its_sample(client):
+    wanted = {"name": "All", "paradigm": "search", "preset": "quick"}
+    made = client.post("/api/v1/studies", json=wanted | {"settings": {"pairs": {"choose": "all"}}})
+    assert made.json()["settings"]["pairs"]["sample_size"] is None

@@ -21,6 +21,10 @@ def files(dataset: Dataset, _: ToolOptions) -> Files:
     trials = counted_trials(dataset, TooFastOptions())[0]
     if trials.empty:
         raise InputError("This layout holds only trials that analyses count, and there are none.")
+    if any(name.casefold() == "na" for name in trials["category"].unique()):
+        raise InputError(
+            'In this layout "na" is no answer, so it cannot be a category. Export as CSV instead.'
+        )
     simulated = "simulated" in dataset.trials and dataset.trials["simulated"].any()
     return _files(trials, "simulated" if simulated else "popout")
 

@@ -296,3 +296,10 @@ def test_real_data_is_not_called_simulated_because_everyone_was_asked_for(client
     response = client.get(f"{study}/exports/tidy", params=EVERYONE)
     assert "simulated" not in response.headers["content-disposition"]
     assert "simulated" not in (unzipped(client, study, "tidy", tmp_path) / "README.md").read_text()
+
+
+@on_sqlite
+def test_model_vs_human_refuses_a_category_that_is_its_word_for_no_answer(client):
+    study = new_study(client, "recognition")
+    upload(client, study, "observer,item,category,response\np,1.png,na,na\n")
+    assert "cannot be a category" in client.get(f"{study}/exports/model-vs-human").text
