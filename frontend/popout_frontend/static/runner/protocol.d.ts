@@ -1,13 +1,7 @@
 // The server's messages, as `popout.sessions.protocol` and `popout.paradigms.records` define them.
 
 export type Status =
-  | "active"
-  | "full"
-  | "waiting"
-  | "complete"
-  | "screened_out"
-  | "unsuitable"
-  | "withdrawn";
+  "active" | "full" | "waiting" | "complete" | "screened_out" | "unsuitable" | "withdrawn";
 export type BlockPhase = "practice" | "baseline" | "main";
 
 export interface Display {
