@@ -150,6 +150,7 @@ def test_a_shared_computer_keeps_people_apart_and_delivers_what_one_left(lab, pa
     page.unroute(UPLOADS)
     assert sign_in("B2") == "consent"
     person.proceed()
-    assert [trial["target"] for trial in lab.wait_for_trials(study, 1)] == [left_behind.target]
-    assert sign_in("A1") == "resume"
+    answered, interrupted = lab.wait_for_trials(study, 2)
+    assert (answered["target"], interrupted["spoiled"]) == (left_behind.target, "interrupted")
+    assert sign_in("A1") == "already_taken_part"
     assert len(lab.sessions(study)) == 2
