@@ -66,8 +66,11 @@ class _Checked(ModelMetaclass):
         except ValidationError as error:
             raise FieldError.from_details(error.errors()) from None
         for name, given in values.items():
-            if isinstance(given, str) and isinstance(read := getattr(record, name), int | float):
+            read = getattr(record, name)
+            if isinstance(given, str) and isinstance(read, int | float):
                 raise FieldError({name: f"Give this as {read}, not as the text {given!r}"})
+            if isinstance(given, bool) and type(read) in (int, float):
+                raise FieldError({name: f"This should be a number, not {given}"})
         return record
 
 

@@ -19,6 +19,7 @@ class Sample(Options):
     [
         ({"splits": "100"}, "splits: Give this as 100, not as the text '100'"),
         ({"spearman": "no"}, "spearman: Give this as False, not as the text 'no'"),
+        ({"splits": True}, "splits: This should be a number, not True"),
         ({"splits": 0}, "splits: This should be at least 1, not 0"),
         ({"splits": 2.5}, "splits: This should be a valid integer"),
         ({"splits": None}, "splits: This should be a valid integer"),
