@@ -20,6 +20,9 @@ from popout_analysis.stats.arrays import Floats, Ints
 ROUNDS = 90  # the first third tune the sampler, and are not kept
 _MOVES = 3  # in a round, between draws of the variances
 _GAIN_SD = 4.0
+# The points start at random, where they explain nothing. Left free, the gain would fall to 0, and
+# then nothing would pull them into place. So it is held up for the first half of the tuning.
+_STARTING_GAIN = 4.0
 _TYPICAL_WEIGHT_VARIANCE = 0.04
 _TYPICAL_OWN_SHARE = 0.05  # of the variance of the structure
 _ODD_PRIOR = (1, 200)  # as if one pair had been odd, and 200 not
@@ -81,11 +84,12 @@ def sample(
     for done in range(rounds):
         progress(done / rounds)
         tuning = done < rounds // 3
+        least_gain = _STARTING_GAIN if done < rounds // 6 else 0
         own, noise = variances.own, variances.noise / seen.weight
         linear.weigh(precision := 1 / (own + noise))
         for _ in range(_MOVES):
             apart, terms = space.parts()
-            fixed = linear.draw(seen.score - terms, apart)
+            fixed = linear.draw(seen.score - terms, apart, least_gain)
             space.move(Target(seen.score - fixed, precision, linear.gain), tuning=tuning)
         apart, terms = space.parts()
         structure = fixed + linear.gain * apart + terms
@@ -153,7 +157,7 @@ class _Linear:
             centred *= np.sqrt(precision[rows, None], dtype=np.float32)
             self._gram += centred.T @ centred
 
-    def draw(self, scores: Floats, apart: Floats) -> Floats:
+    def draw(self, scores: Floats, apart: Floats, least_gain: float) -> Floats:
         """Draw them, and return what the levels and the images add to each pair."""
         rng, both = self._rng, np.column_stack([apart, scores])
         centred = both - (self._means @ both)[self._home]
@@ -165,7 +169,7 @@ class _Linear:
         sd = (max(information, 0) + _GAIN_SD**-2) ** -0.5
         # From the positive side of a normal: items that are further apart are easier.
         tail = special.log_ndtr(evidence * sd) + np.log1p(-rng.random())
-        self.gain = float(sd * (evidence * sd - special.ndtri_exp(tail)))
+        self.gain = max(least_gain, float(sd * (evidence * sd - special.ndtri_exp(tail))))
         whitened = cross[:, 1] - self.gain * cross[:, 0] + rng.normal(size=len(cross))
         self.weights = linalg.solve_triangular(factor, whitened, lower=True, trans="T")
         squares = 0.3 * _TYPICAL_WEIGHT_VARIANCE + np.bincount(self._group, self.weights**2, 2)

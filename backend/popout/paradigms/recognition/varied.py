@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from popout.paradigms.factors.crossing import Crossing
+from popout.paradigms.factors.crossing import Crossing, Group
 from popout.paradigms.factors.schedule import SEPARATOR, Indices, Vocabulary, item_column, stretches
 from popout.paradigms.factors.table import TableOfTrials
 from popout.paradigms.interface import Catalogue, Responder, Verdict
@@ -132,12 +132,33 @@ class VariedRecognition(RecognitionDesign):
             settings.practice_criterion if self.trials > self.test_trials else 0
         )
         self.notes += self.schedule.alike_in_frames("image_ms")
-        briefest = min(filter(None, self.values("image_ms")), default=BRIEF_MS)
+        briefest = self._briefest_practice_ms()
         if briefest < BRIEF_MS and self.practice_criterion > (self.chance or 0):
             self.notes.append(
                 f"With exposures as brief as {briefest:g} ms, attentive people may fail the "
                 f"practice criterion of {self.practice_criterion:g}. Pilot it, or lower it."
             )
+
+    def _exposures_ms(self, conditions: Indices) -> Indices:
+        """As far as `BRIEF_MS`, which also stands for an unlimited one."""
+        shown = [self.schedule.value(one, "image_ms") or BRIEF_MS for one in conditions]
+        return np.minimum(np.array(shown, np.int64), BRIEF_MS)
+
+    def _for_practice(self, group: Group) -> Group:
+        """Where a criterion is to be met, brief exposures would screen out attentive people."""
+        if not self.practice_criterion:
+            return group
+        shown_ms = self._exposures_ms(group.cells)
+        return group._replace(cells=group.cells[shown_ms == shown_ms.max()])
+
+    def _briefest_practice_ms(self) -> int:
+        schedule = self.schedule
+        if isinstance(schedule, TableOfTrials):
+            practised = np.flatnonzero(schedule.practice)
+        else:
+            groups = map(schedule.group, range(schedule.between_cells))
+            practised = np.concatenate([self._for_practice(one).cells for one in groups])
+        return int(self._exposures_ms(practised).min(initial=BRIEF_MS))
 
     def _times(self, condition: int) -> tuple[float, float]:
         """From the image's onset to the choices', and how long those stay."""
@@ -177,7 +198,7 @@ class VariedRecognition(RecognitionDesign):
             parts = self._phase("practice", images, conditions, practice, rng)
         else:
             group = schedule.group(share)
-            images, conditions = self._lists.practice(group, rng)
+            images, conditions = self._lists.practice(self._for_practice(group), rng)
             practice = [
                 np.arange(len(images))[at : at + most] for at in range(0, len(images), most)
             ]

@@ -60,6 +60,18 @@ def test_estimates_are_never_worse_than_the_plain_measure(people, least_gain):
     assert r(table["estimate"], truth) > r(measured.dissimilarity, truth) + least_gain
 
 
+def test_a_large_sparse_study_with_many_trials_finds_its_structure_in_a_short_run():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(6 * 88, 6))
+    sets = [88 * number + rng.permutation(all_pairs(88))[:830] for number in range(6)]
+    pairs = np.concatenate(sets)
+    truth = 0.2 + 0.25 * np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1)
+    measured = measure(simulate(pairs, truth, range(8), rng, ALIKE))
+    table = Estimator.fit(measured.trials, rng, rounds=45).of(pairs)
+    assert r(measured.dissimilarity, truth[np.lexsort(pairs.T[::-1])]) < 0.935
+    assert r(table["estimate"], truth) > 0.95
+
+
 def test_with_a_great_deal_of_data_they_are_the_plain_measure_even_with_no_structure():
     rng = np.random.default_rng(0)
     truth = rng.uniform(0.4, 1.5, len(PAIRS))

@@ -154,3 +154,20 @@ def test_the_item_table_s_foils_are_used():
     made = design("recognition", images, choice_count=2, practice_blocks=0)
     assert trials(made).set_index("category")["foil"].to_dict() == {"c0": "c1", "c1": "kettle"}
     assert "no image's category, such as kettle" in made.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("levels", "criterion", "practised", "warned"),
+    [
+        ([17, 100, "unlimited"], 0.5, {"100", "unlimited"}, False),
+        ([17, 33, 50], 0.6, {"50"}, True),
+        ([17, 200], 0, {"17", "200"}, False),
+    ],
+)
+def test_nobody_is_screened_out_on_the_briefest_exposures(levels, criterion, practised, warned):
+    own = [factor("exposure_ms", *levels)]
+    made = design(
+        "recognition", catalogue(120), factors=own, practice_blocks=1, practice_criterion=criterion
+    )
+    assert set(trials(made, phase="practice")["exposure_ms"]) == practised
+    assert any("attentive people" in note for note in made.notes) == warned
