@@ -1,5 +1,6 @@
 """How people reach a study and what they are told. These may change while it runs."""
 
+import math
 import re
 from typing import Annotated, Literal, Self
 
@@ -15,6 +16,7 @@ Label = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r
 
 _SONA_URL = r"https?://[\w.:-]+/[!-~]*[?&]credit_token=[!-~]+"
 LONG_TEXT = {"format": "textarea"}
+_NUMBER = {"only_if": {"kind": "number"}}
 
 
 class Consent(Options):
@@ -39,7 +41,29 @@ class Question(Options):
     prompt: Label = option(..., "As the participant reads it.", title="Question")
     kind: Literal["text", "number", "choice"] = option("text", "The kind of answer.", title="Kind")
     choices: list[Label] = option([], "For a choice.", title="Choices", max_length=300)
+    minimum: float | None = option(
+        None, "Left empty, there is no limit.", title="Smallest number", json_schema_extra=_NUMBER
+    )
+    maximum: float | None = option(
+        None, "Left empty, there is no limit.", title="Largest number", json_schema_extra=_NUMBER
+    )
     required: bool = option(False, "Whether it must be answered.", title="Required")
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.minimum is None else self.minimum,
+            math.inf if self.maximum is None else self.maximum,
+        )
+
+    @model_validator(mode="after")
+    def _limits_leave_a_number(self) -> Self:
+        least, most = self._limits
+        if self.kind != "number" and (self.minimum, self.maximum) != (None, None):
+            raise ValueError("only a question whose kind is number can have limits")
+        if least > most:
+            raise ValueError(f"no number is at least {least:g} and at most {most:g}")
+        return self
 
     @model_validator(mode="after")
     def _a_choice_has_choices(self) -> Self:
@@ -53,9 +77,15 @@ class Question(Options):
             return "This is required" if self.required else None
         if self.kind == "choice" and answer not in map(str.strip, self.choices):
             return "This should be one of the choices"
-        if self.kind == "number" and not re.fullmatch(r"-?\d*\.?\d+([eE][-+]?\d+)?", answer):
+        return self._number_fault(answer) if self.kind == "number" else None
+
+    def _number_fault(self, answer: str) -> str | None:
+        if not re.fullmatch(r"-?\d*\.?\d+([eE][-+]?\d+)?", answer):
             return "This should be a number"
-        return None
+        least, most = self._limits
+        if float(answer) < least:
+            return f"This should be at least {least:g}"
+        return f"This should be at most {most:g}" if float(answer) > most else None
 
 
 class Visits(Options):

@@ -89,7 +89,8 @@ export async function measureDistance(screens, pxPerCm) {
     if (distanceCm) return { distanceCm, method: "card_and_blind_spot" };
     if ((await screens.show("unsteady", { buttons: ["again", "ruler"] })) === "ruler") break;
   }
-  const input = element("input", { type: "number", min: "20", max: "200", required: true });
+  const limits = { min: "20", max: "200", step: "any" };
+  const input = element("input", { type: "number", ...limits, required: true });
   await screens.show("ruler", {
     extras: [element("label", {}, screens.text("ruler.label"), input)],
   });

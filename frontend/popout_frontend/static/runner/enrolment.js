@@ -3,7 +3,7 @@
 import { Api } from "./api.js";
 import { Ending } from "./ending.js";
 import { Refusal } from "./network.js";
-import { element, NOT_BLANK, paragraphs } from "./screens.js";
+import { element, linkedParagraphs, NOT_BLANK } from "./screens.js";
 
 /**
  * @import {Arrival, Question} from "./protocol.js"
@@ -13,8 +13,9 @@ import { element, NOT_BLANK, paragraphs } from "./screens.js";
 const REFUSALS = ["not_open", "full", "bad_link", "missing_id", "already_taken_part", "too_many"];
 
 /** @param {Question} question */
-function field({ kind, choices, required }) {
-  if (kind === "number") return element("input", { type: kind, step: "any", required });
+function field({ kind, choices, required, minimum, maximum }) {
+  const limits = { min: minimum ?? "", max: maximum ?? "", step: "any" };
+  if (kind === "number") return element("input", { type: kind, ...limits, required });
   if (kind === "text") return element("input", { maxLength: 500, pattern: NOT_BLANK, required });
   const options = ["", ...choices].map((value) => element("option", { value }, value));
   return element("select", { required }, ...options);
@@ -89,7 +90,11 @@ export async function enrol(code, arrival, isSuitable, screens, api) {
     if (form === refused?.form) throw refused.error;
     Object.assign(screens.texts, study.texts);
     const changed = element("p", { className: "prompt" }, screens.text("consent.changed"));
-    const text = element("section", { className: "consent" }, ...paragraphs(study.consent.text));
+    const text = element(
+      "section",
+      { className: "consent" },
+      ...linkedParagraphs(study.consent.text),
+    );
     const choice = await screens.show("consent", {
       text: study.visits.count > 1 ? "consent.visits" : undefined,
       values: { title: study.title, minutes: study.minutes, ...study.visits },

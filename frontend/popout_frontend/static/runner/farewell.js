@@ -1,7 +1,7 @@
 /** The last screen, whatever the reason, and the way back to the recruiter. */
 
 import { Ending } from "./ending.js";
-import { element, paragraphs, pause } from "./screens.js";
+import { element, linkedParagraphs, pause } from "./screens.js";
 
 /** Endings that a reload may mend. */
 const RETRIED = ["replaced", "missing_image", "storage_failed", "incomplete", "unknown", "failed"];
@@ -44,7 +44,7 @@ export async function farewell(cause, { study, screens, makeWay, sendBack }) {
   if (document.fullscreenElement) document.exitFullscreen();
   const retried = RETRIED.includes(reason);
   /** @type {Node[]} */
-  const extras = DEBRIEFED.includes(reason) ? paragraphs(study.debrief) : [];
+  const extras = DEBRIEFED.includes(reason) ? linkedParagraphs(study.debrief) : [];
   if (reason === "failed") {
     console.error(cause);
     extras.push(element("pre", {}, String(cause)));

@@ -19,6 +19,8 @@ export interface Question {
   prompt: string;
   kind: "text" | "number" | "choice";
   choices: string[];
+  minimum: number | null;
+  maximum: number | null;
   required: boolean;
 }
 

@@ -26,6 +26,23 @@ export function paragraphs(text) {
   return parts.map((part) => element("p", {}, part.trim()));
 }
 
+const ADDRESS = /((?:https?:\/\/|\bwww\.)[!#-;=?-~]*[\w/=#]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)/;
+
+/**
+ * Paragraphs whose web and email addresses are links. They open apart, so the study stays open.
+ * @param {string} text
+ */
+export function linkedParagraphs(text) {
+  const link = (/** @type {string} */ address) => {
+    const scheme = /^https?:\/\//.test(address) ? "" : /@/.test(address) ? "mailto:" : "https://";
+    return element("a", { href: scheme + address, target: "_blank", rel: "noreferrer" }, address);
+  };
+  return paragraphs(text).map(({ textContent }) => {
+    const parts = String(textContent).split(ADDRESS);
+    return element("p", {}, ...parts.map((part, at) => (at % 2 ? link(part) : part)));
+  });
+}
+
 /** @typedef {Record<string, string | number>} Values */
 
 export class Screens {

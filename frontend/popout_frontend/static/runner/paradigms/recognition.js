@@ -15,6 +15,7 @@ import { byId, element } from "../screens.js";
 export const needsKeyboard = false;
 
 const MOST_IN_A_RING = 18;
+const SMALLEST_LABEL_PX = 12;
 const SIDES = [13, 87].map((x) => ({ x, y: 50, size: 22 }));
 
 /**
@@ -53,18 +54,15 @@ export function createTask({ settings }, screens, onAnswer) {
   const choices = (tag) =>
     (by_key ? SIDES : ring(offered.length)).map(({ x, y, size }, at) => {
       const name = offered[at] ?? "";
-      const choice = element(tag, { tabIndex: -1 }, label(name));
-      const longest = Math.max(
-        8,
-        ...label(name)
-          .split(/\s/)
-          .map((word) => word.length),
-      );
+      const words = label(name).split(/(?<=[\s_-])/);
+      const wrapping = element("bdi", {}, ...words.flatMap((word) => [word, element("wbr")]));
+      const choice = element(tag, { tabIndex: -1 }, wrapping);
+      const longest = Math.max(8, ...words.map((word) => word.trim().length));
       Object.assign(choice.style, {
         left: `${x}%`,
         top: `${y}%`,
         width: `${size}%`,
-        fontSize: `${(1.35 * size) / Math.min(longest, 14)}cqw`,
+        fontSize: `max(${(1.35 * size) / Math.min(longest, 14)}cqw, ${SMALLEST_LABEL_PX}px)`,
       });
       choice.onpointerdown = (event) =>
         !by_key && isClick(event) && onAnswer(name, event.timeStamp);
