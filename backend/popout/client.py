@@ -22,6 +22,7 @@ from popout_analysis.option_tables import with_rows
 from popout_analysis.registry import ANALYSES
 from popout_analysis.result import Headline, Plot, Result, Table
 from popout_stimuli.errors import InputError, PopoutError
+from popout_stimuli.paths import in_order
 
 Record = dict[str, Any]
 Paths = str | Path | Sequence[str | Path]
@@ -284,7 +285,7 @@ def _uploads(**fields: Paths | pd.DataFrame) -> Iterator[list[tuple[str, Any]]]:
                     continue
                 packed = stack.enter_context(tempfile.TemporaryFile())
                 with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
-                    for inner in sorted(path.rglob("*")):
+                    for inner in in_order(path.rglob("*")):
                         archive.write(inner, inner.relative_to(path))
                 files.append((field, ("folder.zip", packed)))
         yield files

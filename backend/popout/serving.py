@@ -32,6 +32,7 @@ from popout_stimuli.errors import InputError
 log = logging.getLogger(__name__)
 
 _OPEN_FILES = 20_000
+_WINDOWS_LOOP = "popout.windows_loop:new_loop"
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -79,6 +80,8 @@ def serve_web(
         partial(_application, settings),
         factory=True,
         workers=processes,
+        # Windows' own loop cannot share a port between processes.
+        loop=_WINDOWS_LOOP if sys.platform == "win32" and processes == 1 else "auto",
         forwarded_allow_ips=list(proxies),
         log_config=None,
         log_level="warning",
@@ -116,7 +119,7 @@ def _application(settings: Settings) -> FastAPI:
 def _allow_many_connections() -> None:
     """Each participant holds one open, and a shell allows only 1,024 files, or 256 on a Mac."""
     if sys.platform != "win32":
-        import resource
+        import resource  # noqa: TID251
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)

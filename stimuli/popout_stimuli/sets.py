@@ -19,6 +19,7 @@ from popout_stimuli.errors import InputError
 from popout_stimuli.image_files import Content, KnownFile
 from popout_stimuli.images import Colour
 from popout_stimuli.names import NameIndex
+from popout_stimuli.paths import write_files
 
 T = TypeVar("T")
 ImageFile = Content | KnownFile
@@ -249,9 +250,7 @@ class StimulusSet:
 
     def save(self, folder: Path) -> None:
         """Write the image files, and the item table if there is one."""
-        for name in self.names:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(self.read(name))
+        write_files(folder, ((name, self.read(name)) for name in self.names))
         if self.items is not None:
             from popout_stimuli.tables import csv_bytes
 

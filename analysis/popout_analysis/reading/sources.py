@@ -21,6 +21,7 @@ from popout_analysis.reading.sheet import Sheet
 from popout_analysis.reading.table import TrialTable
 from popout_analysis.reading.tools import EXPORT_ADVICE, TOOLS
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.paths import in_order
 from popout_stimuli.sets import is_hidden
 from popout_stimuli.tables.sources import NamedBytes, NotATableError, Source, check_shape, load
 
@@ -103,7 +104,7 @@ class _Reader:
     def source(self, source: Source) -> list[TrialTable]:
         if isinstance(source, NamedBytes) or not Path(source).is_dir():
             return [self._file(source)]
-        paths = sorted(path for path in Path(source).rglob("*") if path.is_file())
+        paths = in_order(path for path in Path(source).rglob("*") if path.is_file())
         visible = [path for path in paths if not is_hidden(path.relative_to(source).as_posix())]
         return self.folder(str(source), visible)
 

@@ -14,6 +14,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from popout_analysis.models.symmetry.scores import BOX_COLUMNS
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.paths import in_order
 from popout_stimuli.sets import is_hidden
 
 MAX_XML_BYTES = 5_000_000
@@ -95,7 +96,7 @@ def read_truth(source: tables.Source) -> GroundTruth:
 
 def _voc(folder: Path) -> GroundTruth:
     """Detections may name a category, or number VOC's 20 from 1 in their usual order."""
-    found = sorted(folder.rglob("*.[xX][mM][lL]"))
+    found = in_order(folder.rglob("*.[xX][mM][lL]"))
     paths = [path for path in found if not is_hidden(path.relative_to(folder).as_posix())]
     if not paths:
         raise InputError(f"{folder} holds no XML files.")

@@ -1,6 +1,7 @@
 """The `popout` command. Only the command that was asked for is imported, so help is instant."""
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -61,10 +62,12 @@ def _application(wanted: str | None) -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 1 for bad input, 2 for bad usage."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    wanted = next((word for word in arguments if not word.startswith("-")), None)
+    _print_any_text()
+    words = sys.argv[1:] if arguments is None else arguments
+    wanted = next((word for word in words if not word.startswith("-")), None)
     try:
-        _application(wanted)(list(arguments), prog_name="popout")
+        # Given None, Typer reads the command line, and expands *.csv where the shell does not.
+        _application(wanted)(None if arguments is None else list(arguments), prog_name="popout")
     except SystemExit as stop:
         return int(stop.code or 0)
     except (PopoutError, OSError) as error:
@@ -73,7 +76,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _print_any_text() -> None:
+    """Windows gives a pipe or a file a code page, which lacks most of the world's letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}."
+        is_locked = sys.platform == "win32" and isinstance(error, PermissionError)
+        advice = " If another program has it open, close it there." if is_locked else ""
+        return f"{error.filename2 or error.filename}: {error.strerror}.{advice}"
     return str(error)

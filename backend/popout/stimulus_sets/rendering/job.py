@@ -1,5 +1,6 @@
 """The worker's side of a render: chunks of views as its parts, and then the set."""
 
+import re
 import shutil
 import tempfile
 import weakref
@@ -20,6 +21,7 @@ from popout.storage.tables.jobs import FileRole
 from popout.web.schemas import validated
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import parse_colour
+from popout_stimuli.paths import write_files
 from popout_stimuli.render import builtin_objects, item_table, mesh_objects, render_views
 from popout_stimuli.sets import StimulusSet
 
@@ -119,12 +121,16 @@ class _Render:
         job_id = self._attempt.job.id
         with self._attempt.storage.session() as db:
             names = jobs.file_names(db, job_id, FileRole.INPUT)
-            for name in names:
-                (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (self._folder / name).write_bytes(jobs.read_file(db, job_id, FileRole.INPUT, name))
+            files = ((name, jobs.read_file(db, job_id, FileRole.INPUT, name)) for name in names)
+            write_files(self._folder, files)
         return bool(names)
 
     def _as_uploaded(self, error: InputError) -> str:
         """The message, with files named as the user knows them."""
         folder = str(self._folder)
-        return str(error).replace(f"{folder}/", "").replace(folder, "The upload")
+        inside = re.sub(re.escape(folder) + r"[/\\](\S*)", _with_slashes, str(error))
+        return inside.replace(folder, "The upload")
+
+
+def _with_slashes(path: re.Match[str]) -> str:
+    return path[1].replace("\\", "/")

@@ -10,6 +10,7 @@ from popout.trials.imports.images import with_images
 from popout.trials.items import StudyItems
 from popout_analysis.reading import NamedBytes, ReadOptions, TrialTable, read_trials
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.paths import in_order
 from popout_stimuli.sets import ITEM_TABLE, is_image_name
 from popout_stimuli.tables import MAX_BYTES
 from popout_stimuli.tables.sources import check_bytes
@@ -42,7 +43,7 @@ def read_paths(paths: Sequence[Path], items: StudyItems, options: ReadOptions) -
     files = {
         path.relative_to(folder if len(folders) == 1 else folder.parent).as_posix(): path
         for folder in folders
-        for path in sorted(folder.rglob("*"))
+        for path in in_order(folder.rglob("*"))
     }
     pictures = {name: path for name, path in files.items() if is_image_name(name)}
     table = read_trials(paths, items.format, options, images=items.names or pictures)

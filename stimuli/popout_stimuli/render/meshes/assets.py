@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +26,11 @@ def check_triangles(count: int) -> None:
         raise LimitError(f"it has {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
 
 
+def _local(name: str) -> PurePosixPath:
+    """Two slashes would begin another machine's name, and Windows calls it to resolve a path."""
+    return PurePosixPath(re.sub(r"[/\\]+", "/", name))
+
+
 class Assets:
     """Reads a mesh and its materials, buffers and textures, against one budget."""
 
@@ -41,8 +47,8 @@ class Assets:
         The name counts from `start`, or else from the mesh's folder. Exporters often write a path
         on the author's machine, so its last part is tried as well.
         """
-        given = PurePosixPath(name.strip().strip('"').replace("\\", "/"))
-        for tail, head in itertools.product((str(given), given.name), (start, "")):
+        given = _local(name.strip().strip('"'))
+        for tail, head in itertools.product((given, given.name), (_local(start), "")):
             path = (self._folder / head / tail).resolve()
             if any(map(path.is_relative_to, self._allowed)) and path.is_file():
                 return self._read(path)

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from popout_stimuli import tables
 from popout_stimuli.errors import InputError
 from popout_stimuli.names import NameIndex
+from popout_stimuli.paths import in_order
 from popout_stimuli.render.geometry.pose import upright
 from popout_stimuli.render.geometry.solids import Solid, Surface
 from popout_stimuli.sets import is_hidden
@@ -28,7 +29,7 @@ def mesh_objects(folder: Path, manifest: Path | None = None) -> list[Solid]:
         raise InputError(f"{folder} is not a folder.")
     solids = {}
     # The first level is listed apart, since `**` does not enter a category that is a link.
-    for path in sorted([*folder.glob("*"), *folder.glob("*/**/*")]):
+    for path in in_order([*folder.glob("*"), *folder.glob("*/**/*")]):
         file = PurePosixPath(path.relative_to(folder).as_posix())
         if is_hidden(str(file)) or not _is_mesh(path):
             continue
