@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -28,6 +29,9 @@ class Finding(NamedTuple):
 def examine(settings: Settings) -> Iterator[Finding]:
     """Changes nothing, and downloads nothing."""
     yield from examine_database(settings)
+    if find_spec("torch") is None:  # as in the web service's image
+        yield Finding("Device", "note", "PyTorch is not installed. Run this where a worker runs.")
+        return
     yield examine_device()
     yield examine_weights()
 
