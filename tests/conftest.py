@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -15,6 +16,12 @@ def reference_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("POPOUT_REFERENCE_DATA does not name the folder of reference data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def right_answers():
+    """For that data: published, or computed independently. See docs/validation.md."""
+    return json.loads(Path(__file__).with_name("expected.json").read_text())
 
 
 @pytest.fixture(scope="session", autouse=True)

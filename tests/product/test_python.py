@@ -63,7 +63,7 @@ def test_the_package_lists_its_own_names_and_loads_nothing_heavy_to_do_so():
     said = subprocess.check_output([sys.executable, "-c", program], text=True)
     version = re.search(r'^version = "(.+)"', (ROOT / "pyproject.toml").read_text(), re.M)[1]
     assert said.strip() == f"{sorted([*popout.__all__, '__version__'])} {version} False"
-    reference = (ROOT / "docs/reference.md").read_text()
+    reference = (ROOT / "docs/api.md").read_text()
     assert [name for name in dir(popout) if f"`{name}" not in reference] == []
 
 

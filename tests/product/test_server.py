@@ -1,6 +1,5 @@
 """`popout serve` and its worker, as an analyst meets them."""
 
-import json
 import re
 import subprocess
 import sys
@@ -31,10 +30,10 @@ def token(admin_and_headers):
 
 @on_postgres
 def test_the_worker_gives_the_published_numbers_for_letters(
-    server, token, reference_data, tmp_path
+    server, token, reference_data, right_answers, tmp_path
 ):
     letters = reference_data / "search" / "letters"
-    expected = json.loads((reference_data / "expected.json").read_text())["search"]["letters"]
+    expected = right_answers["search"]["letters"]
     with popout.Client(server, token) as client:
         stimuli = client.upload_stimuli("Letters", letters / "images")
         study = client.create_study("Letters", "search", stimulus_set_id=stimuli["id"])["id"]
@@ -72,7 +71,8 @@ def test_the_manuals_python_and_curl_examples_run(server, token, tmp_path, monke
     trials.to_csv(tmp_path / "trials.csv", index=False)
     monkeypatch.setenv("POPOUT_TOKEN", token)
 
-    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")
+    manual = page.partition("## The REST API")[2]
     for language, program in [("python", [sys.executable]), ("sh", ["sh", "-e"])]:
         example = re.search(rf"```{language}\n(.*?)```", manual, re.DOTALL)[1]
         example = example.replace("http://127.0.0.1:8000", server)

@@ -8,8 +8,10 @@ from popout.cli import main
 
 
 @pytest.mark.parametrize("experiment", ["edge", "silhouette", "rotation", "contrast"])
-def test_the_command_gives_the_published_values(reference_data, tmp_path, experiment):
-    expected = json.loads((reference_data / "expected.json").read_text())["recognition"][experiment]
+def test_the_command_gives_the_published_values(
+    reference_data, right_answers, tmp_path, experiment
+):
+    expected = right_answers["recognition"][experiment]
     folder = reference_data / "recognition" / experiment
     flags = [f"--exclude-condition={name}" for name in expected["excluded_conditions"]]
     if experiment == "silhouette":

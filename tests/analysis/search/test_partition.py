@@ -80,10 +80,11 @@ def test_the_intervals_cover():
     assert coverage(partialled, Layout(20, 190), 100).between(0.88, 1).all()
 
 
-def test_the_command_gives_the_published_photographs_values(reference_data, tmp_path):
+def test_the_command_gives_the_published_photographs_values(
+    reference_data, right_answers, tmp_path
+):
     folder = reference_data / "judgements" / "photographs"
-    groups = json.loads((reference_data / "expected.json").read_text()).values()
-    expected = next(one["photographs"] for one in groups if "photographs" in one)
+    expected = right_answers["judgements"]["photographs"]
     cortex = f"distances:{folder / 'it_cortex.csv'}"
     flags = [f"--items={folder / 'items.csv'}", f"--model={cortex}", "--given=column:animal"]
     assert main(["analyze", "search", str(folder / "judged.csv"), *flags, f"--out={tmp_path}"]) == 0

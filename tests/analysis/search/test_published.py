@@ -11,9 +11,11 @@ from popout.cli import main
 @pytest.mark.timeout(900)  # VGG-16 on a busy machine
 @pytest.mark.parametrize("outliers", ["none", "mad"])
 @pytest.mark.parametrize("name", ["letters", "bigrams", "two-part"])
-def test_the_command_gives_every_expected_value(reference_data, tmp_path, name, outliers):
+def test_the_command_gives_every_expected_value(
+    reference_data, right_answers, tmp_path, name, outliers
+):
     folder = reference_data / "search" / name
-    study = json.loads((reference_data / "expected.json").read_text())["search"][name]
+    study = right_answers["search"][name]
     expected = study["outliers"][outliers]
     command = ["analyze", "search", str(folder / "trials.csv"), "--outliers", outliers]
     if "vgg16_fc7_r" in expected:

@@ -12,11 +12,6 @@ from tests.backend.fixtures import on_sqlite
 pytestmark = on_sqlite
 
 
-@pytest.fixture
-def expected(reference_data):
-    return json.loads((reference_data / "expected.json").read_text())
-
-
 @pytest.fixture(params=["command", "server"])
 def run(request, tmp_path, client, analysed):
     """Gives the analysis's summary, and a function that reads its tables."""
@@ -50,8 +45,8 @@ def run(request, tmp_path, client, analysed):
     return by_command if request.param == "command" else on_server
 
 
-def test_poses(run, reference_data, expected):
-    folder, right = reference_data / "recognition/poses", expected["recognition"]["poses"]
+def test_poses(run, reference_data, right_answers):
+    folder, right = reference_data / "recognition/poses", right_answers["recognition"]["poses"]
     given = {"images": folder / "images", "classes": folder / "classes.csv"}
     model = "resnet18.a1_in1k"
     summary, table = run(
@@ -71,7 +66,7 @@ def test_poses(run, reference_data, expected):
     assert not [line for line in summary["warnings"] if "divides" in line]
 
 
-def test_cue_conflict(run, reference_data, expected):
+def test_cue_conflict(run, reference_data, right_answers):
     summary, _ = run("recognition", reference_data / "recognition/cue-conflict")
     observers = pd.DataFrame(summary["observers"]).set_index("name")
     found = {
@@ -79,10 +74,10 @@ def test_cue_conflict(run, reference_data, expected):
         "mean_human_shape_bias": observers["shape_bias"][observers["kind"] == "human"].mean(),
         **{f"{name}_shape_bias": observers["shape_bias"][name] for name in ("resnet50", "alexnet")},
     }
-    assert found == pytest.approx(expected["recognition"]["cue-conflict"], abs=5e-5)
+    assert found == pytest.approx(right_answers["recognition"]["cue-conflict"], abs=5e-5)
 
 
-def test_faces(run, reference_data, expected):
+def test_faces(run, reference_data, right_answers):
     _, table = run("slopes", reference_data / "search/faces", ["orientation"])
     slopes = table("slopes")
     names = (
@@ -91,4 +86,4 @@ def test_faces(run, reference_data, expected):
         + slopes["target_present"].map({0: "absent", 1: "present"})
     )
     found = dict(zip(names, slopes["slope_ms"], strict=True))
-    assert found == pytest.approx(expected["slopes"]["faces"], abs=5e-3)
+    assert found == pytest.approx(right_answers["slopes"]["faces"], abs=5e-3)
