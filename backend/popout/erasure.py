@@ -24,7 +24,7 @@ from popout.storage.tables.studies import Status, Study
 from popout.storage.tables.trials import RefusedUpload, Trial
 from popout.trials import import_store
 from popout.trials.collected import chunked
-from popout.trials.imports import preview
+from popout.trials.imports import people, preview
 from popout.trials.imports import service as imports
 
 
@@ -104,6 +104,8 @@ def delete_import(db: Session, account: Account, study: Study, batch: Import) ->
             db, account, "import.delete", study.id, import_id=batch.id, trials=batch.trials
         )
     batch.state = ImportState.DISCARDED
+    db.flush()
+    people.forget_exclusions(db, batch)
     db.commit()
     imports.sweep(db)
 

@@ -85,6 +85,7 @@ def populate(client, storage, account_id):
         "code": code,
         "secret": "not-a-secret",
         "block": 0,
+        "number": 0,
         "table": "pairs",
         "name": "report.html",
         "layout": "tidy",

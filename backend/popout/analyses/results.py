@@ -82,16 +82,8 @@ def read_table(db: Session, job: Job, name: str) -> pd.DataFrame:
 
 
 def page_of(frame: pd.DataFrame, order: RowOrder, paging: PageRequest) -> Page[dict[str, Any]]:
-    """A result never changes, so the cursor is simply the number of rows before the page."""
     if order.sort is not None:
         if order.sort not in frame:
             raise InputError(f"sort must be one of the columns: {', '.join(frame.columns)}.")
         frame = frame.sort_values(order.sort, ascending=not order.descending, kind="stable")
-    start = int(paging.cursor or 0)
-    end = start + paging.limit
-    rows = plain(frame.iloc[start:end].to_dict("records"))
-    return Page[Any](
-        items=rows,
-        next_cursor=str(end) if end < len(frame) else None,
-        previous_cursor=str(max(start - paging.limit, 0) or ""),
-    )
+    return paging.cut(len(frame), lambda rows: plain(frame.iloc[rows].to_dict("records")))

@@ -8,11 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 
 from popout import erasure
 from popout.accounts.access import CurrentAccount
+from popout.monitoring.schemas import Exclusion
 from popout.storage.database import Storage
 from popout.storage.tables.imports import Import
 from popout.studies.access import EditableStudy, ReadableStudy
-from popout.trials.imports import service
-from popout.trials.imports.schemas import ImportOut
+from popout.trials.imports import people, service
+from popout.trials.imports.schemas import ImportedParticipant, ImportOut
 from popout.trials.imports.uploads import read_upload
 from popout.trials.items import StudyItems
 from popout.web.dependencies import Database, Id
@@ -25,6 +26,7 @@ from popout_stimuli.errors import FieldError
 def _sweep(storage: Storage) -> None:
     with storage.transaction() as db:
         service.sweep(db)
+        people.list_earlier_imports(db)
 
 
 @asynccontextmanager
@@ -79,6 +81,30 @@ def upload_import(
     trials = read_upload(files, StudyItems(db, study), _read_options(options))
     batch = service.stage(db, study, trials)
     return ImportOut.model_validate(service.commit(db, account, study, batch) if commit else batch)
+
+
+@router.get("/participants")
+def list_imported_participants(
+    study: ReadableStudy, paging: Paging, db: Database
+) -> Page[ImportedParticipant]:
+    """Everyone in the imports that count, with their totals."""
+    return people.listing(db, study, paging)
+
+
+@router.put("/{import_id}/participants/{number}/exclusion", status_code=204)
+def exclude_imported_participant(
+    batch: EditableImport, number: int, body: Exclusion, account: CurrentAccount, db: Database
+) -> None:
+    """Leave someone out of analyses, in all the study's imports. Their trials are kept."""
+    people.set_exclusion(db, account, batch, number, body.reason)
+
+
+@router.delete("/{import_id}/participants/{number}/exclusion", status_code=204)
+def include_imported_participant(
+    batch: EditableImport, number: int, account: CurrentAccount, db: Database
+) -> None:
+    """Undo an exclusion."""
+    people.set_exclusion(db, account, batch, number, None)
 
 
 @router.get("/{import_id}")

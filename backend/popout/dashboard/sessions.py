@@ -3,14 +3,17 @@
 from fastapi import APIRouter, Request, Response
 
 from popout.accounts.access import CurrentAccount
+from popout.api.imports import EditableImport
 from popout.api.monitoring import NamedSession, Target
 from popout.erasure import withdraw
 from popout.jobs.service import unheard_queues
 from popout.monitoring import listings, overview, precision, reliability, sessions
 from popout.monitoring.schemas import Exclusion
 from popout.paradigms.registry import get_paradigm
+from popout.storage.tables.imports import Import
 from popout.storage.tables.sessions import Kind, StudySession
 from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy, StudyRole
+from popout.trials.imports import people
 from popout.trials.participants import Participants
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Posted
@@ -69,6 +72,38 @@ def reliability_page(
         reliability=reliability.so_far(db, study, participants, target, account),
         unheard=[queue for queue in unheard if queue is reliability.QUEUE],
     )
+
+
+@router.get("/imported")
+def imported_page(study: ReadableStudy, request: Request, db: Database, paging: Paging) -> Response:
+    kinds, page = overview.count_kinds(db, study), people.listing(db, study, paging)
+    return render(request, "sessions/imported.html", study=study, kinds=kinds, page=page)
+
+
+@router.post("/imported/{import_id}/{number}/exclude")
+def exclude_imported(
+    posted: Posted,
+    batch: EditableImport,
+    number: int,
+    account: CurrentAccount,
+    request: Request,
+    db: Database,
+) -> Response:
+    people.set_exclusion(db, account, batch, number, validated(Exclusion, dict(posted)).reason)
+    return _back_to_row(request, batch, number)
+
+
+@router.post("/imported/{import_id}/{number}/include")
+def include_imported(
+    batch: EditableImport, number: int, account: CurrentAccount, request: Request, db: Database
+) -> Response:
+    people.set_exclusion(db, account, batch, number, None)
+    return _back_to_row(request, batch, number)
+
+
+def _back_to_row(request: Request, batch: Import, number: int) -> Response:
+    page = f"/studies/{batch.study_id}/sessions/imported?{request.url.query}".rstrip("?")
+    return redirect(f"{page}#person-{batch.id}-{number}")
 
 
 @router.get("/{session_id}")

@@ -1,17 +1,19 @@
 """Who has taken part in a study, and how it ended for them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.sessions.queries import TOOK_PART
-from popout.storage.tables.imports import Import, ImportState
+from popout.storage.tables.imports import Import
 from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_digest
 from popout.studies.schemas import Counts
+from popout.trials import roster
+from popout.trials.import_store import imported_count
 
 
 def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Counts]:
@@ -44,14 +46,15 @@ def count_participants(db: Session, study_ids: Sequence[int]) -> dict[int, Count
                 counts[study_id].update(trials=trials, correct=correct, spoiled=spoiled)
                 counts[study_id]["scored"] += trials - unscored
 
-    imported: dict[int, set[str]] = defaultdict(set)
-    stored = Import.study_id.in_(study_ids) & (Import.state == ImportState.STORED)
-    for study_id, people, trials, preview in db.execute(
-        sa.select(Import.study_id, Import.people, Import.trials, Import.preview).where(stored)
-    ):
-        imported[study_id].update(set(people).difference(preview.get("models", ())))
-        counts[study_id]["imported_participants"] = len(imported[study_id])
-        counts[study_id]["imported_trials"] += trials
+    importing = sa.select(Import.study_id).where(Import.study_id.in_(study_ids)).distinct()
+    for study_id in db.scalars(importing).all():
+        people = roster.people(db, study_id).values()
+        excluded = [person.trials for person in people if person.excluded_reason]
+        counts[study_id].update(
+            imported_participants=len(people) - len(excluded),
+            imported_excluded=len(excluded),
+            imported_trials=imported_count(db, study_id) - sum(excluded),
+        )
     return {study_id: Counts(**found) for study_id, found in counts.items()}
 
 

@@ -15,7 +15,7 @@ from popout.sessions.totals import USABLE, SessionTotals, flagged
 from popout.storage.tables.sessions import Kind, SessionRecord, StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_of
-from popout.trials import query
+from popout.trials import query, roster
 from popout.trials.import_store import imported_count
 
 
@@ -23,12 +23,14 @@ def sessions_query(study: Study, kind: Kind) -> sa.Select[StudySession]:
     return sa.select(StudySession).where(of_kind(study.id, kind), query.current(study))
 
 
-def count_kinds(db: Session, study: Study) -> dict[Kind, int]:
-    """How many have taken part, for each kind of which there is a session."""
+def count_kinds(db: Session, study: Study) -> dict[str, int]:
+    """How many have taken part, for each kind of session that there is, and as `imported`."""
     own = (StudySession.study_id == study.id) & query.current(study)
     counts = sa.select(StudySession.kind, sa.func.count().filter(TOOK_PART))
     counts = counts.where(own).group_by(StudySession.kind)
-    return dict(db.execute(counts).all())
+    kinds: dict[str, int] = dict(db.execute(counts).all())
+    imported = len(roster.people(db, study.id))
+    return kinds | ({"imported": imported} if imported else {})
 
 
 def overview(db: Session, study: Study, kind: Kind) -> Overview:
@@ -36,8 +38,10 @@ def overview(db: Session, study: Study, kind: Kind) -> Overview:
     sessions, describe = [session for session, _ in rows], describer(db, study)
     shown = [describe(session) for session, took_part in rows if took_part]
     total = SessionTotals.total([one.tally for one in sessions])
+    analysed = SessionTotals.total([s.tally for s in sessions if not query.reason_left_out(s)])
+    delivery = {"trials": total.trials, "overlaps": total.overlaps, "refused": total.refused}
     return Overview(
-        **performance(total) | {"missing": sum(one.missing for one in shown)},
+        **performance(analysed) | delivery | {"missing": sum(one.missing for one in shown)},
         states=Counter(one.state for one in shown),
         empty=len(sessions) - len(shown),
         excluded=sum(one.excluded_reason is not None for one in shown),

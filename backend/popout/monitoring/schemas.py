@@ -121,7 +121,10 @@ class Coverage(Out):
 
 
 class Overview(Performance):
-    """Totals over all the sessions, excluded ones too. Coverage counts only those analysed."""
+    """Totals over the sessions that analyses read: those neither excluded nor screened out.
+
+    `trials`, `overlaps`, `missing` and `refused` are of all the sessions.
+    """
 
     states: dict[State, int] = Field(examples=[{"active": 2, "complete": 12}])
     """Of participants, which a session is from its first trial on."""

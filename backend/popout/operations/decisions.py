@@ -21,13 +21,14 @@ from popout.stimulus_sets import image_store
 from popout.storage.base import now
 from popout.storage.tables import METADATA
 from popout.storage.tables.accounts import Account, AuditEntry, Credential, Invitation
-from popout.storage.tables.imports import Import, ImportState
+from popout.storage.tables.imports import Import, ImportExclusion, ImportState
 from popout.storage.tables.jobs import UNFINISHED, Job, JobStatus
 from popout.storage.tables.recruiting import FormerConsent, LinkKey
 from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout.storage.tables.stimulus_sets import StoredItem, StoredModelTable, StoredSet
 from popout.storage.tables.studies import Member, MemberInvitation, Status, Study
 from popout.studies.designs import design_digest
+from popout.trials import roster
 
 
 def repeat(db: Session, old: OldDatabase, bring_back: Collection[int] = ()) -> Counter[str]:
@@ -41,6 +42,7 @@ def repeat(db: Session, old: OldDatabase, bring_back: Collection[int] = ()) -> C
         later.of_sessions,
         later.of_log,
         later.of_imports,
+        later.of_imported_people,
         later.of_jobs,
         later.of_sets,
     ):
@@ -148,6 +150,24 @@ class _LaterDecisions:
                     erasing.erase_results_of_import(self._db, batch)
                     self.log("imports deleted", batch.study_id, import_id=batch.id)
                 self._delete(batch)
+
+    def of_imported_people(self) -> None:
+        """Even if the backup lacks their import, for when its files are sent again."""
+        for study, _ in self._kept(Study):
+            here, there = (roster.exclusions(db, study.id) for db in (self._db, self._old.db))
+            for who, exclusion in here.items():
+                if self._old.is_gone(exclusion):
+                    self._delete(exclusion)
+                    if who not in there:
+                        self.log("exclusions ended", study.id)
+            for who, exclusion in there.items():
+                if who not in here or self._old.is_gone(here[who]):
+                    kept = {"reason": exclusion.reason, "created_at": exclusion.created_at}
+                    key = None if self._db.get(ImportExclusion, exclusion.id) else exclusion.id
+                    self._db.add(
+                        ImportExclusion(id=key, study_id=study.id, **who._asdict(), **kept)
+                    )
+                    self.log("exclusions", study.id)
 
     def of_jobs(self) -> None:
         for job in in_turn(self._db, Job):

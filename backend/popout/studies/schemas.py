@@ -131,6 +131,8 @@ class Counts(Out):
     spoiled: int = Field(examples=[9])
     simulated_participants: int = Field(examples=[0])
     imported_participants: int = Field(examples=[0])
+    """Without those who are excluded, as is `imported_trials`."""
+    imported_excluded: int = Field(default=0, examples=[0])
     imported_trials: int = Field(examples=[0])
 
 

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from popout.paradigms.registry import get_paradigm
 from popout.storage.database import commit_and_make_way
 from popout.storage.tables.imports import Import, ImportChunk, ImportState
 from popout.storage.tables.studies import Study
+from popout.trials import roster
 from popout.trials.items import StudyItems
 from popout.trials.participants import Participants
 from popout_analysis.reading.table import kept_rows
@@ -30,8 +32,8 @@ def stored_ids(db: Session, study_id: int) -> Sequence[int]:
 
 
 def imported_version(db: Session, study_id: int) -> str:
-    """A text that changes whenever the study's imported trials do."""
-    return ",".join(map(str, stored_ids(db, study_id)))
+    """A text that changes whenever the study's imported trials do, or who is excluded."""
+    return ",".join(map(str, [*stored_ids(db, study_id), *sorted(roster.exclusions(db, study_id))]))
 
 
 def imported_count(db: Session, study_id: int) -> int:
@@ -63,6 +65,12 @@ def imported_frame(
     if participants != "all" and not wanted.all():
         trials = kept_rows(trials, wanted).reset_index(drop=True)
     return trials if len(trials) else None
+
+
+def excluded_rows(db: Session, study: Study, imported: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which rows of `imported_frame` are of excluded participants."""
+    trial_format = get_paradigm(study.paradigm).format
+    return roster.rows_of(imported, trial_format, roster.exclusions(db, study.id))
 
 
 def read_chunks(db: Session, import_id: int, kind: str = "trials") -> Iterator[pd.DataFrame]:

@@ -15,6 +15,7 @@ from popout.storage.tables.studies import Study
 from popout.studies.designs import design_digest
 from popout.trials import collected
 from popout.trials.import_store import (
+    excluded_rows,
     imported_frame,
     imported_simulated,
     imported_version,
@@ -23,6 +24,8 @@ from popout.trials.import_store import (
 from popout.trials.items import StudyItems
 from popout.trials.participants import Participants
 from popout_analysis.reading import TrialTable
+from popout_analysis.reading.sheet import EXCLUDED
+from popout_analysis.reading.table import kept_rows
 from popout_stimuli.errors import InputError
 
 KINDS: dict[Participants, tuple[Kind, ...]] = {
@@ -41,6 +44,9 @@ def study_trials(db: Session, study: Study, participants: Participants = "real")
             left_out[reason] += session.tally["trials"]
     kept = [session for session in sessions if not reason_left_out(session)]
     imported = imported_frame(db, study, participants)
+    if imported is not None and (excluded := excluded_rows(db, study, imported)).any():
+        left_out[EXCLUDED] += int(excluded.sum())
+        imported = None if excluded.all() else kept_rows(imported, ~excluded).reset_index(drop=True)
     if imported is not None and sessions:
         imported = items.respelled(imported)
     if kept:
@@ -97,7 +103,7 @@ def reason_left_out(session: StudySession) -> str | None:
 
 def _reason(excluded_reason: str | None, status: SessionStatus) -> str | None:
     if excluded_reason is not None:
-        return "excluded participant"
+        return EXCLUDED
     return "screened out" if status == SessionStatus.SCREENED_OUT else None
 
 

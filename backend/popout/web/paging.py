@@ -57,5 +57,15 @@ class PageRequest:
         items = [show(row) for row in kept]
         return Page[Any](items=items, next_cursor=cursor, previous_cursor=str(previous or ""))
 
+    def cut(self, total: int, show: Callable[[slice], list[Shown]]) -> Page[Shown]:
+        """One page of `total` rows that are in memory. The cursor counts the rows before it."""
+        start = int(self.cursor or 0)
+        end = start + self.limit
+        return Page[Any](
+            items=show(slice(start, end)),
+            next_cursor=str(end) if end < total else None,
+            previous_cursor=str(max(start - self.limit, 0) or ""),
+        )
+
 
 Paging = Annotated[PageRequest, Depends()]

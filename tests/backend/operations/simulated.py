@@ -73,6 +73,8 @@ def _fill_study(client, storage):
     ]
     trials = "\n".join(["participant,target,distractor,rt_s", *rows])
     post("/studies/1/imports", files={"files": ("simulated.csv", trials)}, data={"commit": "true"})
+    excluded = "/api/v1/studies/1/imports/1/participants/1/exclusion"
+    client.put(excluded, json={"reason": AWKWARD[:20]}).raise_for_status()
     wanted = {"name": "search", "participants": "simulated", "options": {"splits": 2}}
     execute(storage, post("/studies/1/analyses", json=wanted)["id"])
     running = post("/studies/1/analyses", json=wanted)["id"]

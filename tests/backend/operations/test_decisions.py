@@ -113,7 +113,7 @@ def test_whatever_was_taken_away_later_is_taken_away_again(settings, blank, tmp_
         "studies deleted": 1, "studies closed": 1, "changes to recruiting": 1,
         "members removed": 1, "members demoted": 1, "links revoked": 1, "exclusions": 1,
         "imports deleted": 1, "results deleted": 1, "jobs cancelled": 1, "stimulus sets deleted": 1,
-        "reasons for exclusions erased": 1, "model tables deleted": 1,
+        "reasons for exclusions erased": 1, "model tables deleted": 1, "exclusions ended": 1,
     }  # fmt: skip
     old, new = contents(settings), contents(blank)
     logs = {"audit_entries", "password_attempts"}

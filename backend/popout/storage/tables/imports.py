@@ -29,6 +29,8 @@ class Import(Base):
     digest: Mapped[str]
     """Of all the trials in the files, including those that were already in the study."""
     people: Mapped[list[str]]
+    roster: Mapped[list[Any] | None]
+    """Each participant's totals: see `popout.trials.roster`."""
     compared_with: Mapped[list[Any]]
     """The stored imports that shared a person with this one when it was previewed."""
     preview: Mapped[dict[str, Any]]
@@ -47,3 +49,18 @@ class ImportChunk(Base):
     """`trials`; or `images` and their table of `items`, which came along and await the commit."""
     number: Mapped[int] = mapped_column(primary_key=True)
     content: Mapped[bytes]
+
+
+class ImportExclusion(Base):
+    """An imported participant whom analyses leave out. Whoever changes these locks the study."""
+
+    __tablename__ = "import_exclusions"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Key]
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)
+    participant: Mapped[str]
+    experiment: Mapped[str]
+    """Empty if their trials name none."""
+    reason: Mapped[str]
+    created_at: Mapped[Created]

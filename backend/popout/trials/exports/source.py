@@ -10,13 +10,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.errors import ConflictError
+from popout.paradigms.exports import ATTEMPT_COLUMNS
 from popout.paradigms.registry import get_paradigm
 from popout.storage.tables.recruiting import Recruit
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.studies.designs import design_of
 from popout.trials.exports import attempts
-from popout.trials.import_store import imported_frame
+from popout.trials.import_store import excluded_rows, imported_frame
 from popout.trials.items import StudyItems
 from popout.trials.participants import Participants
 from popout.trials.query import holds_simulated
@@ -41,6 +42,8 @@ class TrialSource:
         self._imported, self._is_person = pd.DataFrame(), np.ones(0, dtype=bool)
         if (imported := imported_frame(db, study, participants)) is not None:
             self._imported = items.with_facts(items.respelled(imported) if first else imported)
+            if (excluded := excluded_rows(db, study, imported)).any():
+                self._imported = self._imported.assign(excluded=excluded)
             self._is_person = trial_format.by_people(imported).to_numpy()
         elif not first:
             kind = "" if participants == "all" else f"{participants} "
@@ -53,7 +56,8 @@ class TrialSource:
             types["recruiter_id"] = "str"
         self.blank = pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in types.items()})
         facts = design_of(db, study).facts if first else {}
-        meanings = {**trial_format.meanings, **facts, **last, "recruiter_id": _RECRUITER_ID}
+        added = {"excluded": ATTEMPT_COLUMNS["excluded"], "recruiter_id": _RECRUITER_ID}
+        meanings = {**trial_format.meanings, **facts, **last, **added}
         self.dictionary = {name: meanings.get(name, "As in the imported file.") for name in types}
         # Two experiments' `s01` are two people.
         self.person_columns = [trial_format.person, *({"experiment"} & types.keys())]

@@ -13,7 +13,7 @@ from popout.paradigms.registry import get_paradigm
 from popout.storage.tables.imports import Import
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
-from popout.trials import import_store
+from popout.trials import import_store, roster
 from popout.trials.imports.overlap import is_another_experiment, overlap
 from popout.trials.imports.schemas import Preview
 from popout.trials.items import StudyItems
@@ -98,9 +98,11 @@ def _people(trials: pd.DataFrame, trial_format: TrialFormat) -> set[tuple[str, .
 
 def check_fit(db: Session, study: Study, new: pd.DataFrame) -> None:
     """Refuse trials that contradict the study's, such as an item in a second category."""
-    held = study_trials(db, study, "all").frame
+    held, items = study_trials(db, study, "all").frame, StudyItems(db, study)
+    if len(new) and roster.exclusions(db, study.id):  # who may be put back
+        imported = import_store.imported_frame(db, study)
+        items.reconciled([new] if imported is None else [imported, new])
     if len(held) and len(new):
-        items = StudyItems(db, study)
         items.reconciled([held, items.respelled(new) if count_trials(db, study, "all") else new])
 
 

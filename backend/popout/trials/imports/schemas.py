@@ -36,3 +36,19 @@ class ImportOut(Out):
     """The trials that this import adds."""
     preview: Preview
     created_at: datetime
+
+
+class ImportedParticipant(Out):
+    """One person, over all the study's imports. `import_id` and `number` are their address."""
+
+    import_id: int = Field(examples=[1])
+    number: int = Field(examples=[0])
+    participant: str = Field(examples=["s01"])
+    experiment: str = Field(examples=[""])
+    simulated: bool
+    trials: int = Field(examples=[3782])
+    accuracy: float | None = Field(examples=[0.96])
+    """Without practice and spoiled trials. Null if the files do not say what was right."""
+    mean_rt_s: float | None = Field(examples=[1.21])
+    """Over those answers that were not wrong."""
+    excluded_reason: str | None

@@ -19,7 +19,7 @@ from popout.storage.tables.accounts import Account
 from popout.storage.tables.imports import Import, ImportState
 from popout.storage.tables.studies import Status, Study
 from popout.studies.designs import is_frozen
-from popout.trials import import_store
+from popout.trials import import_store, roster
 from popout.trials.imports import images, preview
 from popout.trials.imports.schemas import ImportOut
 from popout.web.paging import Page, PageRequest
@@ -50,6 +50,7 @@ def stage(db: Session, study: Study, trials: TrialTable) -> Import:
         trials=len(new.frame),
         digest=trials.digest,
         people=people,
+        roster=roster.of_trials(new.frame, trial_format),
         compared_with=compared_with,
         preview=description.model_dump(),
     )
