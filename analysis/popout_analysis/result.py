@@ -2,9 +2,9 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from popout_stimuli.errors import InputError
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.tables import csv_bytes
 
-__all__ = ["Headline", "Part", "Plot", "Result", "Table", "joined", "plain"]
+__all__ = ["Headline", "Part", "Plot", "Result", "Table", "joined", "plain", "reworded"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -82,15 +82,20 @@ class Result(Part):
         figures = (f"{name}.{suffix}" for name in self.figures for suffix in ("svg", "pdf"))
         return [*(f"{name}.csv" for name in self.tables), *figures]
 
-    def render(self, *, tables: bool = True) -> dict[str, bytes]:
-        """Every file of the result, by name; without the CSV files if `tables` is false."""
+    def render(
+        self, *, tables: bool = True, report_words: Callable[[str], str] = str
+    ) -> dict[str, bytes]:
+        """Every file of the result, by name; without the CSV files if `tables` is false.
+
+        `report_words` rewords the warnings and errors for the report's readers.
+        """
         files = dict(self.files)
         files["summary.json"] = json.dumps(self.document(), indent=2, allow_nan=False).encode()
         if tables:
             files |= {f"{name}.csv": csv_bytes(table.frame) for name, table in self.tables.items()}
         for name, plot in self.figures.items():
             files[f"{name}.svg"], files[f"{name}.pdf"] = plot.svg_and_pdf()
-        return files | {"report.html": self._report(files)}
+        return files | {"report.html": reworded(self, report_words)._report(files)}
 
     def _report(self, files: Mapping[str, bytes]) -> bytes:
         return report.html(
@@ -132,6 +137,12 @@ class Result(Part):
 def joined(title: str, *parts: Part) -> Result:
     """The result that the parts make up."""
     return Result(title=title, **vars(merged(*parts)))
+
+
+def reworded(result: Result, reword: Callable[[str], str]) -> Result:
+    """The result, with the options that its messages mention in another interface's words."""
+    warnings, errors = (tuple(map(reword, each)) for each in (result.warnings, result.errors))
+    return replace(result, warnings=warnings, errors=errors)
 
 
 def plain(value: Any) -> Any:

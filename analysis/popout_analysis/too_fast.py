@@ -12,6 +12,7 @@ import pandas as pd
 from popout_analysis.parts import Part
 from popout_analysis.stats.arrays import Bools, Ints
 from popout_analysis.stats.ordering import natural_order
+from popout_stimuli.mentions import mention
 from popout_stimuli.options import Options, option
 
 MIN_RT_MS = 150
@@ -40,7 +41,9 @@ class TooFastOptions(Options):
         ge=0,
         le=5000,
     )
-    drop_too_fast: bool = option(False, "Also leave out everyone else's too-fast answers.")
+    drop_too_fast: bool = option(
+        False, "Also leave out everyone else's too-fast answers.", title="Drop too-fast answers"
+    )
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,12 @@ class FastAnswers:
             names = (f"{who} ({n:,} of {of:,})" for who, (n, of) in self.participants.items())
             warnings.append(
                 f"Left out, with over a tenth of their answers sooner than {self.limit}: "
-                f"{', '.join(names)}. --min-rt-ms 0 keeps them."
+                f"{', '.join(names)}. To keep them, use {mention('min_rt_ms', 0)}."
             )
         if (kept := self.others - dropped) > 0:
             warnings.append(
                 f"Answers sooner than {self.limit} that were not left out for it: {kept:,}. "
-                "--drop-too-fast leaves them out."
+                f"To leave them out, use {mention('drop_too_fast', True)}."
             )
         found = {"participants": list(self.participants), "other_answers": self.others}
         return Part(summary={"too_fast": found}, warnings=tuple(warnings))

@@ -82,4 +82,4 @@ def test_recognition_leaves_out_hasty_people_and_never_a_model():
 def test_a_study_of_only_hasty_people_says_why_it_is_empty():
     result = analysed(trials_of({"a": [1] * 20}, rt_s=0.0))
     assert result.summary["observers"] == []
-    assert "--min-rt-ms 0" in result.warnings[0]
+    assert "`min_rt_ms=0`" in result.warnings[0]

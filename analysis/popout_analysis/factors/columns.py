@@ -13,6 +13,7 @@ from popout_analysis.reading.table import renamed, respelled
 from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.stats.ordering import natural_order
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables import as_text, column_key
 
 OWN_FACTORS = "factors"
@@ -41,7 +42,7 @@ def factor_names(dataset: Dataset, by: Sequence[str], reserved: Collection[str])
     if len(names) > MAX_FACTORS:
         raise LimitError(
             f"The design has {len(names)} factors, and the limit is {MAX_FACTORS}. Choose among "
-            f"{', '.join(names)} with --by."
+            f"{', '.join(names)} with {mention('by')}."
         )
     return names
 

@@ -29,6 +29,12 @@ NETWORKS = (
     Offer("alexnet", "Convolutional, supervised on ImageNet-1k", 244),
     Offer("googlenet", "Convolutional, supervised on ImageNet-1k", 52),
 )
+ENSEMBLE = Offer(
+    "ensemble",
+    "Popout's predictor: classical features with vgg16 and resnet50, fitted to your trials and "
+    "scored on unseen images",
+    sum(one.download_mb for one in NETWORKS if one.name in ("vgg16", "resnet50")),
+)
 MORE_NETWORKS = (
     Offer(
         "catalogue",

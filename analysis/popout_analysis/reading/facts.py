@@ -9,6 +9,7 @@ import pandas as pd
 from popout_analysis.reading.format import TrialFormat
 from popout_analysis.reading.sheet import Sheet
 from popout_analysis.reading.tools import POPOUT
+from popout_stimuli.mentions import mention
 from popout_stimuli.sets import is_image_name
 from popout_stimuli.tables import as_text, column_key
 
@@ -119,10 +120,11 @@ def dividing(
         levels = sorted({str(one) for one in trials[fact].dropna().unique().tolist()} - {""})
         if len(levels) > 1 and _is_factor(trials, fact, levels, trial_format.items):
             shown = ", ".join(levels[:6]) + (", ..." if len(levels) > 6 else "")
-            compare = "" if used is None else f" To compare them, give --by {fact}."
+            compare = "" if used is None else f" To compare them, use {mention('by', fact)}."
             yield (
                 f'The column "{fact}" divides the trials ({shown}), but is not used: its levels '
-                f'are pooled.{compare} To analyse one, read the file with --keep "{fact}=LEVEL".'
+                f"are pooled.{compare} To analyse one, read the file with "
+                f"{mention('keep', f'{fact}=LEVEL')}."
             )
 
 

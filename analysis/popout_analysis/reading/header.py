@@ -10,6 +10,7 @@ import pandas as pd
 
 from popout_analysis.reading.tools import Tool
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables import as_text, column_key
 
 # Each of Popout's columns, and the other names that it goes by, best first.
@@ -68,7 +69,7 @@ class Header:
         """The label of a column that must be there."""
         if column in self.mapping:
             return self.own(self.mapping[column])
-        advice = f" If it has another name, give --column {column}=NAME."
+        advice = f" If it has another name, use {mention('columns', f'{column}=NAME')}."
         return self.label(column) or self._no_column(column, advice)
 
     def find(self, name: str) -> str | None:
@@ -90,7 +91,7 @@ class Header:
         if len(labels) > 1:
             raise InputError(
                 f'{self.name} has both "{labels[0]}" and "{labels[1]}". Delete one, or choose one '
-                f"with --column {key}={labels[1]}."
+                f"with {mention('columns', f'{key}={labels[1]}')}."
             )
         return labels[0] if labels else None
 

@@ -28,6 +28,7 @@ class ReadOptions(Options):
         (),
         "Take a column from one that has another name, as in target=ImageFile. "
         "participant=file makes each file a participant, and experiment=file an experiment.",
+        title="Other column names",
         flag="--column",
         max_length=50,
     )
@@ -35,11 +36,13 @@ class ReadOptions(Options):
         (),
         "Read only rows with this value, as in task=search. "
         "block!=practice leaves rows out, and resp.rt!= leaves out the blank ones.",
+        title="Rows to read",
         max_length=50,
     )
     facts: tuple[str, ...] = option(
         (),
         "A further column to keep with the trials, which would be left behind as bookkeeping.",
+        title="Further columns",
         flag="--fact",
         max_length=50,
     )
@@ -47,14 +50,20 @@ class ReadOptions(Options):
         None, "The encoding of text that is not UTF-8, UTF-16 or Windows-1252, as in cp1251."
     )
     rt_unit: Literal["s", "ms"] | None = option(
-        None, "The unit of response times, where neither the column's name nor the format says."
+        None,
+        "The unit of response times, where neither the column's name nor the format says.",
+        title="Unit of times",
     )
     decimal: Literal["point", "comma"] | None = option(
-        None, "The decimal mark, where numbers such as 1,234 could be read in two ways."
+        None,
+        "The decimal mark, where numbers such as 1,234 could be read in two ways.",
+        title="Decimal mark",
     )
     sheet: str | None = option(None, "The sheet to read, in a workbook that has several tables.")
     similarity: bool = option(
-        False, "Ready-made values are similarities: subtract each from the file's largest."
+        False,
+        "Ready-made values are similarities: subtract each from the file's largest.",
+        title="Similarities",
     )
     model_observers: tuple[str, ...] = option(
         (),

@@ -12,6 +12,7 @@ from popout_analysis.reading.format import TrialFormat
 from popout_analysis.reading.options import ReadOptions
 from popout_analysis.reading.table import TrialTable, constant, join, renamed, respelled, stack
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables.sources import check_shape
 
 
@@ -79,7 +80,8 @@ def people_apart(trials: pd.DataFrame, trial_format: TrialFormat) -> TrialTable:
     codes = visits.groupby(list(visits), observed=True, sort=False).ngroup().to_numpy()
     return table.assigned(**{person: renamed(codes, names)}).warned(
         f'Names such as "{distinct[person][shared].iloc[0]}" are in several experiments, and count '
-        "as a different person in each. If they are the same people, give --same-participants."
+        "as a different person in each. If they are the same people, analyse them with "
+        f"{mention('same_participants', True)}."
     )
 
 
@@ -123,10 +125,10 @@ def _told_apart(parts: list[TrialTable], trial_format: TrialFormat) -> list[Tria
         for name in people:
             if (first := seen.setdefault(name, number)) != number and not part.datasets:
                 shared[paths[first], path].add(name)
+                split = "experiment" if len(people) > 1 else trial_format.person
                 note = note or (
                     f'"{name}" is in {parts[first].files[0]} and {part.files[0]}, and counts as '
-                    "one person. If not, give --column "
-                    f"{'experiment' if len(people) > 1 else trial_format.person}=file."
+                    f"one person. If not, use {mention('columns', f'{split}=file')}."
                 )
     for (one, other), names in shared.items() if "experiment" in trial_format.columns else ():
         ours, theirs = groups[one], groups[other]

@@ -20,6 +20,7 @@ from popout_analysis.reading.spellings import level
 from popout_analysis.reading.table import constant, renamed
 from popout_analysis.reading.tools import Tool
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables import as_text
 from popout_stimuli.tables.cells import text_array
 from popout_stimuli.tables.numbers import MISSING, CellError, parse_numbers
@@ -107,7 +108,7 @@ class Sheet(Header):
         if some := [one for one in loops if "" in self.cells(one).categories]:
             self.warnings.append(
                 f"The trials come from several loops ({', '.join(some)}), which are pooled. "
-                'To read one, give --keep "LOOP.thisN!=".'
+                f"To read one, use {mention('keep', 'LOOP.thisN!=')}."
             )
 
     def timed_out(self) -> Mask:

@@ -21,6 +21,7 @@ from popout_analysis.reading.sheet import Sheet
 from popout_analysis.reading.table import TrialTable
 from popout_analysis.reading.tools import EXPORT_ADVICE, TOOLS
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.mentions import mention
 from popout_stimuli.paths import in_order
 from popout_stimuli.sets import is_hidden
 from popout_stimuli.tables.sources import NamedBytes, NotATableError, Source, check_shape, load
@@ -53,7 +54,8 @@ def read_trials(
     options = options or ReadOptions()
     if unknown := [name for name in options.mapping() if name not in trial_format.aliases]:
         raise InputError(
-            f'--column "{unknown[0]}": {trial_format.name} trials have no such column. Write '
+            f'{trial_format.name.capitalize()} trials have no column "{unknown[0]}". '
+            f"In {mention('columns')}, write "
             f"Popout's name first, one of {', '.join(trial_format.aliases)}, and the file's after "
             "the = sign."
         )

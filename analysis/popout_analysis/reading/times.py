@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from popout_analysis.reading.header import Aliases
 from popout_analysis.reading.sheet import Sheet
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 
 _WORDS = ("rt", "response_time", "reaction_time", "search_time")
 _UNITS = {
@@ -47,7 +48,7 @@ def time_unit(sheet: Sheet, column: str) -> str | None:
     if len(claims) > 1:
         raise InputError(
             f'{sheet.name}: the column "{label}" is said to be both in seconds and in '
-            "milliseconds. Make its name, --column and --rt-unit agree."
+            f"milliseconds. Make its name agree with {mention('columns')} and {mention('rt_unit')}."
         )
     if claims:
         return claims.pop()
@@ -61,7 +62,8 @@ def seconds(sheet: Sheet, column: str) -> tuple[NDArray[np.float64], NDArray[np.
     if unit is None:
         raise InputError(
             f'{sheet.name}: the column "{sheet.require(column)}" could be in seconds or in '
-            "milliseconds. Call it rt_s or rt_ms, or give --rt-unit s or --rt-unit ms."
+            f"milliseconds. Call it rt_s or rt_ms, or use {mention('rt_unit', 's')} or "
+            f"{mention('rt_unit', 'ms')}."
         )
     values = sheet.numbers(column, unit)
     timed_out = sheet.timed_out() | (values == sheet.tool.no_time)
@@ -83,6 +85,6 @@ def optional_seconds(sheet: Sheet) -> NDArray[np.float64]:
     elif column:
         sheet.warnings.append(
             f'The column "{sheet.require(column)}" was not read, as its unit is unknown. '
-            "Call it rt_s or rt_ms, or give --rt-unit."
+            f"Call it rt_s or rt_ms, or use {mention('rt_unit')}."
         )
     return np.full(len(sheet.table), np.nan)

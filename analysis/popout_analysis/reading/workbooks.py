@@ -10,6 +10,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables import cells
 from popout_stimuli.tables.sources import NamedBytes, check_bytes
 
@@ -64,7 +65,7 @@ def _choose_sheet(
     if len(best) > 1 and merits[best[0]]:
         raise InputError(
             f'{name} has such a table on several sheets ("{best[0]}", "{best[1]}"). '
-            "Put them on one sheet, or choose one with --sheet."
+            f"Put them on one sheet, or choose one with {mention('sheet')}."
         )
     return best[0]
 

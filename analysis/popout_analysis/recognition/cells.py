@@ -11,6 +11,7 @@ from popout_analysis.reading.spellings import level
 from popout_analysis.stats.arrays import Bools, Floats, Ints, group_sum, known_mean, ratio
 from popout_analysis.stats.inference import group_estimates
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.mentions import mention
 
 PREFIX = "column "
 """Before the name of a user's column in the table of trials, to keep it from the analysis's own."""
@@ -42,7 +43,7 @@ def spread(trials: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
         if missing and len(rows) * len(cells) > _MAX_SPREAD:
             raise LimitError(
                 f"{len(rows):,} trials of models in each of {len(cells):,} cells are more than the "
-                f"limit of {_MAX_SPREAD:,}. Choose fewer factors with --by."
+                f"limit of {_MAX_SPREAD:,}. Choose fewer factors with {mention('by')}."
             )
         if tied := [name for name in missing if name not in crossed]:
             rows = rows.merge(people[shown + tied].drop_duplicates(), "left", shown)
@@ -157,7 +158,7 @@ def groups_of(
             first, second, *_ = given[twice[0]]
             raise InputError(
                 f'Observers cannot be grouped by "{column}": {twice[0]} has both "{first}" and '
-                f'"{second}". To compare levels within an observer, give --by {column}.'
+                f'"{second}". To compare levels within an observer, use {mention("by", column)}.'
             )
         own = observers["name"].map(given).fillna("").astype("str")
         shared = kind.groupby(own).transform("nunique") > 1

@@ -12,6 +12,7 @@ from popout_analysis.reading.table import renamed, respelled, same_text
 from popout_analysis.reading.tools import POPOUT, Tool
 from popout_analysis.recognition.categories import SCORED_RIGHT, SCORED_WRONG
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables.numbers import MISSING
 
 _MODEL_VS_HUMAN = Tool(
@@ -161,7 +162,9 @@ def _check(table: TrialTable, options: ReadOptions) -> TrialTable:
         for column in ("observer", "category", "response")
     )
     if absent := [name for name in options.model_observers if name not in observers]:
-        raise InputError(f'--model-observer "{absent[0]}" is not an observer in these files.')
+        raise InputError(
+            f"{mention('model_observers', absent[0])} is not an observer in these files."
+        )
     offered = (
         str(one)
         for name in ("foil", "choices")

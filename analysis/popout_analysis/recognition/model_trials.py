@@ -18,6 +18,7 @@ from popout_analysis.recognition.answers import VIEW
 from popout_analysis.recognition.options import RecognitionOptions
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.steps import Steps, StepValue
+from popout_stimuli.mentions import mention
 
 
 @dataclass
@@ -79,7 +80,8 @@ def run_models(
             raise ModelError(
                 f'The model "{name}" needs a linear read-out, which is fitted on other objects '
                 "than it is tested on. That takes two categories, two objects in one, and images "
-                "of each choice. An ImageNet classifier can answer by itself, given --classes."
+                "of each choice. An ImageNet classifier can answer by itself, with "
+                f"{mention('classes')}."
             )
         return {"answers": answers, "provenance": provenance}
 

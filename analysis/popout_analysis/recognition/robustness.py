@@ -10,6 +10,7 @@ from scipy.special import fdtrc
 from popout_analysis.models.networks.catalogue import CATALOGUE, Facts, facts_of
 from popout_analysis.recognition.answers import Answers
 from popout_analysis.stats.arrays import Floats
+from popout_stimuli.mentions import mention
 
 MIN_RESIDUAL_DF = 5
 ALL_FOUR = "all four"
@@ -59,7 +60,7 @@ def regression(
             warnings.append(
                 "Some models answered through a read-out, which was fitted on images like these, "
                 "and others through their own classifier. The regression can mistake that for an "
-                "effect of the objective; --readout always treats them alike."
+                f"effect of the objective. To treat them alike, use {mention('readout', 'always')}."
             )
     elif wanted or len(rows) >= MIN_RESIDUAL_DF + 2:
         warnings.append(

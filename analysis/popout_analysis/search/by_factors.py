@@ -17,6 +17,7 @@ from popout_analysis.search.trials import target_present
 from popout_analysis.stats.arrays import members
 from popout_analysis.stats.correlation import pearson
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,7 +33,8 @@ def by_factors(dataset: Dataset, whole: Measurement, by: tuple[str, ...]) -> Par
     if len(trials) and not (trials["target"].ne("") & trials["distractor"].ne("")).any():
         raise InputError(
             "No trial names both its target and its distractor. If those columns have other names, "
-            "give --column target=NAME. For times against set size, run the slopes analysis."
+            f"read the file with {mention('columns', 'target=NAME')}. For times against set size, "
+            "run the slopes analysis."
         )
     factors = columns.factor_names(dataset, by, _RESERVED)
     factors = [name for name in factors if by or name != "target_present"]
@@ -44,7 +46,8 @@ def by_factors(dataset: Dataset, whole: Measurement, by: tuple[str, ...]) -> Par
     if len(levels) > _MOST_LEVELS:
         reason = (
             f"The levels are not measured apart: {', '.join(factors)} make {len(levels):,} "
-            f"combinations, and the limit is {_MOST_LEVELS}. Choose fewer factors with --by."
+            f"combinations, and the limit is {_MOST_LEVELS}. "
+            f"Choose fewer with {mention('by')}."
         )
         return Part(summary=used, warnings=(reason,))
     parts = (rows[own] for own in members(which))

@@ -14,6 +14,7 @@ from popout_analysis.reading.tools import POPOUT
 from popout_analysis.search import ready_made
 from popout_analysis.search.matlab import read_matlab
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 
 _ERRORS = re.compile(r"(.*_)?(is)?(err|errors?|incorrect|wrong|mistakes?)(_trial|_flag|_made)?")
 _CODES_S = (9.999, 99, 99.999, 999)  # 9999 ms and the like, which often stand for no value
@@ -51,7 +52,7 @@ def _read(sheet: Sheet) -> dict[str, Any]:
     if column is None and len(own := times.tool_times(sheet)) > 1:
         raise InputError(
             f"{sheet.name} has several response times: {', '.join(own[:10])}. "
-            f"Choose the search's, as in --column rt={own[0]}."
+            f"Choose the search's, with {mention('columns', f'rt={own[0]}')} for example."
         )
     column = column or sheet.require("rt_s")
     if not sized:  # where the target may be absent
@@ -97,7 +98,7 @@ def _correct(sheet: Sheet, time_label: str, answered: NDArray[np.bool_]) -> NDAr
             if likely := sheet.matching(_SCORE):
                 sheet.warnings.append(
                     f'Every trial is taken as correct. If the column "{likely[0]}" says otherwise, '
-                    f'keep only the right ones, as in --keep "{likely[0]}=VALUE".'
+                    f"keep only the right ones, with {mention('keep', f'{likely[0]}=VALUE')}."
                 )
             return np.ones(len(answered), dtype=bool)
         sheet.mapping["correct"] = chosen
@@ -106,7 +107,7 @@ def _correct(sheet: Sheet, time_label: str, answered: NDArray[np.bool_]) -> NDAr
     if _ERRORS.fullmatch(sheet.keys[label]):
         sheet.warnings.append(f'Trials that are marked in the column "{label}" are the errors.')
         return np.where(np.isnan(truth), answered, truth == int(in_words))
-    advice = f'Write 1 or 0 or, if such rows are no trials, give --keep "{label}!=".'
+    advice = f"Write 1 or 0 or, if such rows are no trials, use {mention('keep', f'{label}!=')}."
     sheet.refuse(np.isnan(truth) & answered, "correct", f"has no value. {advice}")
     return np.asarray(truth == 1)
 
@@ -128,7 +129,7 @@ def _check_times(
             f'{sheet.name}: by the unit of the column "{sheet.require(column)}", the median '
             f"response{whose} takes {median:g} s. If that is the wrong unit, convert the times or "
             f"call the column {'rt_ms' if median > 1 else 'rt_s'}; if it is right, confirm it "
-            "with --rt-unit."
+            f"with {mention('rt_unit')}."
         )
     if len(wild := rt_s[correct & ((rt_s > 30 * median) | rt_s.isin(_CODES_S))]):
         slowest = int(wild.index[int(wild.argmax())])

@@ -11,6 +11,7 @@ from popout_analysis.reading.sheet import Mask, Sheet
 from popout_analysis.reading.table import constant, same_text
 from popout_analysis.stats.arrays import Floats
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables import as_text, column_key
 from popout_stimuli.tables.cells import cell_text
 
@@ -82,7 +83,7 @@ def read(sheet: Sheet) -> dict[str, Any]:
     elif len(own) and np.median(own) > max(np.median(others), 0):
         raise InputError(
             f"{sheet.name}: items score higher with themselves than with others, so these look "
-            "like similarities. Give --similarity to turn them into dissimilarities."
+            f"like similarities. Use {mention('similarity', True)} to make dissimilarities of them."
         )
     used = ~diagonal & ~np.isnan(values)
     sheet.leave_out(~used, None)

@@ -18,6 +18,7 @@ from popout_analysis.symmetry.contrasts import ContrastPlan, find_design, groupi
 from popout_analysis.symmetry.options import AdvantageOptions, ContrastOptions
 from popout_analysis.symmetry.sources import model_sources
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.mentions import mention
 from popout_stimuli.sets import StimulusSet
 from popout_stimuli.two_part import TwoPartOptions, two_part_set
 
@@ -60,7 +61,7 @@ def model_advantage(
 ) -> Result:
     """The advantage in each layer of `options.models`. For people, use `analyze("symmetry")`."""
     if not options.models:
-        raise InputError("There is nothing to compare. Give trials, or name a model with --model.")
+        raise InputError(f"There is nothing to compare. Give trials, or use {mention('models')}.")
     shown = Objects.of(objects, options)
     stimuli, tables = shown.stimuli, named_tables(options, shown.stimuli.items, {})
     runs = ModelRuns(items=stimuli.names, stimuli=stimuli, tables=tables, steps=steps or Steps())

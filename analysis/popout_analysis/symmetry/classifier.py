@@ -23,6 +23,7 @@ from popout_analysis.symmetry.score_options import ClassifierOptions
 from popout_analysis.symmetry.units import network_of
 from popout_stimuli.errors import InputError
 from popout_stimuli.images import colour_hex, parse_colour
+from popout_stimuli.mentions import mention
 from popout_stimuli.sets import StimulusSet
 
 
@@ -105,7 +106,7 @@ def classify(
     `model` stands in for the saved name, as when a checkpoint has moved. A blank image has neither.
     """
     if fitted.reading is None:
-        raise InputError("That file augments a detector. Give its detections with --detections.")
+        raise InputError(f"That file augments a detector, so it needs {mention('detections')}.")
     network = network_of(model or fitted.reading.model)
     if network.provenance["weights_sha256"] != fitted.reading.weights_sha256:
         raise ModelError(f'"{network.name}" has other weights than the classifier was fitted with.')

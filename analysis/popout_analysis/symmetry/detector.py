@@ -22,6 +22,7 @@ from popout_analysis.symmetry.fitted import FILE_NAME, Fitted
 from popout_analysis.symmetry.matching import hits
 from popout_analysis.symmetry.score_options import DetectorOptions
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.sets import StimulusSet
 
 _SCENES = Viewing(subject="scene")
@@ -43,7 +44,9 @@ def augment_detector(
     _require(detections, "category_id", list(truth.categories), "the ground truth has no category")
     found = detections[detections["score"] >= options.min_score]
     if found.empty:
-        raise InputError(f"No detection has a score of {options.min_score}. Lower --min-score.")
+        raise InputError(
+            f"No detection has a score of {options.min_score}. Lower {mention('min_score')}."
+        )
     found = found.assign(category=found["category_id"].map(truth.categories))
     outcome = hits(found, truth, options.overlap)
     scores, used = _scores(found, truth.images, images, steps)
@@ -111,7 +114,9 @@ def _by_stem(images: StimulusSet) -> pd.DataFrame:
     files = pd.DataFrame({"file": images.names, "width": 0, "height": 0}, index=keys)
     if keys.has_duplicates:
         first, second = files["file"][keys == keys[keys.duplicated()][0]].iloc[:2]
-        raise InputError(f'"{first}" and "{second}" have one id. Name the files with --truth.')
+        raise InputError(
+            f'"{first}" and "{second}" have one id. Name the files with {mention("truth")}.'
+        )
     return files
 
 

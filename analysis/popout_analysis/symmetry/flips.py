@@ -18,6 +18,7 @@ from popout_analysis.symmetry.labels import labels_of
 from popout_analysis.symmetry.options import ContrastOptions, TrainingOptions
 from popout_analysis.symmetry.sources import Source
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.sets import StimulusSet
 
 WITH, WITHOUT = "with flips", "without flips"
@@ -95,8 +96,8 @@ def _trained(
     from popout_analysis.symmetry.training import train
 
     if images is None:
-        flag = name.replace(" ", "-")
-        raise InputError(f"Give images to train on, or a checkpoint with --{flag}.")
+        option = mention(name.replace(" ", "_"))
+        raise InputError(f"Give images to train on, or a checkpoint with {option}.")
     known = SHORT_NAMES.get(architecture.lower(), architecture)
     if ":" in known or not timm.is_model(known):
         raise ModelError(f'timm has no architecture "{architecture}".')

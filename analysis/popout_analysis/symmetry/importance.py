@@ -101,7 +101,7 @@ def _ranked(
     if 2 * options.units > width:
         raise InputError(
             f'"{network.name}" has {width:,} penultimate units, too few for a top and a bottom '
-            f"{options.units}. Give --units {width // 2} or fewer."
+            f"{options.units}. Ask for {width // 2} units or fewer."
         )
     # A linear head's answer to each unit alone is that unit's weights, plus the bias.
     answers = head(np.eye(width + 1, width, dtype=np.float32)).astype(float)

@@ -30,6 +30,7 @@ from popout_analysis.stats.arrays import Floats, Ints
 from popout_analysis.symmetry.labels import Labels, deal
 from popout_analysis.symmetry.options import TrainingOptions
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.sets import StimulusSet
 
 History = list[dict[str, float]]
@@ -123,7 +124,9 @@ class _Run:
             total += self._step(pixels, categories) * len(pixels)
             seen += len(pixels)
             if not math.isfinite(total):
-                raise ModelError(f"Training diverged in epoch {epoch + 1}. Lower --learning-rate.")
+                raise ModelError(
+                    f"Training diverged in epoch {epoch + 1}. Lower {mention('learning_rate')}."
+                )
         return total / seen
 
     @computing()
@@ -210,6 +213,6 @@ def _recorded(path: Path, identity: dict[str, Any]) -> History:
         raise InputError(f"{path} is corrupt, or is not from this command. Move it.") from error
     if changed:
         raise InputError(
-            f"{path} is from a run that differs in {', '.join(changed)}. Give another --out."
+            f"{path} is from a run that differs in {', '.join(changed)}. Write to another folder."
         )
     return history

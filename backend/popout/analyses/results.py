@@ -14,11 +14,12 @@ from popout.web.paging import Page, PageRequest
 from popout_analysis.result import Result, plain
 from popout_analysis.search.predictions import ALL_PAIRS
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import with_labels
 
 
 def stored_form(result: Result) -> tuple[ResultOut, dict[str, bytes]]:
     """The result's description, and its files. Tables are kept as Parquet, which keeps types."""
-    files = result.render(tables=False)
+    files = result.render(tables=False, report_words=with_labels)
     described = ResultOut(
         title=result.title,
         summary=result.document(),

@@ -12,7 +12,8 @@ from popout.cli.progress import progress_bar
 from popout_analysis import datasets, registry, running
 from popout_analysis.analysis import Analysis, Steps
 from popout_analysis.reading import ReadOptions
-from popout_analysis.result import Result
+from popout_analysis.result import Result, reworded
+from popout_stimuli.mentions import with_flags
 from popout_stimuli.options import Options
 
 app = typer.Typer()
@@ -42,6 +43,7 @@ class ShownSteps(Steps):
 
 def write_report(result: Result, out: Path) -> None:
     """Save a result and print its headlines. Exit with 1 if an image or model was at fault."""
+    result = reworded(result, with_flags)
     report = result.save(out)
     typer.echo(f"{result.text()}\nReport: {report}")
     for error in result.errors:

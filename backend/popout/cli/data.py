@@ -12,6 +12,7 @@ from popout.cli.options import with_options
 from popout.importing import importing
 from popout.trials.exports.options import ExportOptions, Layout
 from popout_analysis.reading import ReadOptions
+from popout_stimuli.mentions import with_flags
 
 if TYPE_CHECKING:
     from popout.trials.imports.schemas import ImportOut
@@ -131,6 +132,6 @@ def _described(batch: "ImportOut") -> str:
         *([f"Images, for the study's stimulus set: {shown.images:,}."] if shown.images else []),
         *([f"Marked as simulated: {shown.simulated:,}."] if shown.simulated else []),
         *(f"Left out, {reason}: {count:,}." for reason, count in shown.left_out.items()),
-        *(f"Warning: {warning}" for warning in shown.warnings),
+        *(f"Warning: {with_flags(warning)}" for warning in shown.warnings),
     ]
     return "\n".join(lines)

@@ -9,7 +9,8 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from popout_stimuli.options import Options, Use, choices, scalar_type
+from popout_stimuli.mentions import flag_of
+from popout_stimuli.options import Options, choices, scalar_type
 
 
 def with_options(**records: type[Options]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -54,7 +55,7 @@ def _flag(record: str, key: str, field: FieldInfo) -> inspect.Parameter:
     """The record checks every value, so a flag only has to give it the right type."""
     allowed = choices(field.annotation)
     kind = type(allowed[0]) if allowed else scalar_type(field.annotation)
-    name = Use.of(field).flag or "--" + key.replace("_", "-")
+    name = flag_of(key, field)
     repeats = get_origin(field.annotation) is tuple
     metavar = "|".join(map(str, allowed)) or (f"<{kind.__name__}>" if repeats else None)
     default = (list(field.default) or None) if repeats else field.default

@@ -10,6 +10,8 @@ from popout_analysis import datasets
 from popout_analysis.planning.plans import PLANNERS, make_plan
 from popout_analysis.planning.questions import PlanOptions
 from popout_analysis.reading import ReadOptions
+from popout_analysis.result import reworded
+from popout_stimuli.mentions import with_flags
 
 app = typer.Typer()
 
@@ -27,7 +29,7 @@ def _add_command(paradigm: str) -> None:
         *, pilot: Pilot = None, out: Out = None, options: PlanOptions, reading: ReadOptions
     ) -> None:
         dataset = datasets.load(pilot, paradigm, reading=reading) if pilot else None
-        result = make_plan(paradigm, options, dataset)
+        result = reworded(make_plan(paradigm, options, dataset), with_flags)
         typer.echo(result.text() + (f"\nReport: {result.save(out)}" if out else ""))
 
 

@@ -18,6 +18,7 @@ from popout_analysis.models.tables import COLUMN, FEATURES, table_kind
 from popout_stimuli.options import Use
 
 _MAIN = "models"
+_SCORE_THE_ENSEMBLE = ("search", "evaluation")  # the others need a distance for every pair
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +55,8 @@ def read(kind: Analysis[Any], posted: FormData) -> dict[str, list[str]]:
 def menus(db: Session, study: Study, kind: Analysis[Any], options: Mapping[str, Any]) -> list[Menu]:
     """A study with no stimulus set has nothing to run a model on, and so no choices."""
     sections = _sections(db, study, kind)
-    single = {h: [one for one in own if one.name not in GROUPS] for h, own in sections.items()}
+    several = (*GROUPS, offers.ENSEMBLE.name)
+    single = {h: [one for one in own if one.name not in several] for h, own in sections.items()}
     return [
         Menu(
             name=f"options.{name}",
@@ -81,9 +83,10 @@ def _sections(db: Session, study: Study, kind: Analysis[Any]) -> dict[str, Seque
     ]
     if kind.paradigm != "search":  # where a model must answer, which takes features
         own = [offer for offer in own if table_kind(offer.name) == FEATURES]
+    fitted = [offers.ENSEMBLE] if kind.name in _SCORE_THE_ENSEMBLE else []
     sections = {
         "Your tables": own,
-        "Networks": offers.NETWORKS,
+        "Networks": [*offers.NETWORKS, *fitted],
         "Classical models, with nothing to download": offers.CLASSICAL,
         "More networks": offers.MORE_NETWORKS,
     }

@@ -9,6 +9,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 
+from popout_stimuli.mentions import with_labels
+
 environment = jinja2.Environment(
     loader=jinja2.PackageLoader("popout_frontend"),
     autoescape=True,
@@ -20,8 +22,8 @@ environment = jinja2.Environment(
 
 
 def _with_code(text: str) -> Markup:
-    """Descriptions mark names with backticks, as docstrings do."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    """Descriptions mark names with backticks, as docstrings do. Options get their labels."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(with_labels(str(text))))))
 
 
 def _when(moment: datetime) -> Markup:
@@ -42,7 +44,12 @@ def _plain(value: object) -> str:
 
 
 environment.filters.update(
-    with_code=_with_code, when=_when, counted=_counted, plain=_plain, thousands="{:,}".format
+    with_code=_with_code,
+    with_labels=with_labels,
+    when=_when,
+    counted=_counted,
+    plain=_plain,
+    thousands="{:,}".format,
 )
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from popout_stimuli.mentions import mention
 from popout_stimuli.tables.cells import NUMBER
 
 # How R, pandas, PsychoPy, JavaScript, SPSS, Excel and BIDS write that there is no value.
@@ -74,7 +75,8 @@ def _decimal_mark(text: Any, unit: str | None) -> str:
     _refuse(
         pc.match_substring_regex(text, _GROUPED % ("[.,]" if unit == "ms" else ",", "")),
         "could have a decimal mark or a thousands separator. "
-        "Say which mark is the decimal one: --decimal point, or --decimal comma.",
+        f"Say which is the decimal mark, with {mention('decimal', 'point')} or "
+        f"{mention('decimal', 'comma')}.",
     )
     return "point"
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bs4.dammit import UnicodeDammit
 
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.mentions import mention
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 10_000_000
@@ -54,7 +55,7 @@ def read_text(source: Source, encoding: str | None = None) -> str:
     known = [other] if other.startswith("utf") else ["utf-8", other]
     read = UnicodeDammit(data, user_encodings=known)
     text, used = read.unicode_markup or "", read.original_encoding
-    advice = "Save it as UTF-8, or name its encoding with --encoding, as in cp1251."
+    advice = f"Save it as UTF-8, or name its encoding, such as cp1251, with {mention('encoding')}."
     guessed = used not in (*known, read.detector.sniffed_encoding)
     if guessed or read.contains_replacement_characters or "\0" in text:
         raise InputError(f"{name} is not text in a known encoding, or holds a NUL. {advice}")

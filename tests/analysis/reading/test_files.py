@@ -195,7 +195,7 @@ def test_an_item_tables_thousands_are_read_where_the_column_shows_what_they_are(
 )
 def test_another_countrys_encoding_is_asked_for_and_then_read(name, encoding):
     text = f"item,note\n{name},a\n"
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="with `encoding=`"):
         read(text.encode(encoding))
     for saved in (encoding, "utf-8", "utf-16"):
         assert list(read(text.encode(saved), encoding=encoding)["item"]) == [name]

@@ -148,6 +148,6 @@ def test_a_jspsych_screen_that_is_never_answered_is_no_trial_and_others_are_name
 
 def test_an_unscored_screen_is_refused_with_the_filter_that_leaves_it_out():
     text = EXPORTS["lab.js"] + "Next,html.Screen,2024-01-02T10:00:10Z,response,400,,cup,hat,4\n"
-    with pytest.raises(InputError, match='--keep "correct!="'):
+    with pytest.raises(InputError, match='`keep="correct!="`'):
         read(text)
     assert list(read(text, keep=["correct!="]).frame["rt_s"]) == [1, 0.2]

@@ -182,7 +182,7 @@ def test_a_wrong_trial_is_known_however_it_is_marked(column, cells, options):
 def test_an_error_in_degrees_scores_nothing_but_is_pointed_out():
     text = "participant,target,distractor,rt_s,error\ns,a,b,1,0.00\ns,a,b,2,12.5\n"
     assert list(read(text).frame["correct"]) == [True, True]
-    assert '--keep "error=VALUE"' in read(text).warnings[0]
+    assert '`keep="error=VALUE"`' in read(text).warnings[0]
     assert list(read(text, keep=["error=0"]).frame["rt_s"]) == [1]
 
 

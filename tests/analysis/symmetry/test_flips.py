@@ -133,5 +133,5 @@ def test_a_network_learns_on_cuda(slopes, tmp_path, monkeypatch):
 
 
 def test_a_run_needs_images_or_a_checkpoint(tmp_path):
-    with pytest.raises(InputError, match="--with-flips"):
+    with pytest.raises(InputError, match="`with_flips=`"):
         compare_flips(ARCHITECTURE, None, tmp_path, objects=small_objects())

@@ -85,7 +85,7 @@ def test_top_and_bottom_units_are_compared_and_silent_ones_counted(classifier):
 def test_a_head_that_is_not_the_networks_and_too_many_units_are_refused(classifier):
     with pytest.raises(ModelError, match="not linear"):
         ranked(classifier, head=lambda features: features[:, :5])
-    with pytest.raises(InputError, match="--units 12 or fewer"):
+    with pytest.raises(InputError, match="12 units or fewer"):
         ranked(classifier, ImportanceOptions())
 
 

@@ -84,6 +84,8 @@ def test_the_form_offers_the_models_and_keeps_what_was_ticked_and_typed(
     page = client.get(form, headers=BROWSER).text
     assert 'value="features:V4"' in page
     assert "Downloads about 554 MB" in page
+    assert page.count('value="ensemble"') == 1
+    assert "ensemble" not in client.get(form.replace("search", "structure"), headers=BROWSER).text
     chosen = {"options.models": ["features:V4", "pixels", "hog\r\nno/name"]}
     again = client.post(form, data=chosen, headers=BROWSER).text
     assert 'value="hog" checked' in again

@@ -21,6 +21,7 @@ from popout_analysis.stats.inference import Estimate, group_estimates
 from popout_analysis.stats.ordering import natural_order
 from popout_analysis.too_fast import TooFastOptions
 from popout_stimuli.errors import InputError, LimitError
+from popout_stimuli.mentions import mention
 from popout_stimuli.options import option
 
 _TITLE = "Search slopes"
@@ -64,7 +65,7 @@ def run(dataset: Dataset, options: SlopesOptions, steps: Steps) -> Result:
     if "rt_s" not in trials or _SET_SIZE not in trials:
         raise InputError(
             "Slopes need response times and a column set_size: the number of items in each array. "
-            "If it has another name, give --column set_size=NAME."
+            f"If it has another name, read the file with {mention('columns', 'set_size=NAME')}."
         )
     fast = judge_speed(trials, options)
     flags = {

@@ -23,6 +23,7 @@ from popout_analysis.reading.pooling import people_apart
 from popout_analysis.reading.sheet import EXCLUDED
 from popout_analysis.reading.table import constant, kept_rows, stack
 from popout_stimuli.errors import InputError
+from popout_stimuli.mentions import mention
 from popout_stimuli.names import NameIndex
 from popout_stimuli.tables import as_text
 
@@ -64,7 +65,7 @@ def without_repeats(
         warnings.append(
             "The study already has people of these names, with other items, so these trials are "
             f'taken for another experiment, "{label}". Analyses keep its people apart unless they '
-            "are given --same-participants."
+            f"are run with {mention('same_participants', True)}."
         )
     known = {one for earlier in held for one in _people(earlier, items.format)}
     if again := sorted({name for name, _ in known & _people(new, items.format)}):
