@@ -6,8 +6,12 @@ pairs that have an image in common, a statistic's variance over images is
     (sum of S² - sum of a²) / (1 - s)
 
 Summing within images counts each pair twice, hence the subtraction; 1 - s does what n - 1 does for
-independent values. The plain version is `dyadic_variance` in tests/analysis/stats/oracles.py, and
-docs/methods/search.md has the rest of the method and its measured coverage.
+independent values. The plain version is `dyadic_variance` in tests/analysis/stats/oracles.py.
+
+Among few images, the variance is at least 3/4 of that of independent pairs, and the t interval has
+fewer degrees of freedom where a few images carry the sum. Each participant's pull on the statistic
+is squared and summed too, and whatever exceeds the pairs' own noise, which is already counted, is
+added. docs/validation.md#coverage-of-the-intervals has the measured coverage.
 """
 
 from collections.abc import Callable

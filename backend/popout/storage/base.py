@@ -31,7 +31,6 @@ BigInteger = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 """SQLite numbers rows only through a column declared INTEGER, which there has 64 bits."""
 
 Key = Annotated[int, mapped_column(primary_key=True)]
-BigKey = Annotated[int, mapped_column(BigInteger, primary_key=True)]
 Created = Annotated[datetime, mapped_column(default=now)]
 
 NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
