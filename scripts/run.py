@@ -81,6 +81,7 @@ def test(*arguments: str) -> NoReturn:
         print("Skipped: the runner's unit tests, because Node.js is not installed.", flush=True)
     # Browser tests mostly wait, so three processes suit even two cores, with one thread each.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ["PYTHONUTF8"] = "1"  # the tests' own files, unlike Popout's, name no encoding
     os.chdir(ROOT)
     options = ("--numprocesses", "3", "--dist", "worksteal", "--durations", "15")
     _become(VENV / PROGRAMS / "pytest", *options, *arguments)

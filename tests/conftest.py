@@ -9,6 +9,11 @@ settings.register_profile("popout", derandomize=True, deadline=None, max_example
 settings.load_profile("popout")
 
 
+def pytest_runtest_setup(item):
+    if os.name == "nt" and (mark := item.get_closest_marker("not_on_windows")):
+        pytest.skip(f"Not on Windows: {mark.args[0]}")
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of public data with known answers, which the project may not carry."""

@@ -29,6 +29,8 @@ def free_port() -> int:
 
 def postgres_programs() -> Path | None:
     """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
+    if os.name == "nt":  # where pg_ctl's server would hold our pipes open
+        return None
     if on_path := shutil.which("initdb"):
         return Path(on_path).resolve().parent
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))

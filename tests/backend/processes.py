@@ -53,7 +53,7 @@ class Running:
         if settings is not None:
             url = settings.database.render_as_string(hide_password=False)
             environment["POPOUT_DATABASE_URL"] = url
-        self._folder = tempfile.TemporaryDirectory()
+        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # a child may live
         self._log = Path(self._folder.name, "output")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
@@ -79,7 +79,7 @@ class Running:
 
     @property
     def output(self):
-        return self._log.read_text()
+        return self._log.read_text(encoding="utf-8", errors="replace")
 
     def says(self, pattern):
         """The match, once the command has printed one."""

@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import httpx
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from tests.backend.processes import Running
@@ -14,6 +15,7 @@ from tests.backend.processes import Running
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.not_on_windows("it lays out a POSIX environment")
 def test_the_wheel_runs_the_demo_without_a_network(tmp_path):
     wheel = next(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"]))
     # An environment with the wheel's files and our libraries, but not the checkout.

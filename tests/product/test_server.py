@@ -62,6 +62,7 @@ def test_the_worker_gives_the_published_numbers_for_letters(
 
 
 @on_sqlite
+@pytest.mark.not_on_windows("the examples need sh")
 def test_the_manuals_python_and_curl_examples_run(server, token, tmp_path, monkeypatch):
     stimuli = two_part_set(TwoPartOptions(size_px=64))
     a, b, c = stimuli.names[:3]

@@ -241,7 +241,8 @@ def test_a_damaged_or_newer_backup_is_refused(blank, tmp_path):
 def test_the_commands_write_a_private_file_and_replace_none(settings, admin, tmp_path, capsys):
     file, here = str(tmp_path / "popout.zip"), ["--data-dir", str(settings.data_dir)]
     assert main(["backup", file, *here]) == 0
-    assert Path(file).stat().st_mode & 0o777 == 0o600
+    if os.name != "nt":  # where a file takes its folder's permissions
+        assert Path(file).stat().st_mode & 0o777 == 0o600
     assert main(["restore", file, "--data-dir", str(tmp_path / "copy")]) == 0
     assert "Restored 2 rows of" in capsys.readouterr().out
     assert main(["backup", file, *here]) == 1

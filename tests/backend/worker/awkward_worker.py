@@ -1,7 +1,6 @@
 """`popout`, with models that wait, die or run out of memory. Each notes its runs in a folder."""
 
 import os
-import signal
 import sys
 import time
 from functools import partial
@@ -51,7 +50,7 @@ register_model(Awkward("quick"))
 register_model(Awkward("gated", wait_for_gate))
 for name in ("a1", "a2", "a3", "a4", "b1", "b2"):
     register_model(Awkward(name, partial(wait_for_gate, f"open-{name}")))
-register_model(Awkward("fatal", lambda: os.kill(os.getpid(), signal.SIGKILL)))
+register_model(Awkward("fatal", lambda: os._exit(9)))
 register_model(Awkward("roomy", lambda: network_with_room_for(100)))
 register_model(Awkward("tight", lambda: network_with_room_for(1)))
 register_model(Awkward("full", lambda: network_with_room_for(0)))

@@ -45,6 +45,7 @@ def test_a_job_outlives_its_worker_and_then_its_database(
 
 
 @on_sqlite
+@pytest.mark.not_on_windows("a process cannot be asked to stop")
 def test_a_job_that_kills_each_worker_fails_and_the_next_job_runs(
     storage, study, ask, start_worker, runs
 ):

@@ -46,6 +46,7 @@ def test_a_wrong_row_is_located(folder, rows, message):
         mesh_objects(folder)
 
 
+@pytest.mark.not_on_windows("a symbolic link needs privileges")
 def test_another_format_is_reported_unless_its_export_is_beside_it(folder):
     (folder / "car/one.blend").touch()
     (folder / "car/three.fbx").touch()

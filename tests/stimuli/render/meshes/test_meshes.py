@@ -181,6 +181,7 @@ def test_an_unpainted_mesh_is_lit_from_either_side(tmp_path, kind):
 
 
 @pytest.mark.parametrize("name", ["../secret.png", "{outside}", "link.png", "file://{outside}"])
+@pytest.mark.not_on_windows("a symbolic link needs privileges")
 def test_a_texture_outside_the_meshs_folder_is_not_read(tmp_path, name):
     outside, folder = tmp_path / "secret.png", tmp_path / "car"
     outside.write_bytes(texture_png())
