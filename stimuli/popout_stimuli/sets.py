@@ -248,10 +248,10 @@ class StimulusSet:
             self.map(lambda name: self._files[name].object_box(name, background), names)
         )
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | Path) -> None:
         """Write the image files, and the item table if there is one."""
-        write_files(folder, ((name, self.read(name)) for name in self.names))
+        write_files(Path(folder), ((name, self.read(name)) for name in self.names))
         if self.items is not None:
             from popout_stimuli.tables import csv_bytes
 
-            (folder / ITEM_TABLE).write_bytes(csv_bytes(self.items))
+            Path(folder, ITEM_TABLE).write_bytes(csv_bytes(self.items))

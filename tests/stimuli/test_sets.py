@@ -36,7 +36,7 @@ def test_a_folder_is_searched_recursively_and_without_hidden_files(tmp_path):
 def test_a_saved_set_opens_again_as_the_items_that_its_table_lists(tmp_path):
     items = pd.DataFrame({"item": ["b.png", "a.png"], "part": ["007", "2"]})
     files = {name: box_on("black", (1, 1, 2, 2)) for name in ["a.png", "b.png"]}
-    StimulusSet.from_files(files, items=items).save(tmp_path)
+    StimulusSet.from_files(files, items=items).save(str(tmp_path))
     (tmp_path / "sheet.png").write_bytes(files["a.png"])
     opened = StimulusSet.from_folder(tmp_path)
     assert opened.names == ("b.png", "a.png")
