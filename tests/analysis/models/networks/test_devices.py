@@ -65,6 +65,7 @@ def test_a_real_card_with_no_code_for_it_gives_way_to_the_cpu():
     assert f"it has no code for the {torch.cuda.get_device_name()}" in fault
 
 
+@pytest.mark.skipif(torch.__version__ < "2.9", reason="older torch lacks these settings")
 def test_a_notebooks_precision_neither_reaches_a_network_nor_is_changed_by_it():
     """In a process of its own, since torch's settings cannot be put back as they started."""
     found = in_a_new_python("import tests.analysis.models.networks.notebook")
