@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from popout_analysis.models.lookup import networks_among
 from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.errors import PopoutError
 
@@ -49,9 +48,9 @@ def run_each(
         steps.progress(first + (last - first) * names.index(name) / len(names), f"Running {name}")
         try:
             return _value_or_error(partial(run, name))
+        except MemoryError:
+            raise
         except Exception as error:  # in a user's own model, anything may go wrong
-            if isinstance(error, MemoryError) or networks_among([name]):
-                raise
             return {"error": f'The model "{name}" failed: {type(error).__name__}: {error}'}
 
     steps.share({f"{kind} {name}": partial(reported, compute, name) for name in names})
