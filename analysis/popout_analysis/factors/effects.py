@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.linalg import helmert
 from scipy.special import fdtrc
 
-from popout_analysis.factors.columns import combinations, in_order
+from popout_analysis.factors.columns import combinations, in_order, labels
 from popout_analysis.parts import Part, Table
 from popout_analysis.stats.arrays import Bools, Floats, ratio
 
@@ -50,8 +50,7 @@ def effects(cells: pd.DataFrame, values: Floats, measure: str) -> Part:
         )
     tested = [one for one in found if len(one)]
     if not tested:
-        reason = "No effect is tested: that takes two participants with the same crossed levels."
-        return Part(summary={"effects": []}, warnings=(reason,))
+        return Part(summary={"effects": []}, warnings=(_why_untested(cells[seen.any(axis=0)]),))
     table = pd.concat(tested, ignore_index=True)
     listed = Table(
         title=f"Effects on people's {measure}",
@@ -61,6 +60,18 @@ def effects(cells: pd.DataFrame, values: Floats, measure: str) -> Part:
     )
     summary = {"effects": table.to_dict("records")}
     return Part(summary=summary, tables={"effects": listed}, warnings=tuple(warnings))
+
+
+def _why_untested(cells: pd.DataFrame) -> str:
+    had = set(cells.itertuples(index=False, name=None))
+    crossed = itertools.product(*(in_order(set(cells[name])) for name in cells))
+    if (lacking := next((one for one in crossed if one not in had), None)) is None:
+        return "No effect is tested: that takes two participants with the same crossed levels."
+    (cell,) = labels(pd.DataFrame([lacking], columns=cells.columns))
+    return (
+        f"No effect is tested, as the factors are not fully crossed: nobody had {cell}. "
+        "Leave out one of those levels, or analyse by fewer factors."
+    )
 
 
 def _described(cells: pd.DataFrame) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from popout_analysis.reading.format import TrialFormat
 from popout_analysis.reading.sheet import Sheet
 from popout_analysis.reading.tools import POPOUT
+from popout_analysis.stats.ordering import natural_order
 from popout_stimuli.mentions import mention
 from popout_stimuli.sets import is_image_name
 from popout_stimuli.tables import as_text, column_key
@@ -117,7 +118,8 @@ def dividing(
     if facts and "practice" in trials:
         trials = trials[~trials["practice"].astype(bool)]
     for fact in facts:
-        levels = sorted({str(one) for one in trials[fact].dropna().unique().tolist()} - {""})
+        found = {str(one) for one in trials[fact].dropna().unique().tolist()} - {""}
+        levels = sorted(found, key=natural_order)
         if len(levels) > 1 and _is_factor(trials, fact, levels, trial_format.items):
             shown = ", ".join(levels[:6]) + (", ..." if len(levels) > 6 else "")
             compare = "" if used is None else f" To compare them, use {mention('by', fact)}."

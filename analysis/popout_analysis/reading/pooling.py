@@ -10,7 +10,7 @@ import pandas as pd
 from popout_analysis.reading import spellings
 from popout_analysis.reading.format import TrialFormat
 from popout_analysis.reading.options import ReadOptions
-from popout_analysis.reading.table import TrialTable, constant, join, renamed, respelled, stack
+from popout_analysis.reading.table import TrialTable, constant, join, renamed, stack
 from popout_stimuli.errors import InputError
 from popout_stimuli.mentions import mention
 from popout_stimuli.tables.sources import check_shape
@@ -29,12 +29,10 @@ def unified(table: TrialTable, trial_format: TrialFormat, images: Collection[str
     if table.frame.empty:
         return table
     table = spellings.unify_items(table, trial_format.person, trial_format.items, images)
-    facts = table.frame[trial_format.facts(table.frame)].select_dtypes("category")
-    levels = {
-        str(name): respelled(column, spellings.commonest(column, spellings.level))
-        for name, column in facts.items()
-    }
-    return trial_format.reconcile(table.assigned(**levels))
+    facts = table.frame.filter(dict.fromkeys([*trial_format.facts(table.frame), "condition"]))
+    for name in facts.select_dtypes("category"):
+        table = spellings.unify_levels(table, trial_format.person, str(name))
+    return trial_format.reconcile(table)
 
 
 def pooled(parts: list[TrialTable], trial_format: TrialFormat, options: ReadOptions) -> TrialTable:

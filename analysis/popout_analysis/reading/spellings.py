@@ -11,6 +11,7 @@ from popout_stimuli.names import NameIndex, stem_and_suffix
 
 _NUMBER = re.compile(r"([-−]?)(?=[.,]?\d)(\d*)(?:[.,](\d{0,20}?)0*)?")
 _DELIBERATE = 3  # so many items that one person saw in both cases are a design, and not a slip
+_YES_OR_NO = {"1": "yes", "true": "yes", "yes": "yes", "0": "no", "false": "no", "no": "no"}
 
 
 def level(value: str) -> str:
@@ -27,6 +28,39 @@ def commonest(column: "pd.Series[str]", key: Callable[[str], str]) -> dict[str, 
     names = sorted(map(str, counts), key=lambda name: (-counts[name], name))
     usual = {key(name): name for name in reversed(names)}
     return {name: usual[key(name)] for name in names}
+
+
+def case_twins(levels: Iterable[str]) -> list[list[str]]:
+    """Groups that differ only in case. Single letters do not count: they may be what is studied."""
+    groups = _groups({one for one in levels if len(one) > 1}, str.casefold)
+    return [group for group in groups if len(set(map(level, group))) > 1]
+
+
+def unify_levels(table: TrialTable, person: str, name: str) -> TrialTable:
+    """One spelling for each of a column's levels, so that everyone's trials meet in its cells.
+
+    `Upright` is `upright`, and `yes` is `1`, unless one person had both.
+    """
+    table = table.assigned(
+        **{name: respelled(table.frame[name], commonest(table.frame[name], level))}
+    )
+    column = table.frame[name]
+    levels = [one for one in column.unique().tolist() if one]
+    twins = case_twins(levels)
+    if all(level(one.casefold()) in _YES_OR_NO for one in levels):
+        answers = _groups(levels, lambda one: _YES_OR_NO[level(one.casefold())])
+        twins = [group for group in answers if len(group) > 1]
+    if not twins:
+        return table
+    first = {one: group[0] for group in twins for one in group}
+    usual = commonest(column, lambda one: first.get(one, one))
+    had = table.frame[[person, name]].drop_duplicates()
+    both = had[name][had.assign(**{name: respelled(had[name], usual)}).duplicated()]
+    one, other, *_ = next(own for own in twins if both.empty or both.iloc[0] in own)
+    spelled = f'In the column "{name}", "{one}" and "{other}" count as'
+    if len(both):
+        return table.warned(f"{spelled} two levels, since someone had both.")
+    return table.assigned(**{name: respelled(column, usual)}).warned(f"{spelled} one level.")
 
 
 def unify_items(

@@ -13,7 +13,7 @@ from popout_analysis.parts import Headline, Part, Plot, Table, details
 from popout_analysis.plotting import BLUE, GREY, shortened
 from popout_analysis.reading.table import renamed
 from popout_analysis.search.measurement import Measurement, measure
-from popout_analysis.search.trials import target_present
+from popout_analysis.search.presence import target_present
 from popout_analysis.stats.arrays import members
 from popout_analysis.stats.correlation import pearson
 from popout_stimuli.errors import InputError

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popout_analysis.reading import Column, TrialFormat, TrialTable, times
+from popout_analysis.reading import Column, TrialFormat, TrialTable, spellings, times
 from popout_analysis.reading.sheet import VERDICTS, Mask, Sheet, truth_of
-from popout_analysis.reading.table import same_text
+from popout_analysis.reading.table import respelled, same_text
 from popout_analysis.reading.tools import POPOUT
 from popout_analysis.search import ready_made
 from popout_analysis.search.matlab import read_matlab
+from popout_analysis.search.presence import PRESENT, presence_of
 from popout_stimuli.errors import InputError
 from popout_stimuli.mentions import mention
 
@@ -71,13 +72,15 @@ def _read(sheet: Sheet) -> dict[str, Any]:
     rt_s, correct, who = rt_s[~untimed], correct[~untimed], sheet.people("participant")
     if sheet.tool is not POPOUT:
         _check_times(sheet, column, pd.Series(rt_s), correct, who)
+    advice = "is neither present nor absent. Write 1 or 0, or rename a column of something else."
+    sheet.refuse(presence_of(sheet.text(PRESENT, blank=True)) == -1, PRESENT, advice)
     return {
         "participant": who,
         "target": sheet.text("target", blank=sized),
         "distractor": sheet.text("distractor", blank=sized),
         "rt_s": rt_s,
         "correct": correct,
-        **sheet.optional("set_size", "target_present"),
+        **sheet.optional("set_size", PRESENT),
     }
 
 
@@ -140,13 +143,18 @@ def _check_times(
         )
 
 
-def _one_scale(table: TrialTable) -> TrialTable:
+def _reconcile(table: TrialTable) -> TrialTable:
+    """One scale for all values, and one spelling each for present and absent."""
     if "rt_s" in table.frame and "dissimilarity" in table.frame:
         raise InputError(
             f"{', '.join(table.files[:5])}: there are both response times and ready-made "
             "dissimilarities. They are on different scales, so give one kind or the other."
         )
-    return table
+    if PRESENT not in table.frame:
+        return table
+    text = table.frame[PRESENT]
+    usual = spellings.commonest(text, lambda one: str(presence_of(pd.Categorical([one]))))
+    return table.assigned(**{PRESENT: respelled(text, usual)})
 
 
 FORMAT = TrialFormat(
@@ -183,8 +191,8 @@ FORMAT = TrialFormat(
     other_columns={
         "similarity": (),
         "set_size": ("setsize", "display_size", "n_items"),
-        "target_present": ("targetpresent", "present", "target_presence", "presence"),
+        PRESENT: ("targetpresent", "present", "target_presence", "presence"),
     },
     other_files={".mat": read_matlab},
-    reconcile=_one_scale,
+    reconcile=_reconcile,
 )

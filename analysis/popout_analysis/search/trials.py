@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from popout_analysis.reading.sheet import truth_of
+from popout_analysis.search.presence import target_present
 from popout_analysis.stats.arrays import Bools, Floats, Ints, group_mean, known_mean, members
 from popout_analysis.stats.ordering import natural_order
 from popout_analysis.too_fast import FastAnswers, TooFastOptions, fast_answers
@@ -146,14 +146,6 @@ def count_trials(frame: pd.DataFrame, fast: FastAnswers) -> tuple[Trials, Accoun
         experiments=experiments,
         returning=returning,
     )
-
-
-def target_present(frame: pd.DataFrame) -> Bools:
-    """Which trials have a target: all but those that say otherwise."""
-    if "target_present" not in frame:
-        return np.ones(len(frame), dtype=bool)
-    text = pd.Categorical(frame["target_present"].astype("str").fillna(""))
-    return np.asarray((truth_of(text) != 0) & ~text.isin(["absent", "Absent", "ABSENT"]))
 
 
 def _mixed(frame: pd.DataFrame) -> Bools:

@@ -83,3 +83,9 @@ def test_no_variance_and_one_participant_give_no_test():
     cells, values = design(4, a="xy")
     assert found(cells, np.ones_like(values))["p"].isna().all()
     assert "No effect is tested" in effects(cells, values[:1], "score").warnings[0]
+
+
+def test_a_combination_that_nobody_had_is_named():
+    cells, values = design(4, a="xy", b="pq")
+    (warning,) = effects(cells[:3], values[:, :3], "score").warnings
+    assert "nobody had a y, b q." in warning

@@ -12,8 +12,8 @@ from popout_analysis.factors import columns, differences
 from popout_analysis.factors.effects import effects
 from popout_analysis.factors.options import FactorOptions
 from popout_analysis.parts import Headline, Part, Plot, Table, details, evidence
-from popout_analysis.reading.sheet import truth_of
 from popout_analysis.result import Result, joined
+from popout_analysis.search.presence import PRESENT, presence_of
 from popout_analysis.search.slopes.figure import search_functions
 from popout_analysis.search.trials import judge_speed
 from popout_analysis.stats.arrays import Bools, Floats, Ints, group_mean, known_mean, ratio
@@ -25,7 +25,7 @@ from popout_stimuli.mentions import mention
 from popout_stimuli.options import option
 
 _TITLE = "Search slopes"
-_SET_SIZE, _PRESENT = "set_size", "target_present"
+_SET_SIZE = "set_size"
 _RESERVED = ("slope_ms", "low", "high", "intercept_ms", "participants", "trials", "error_rate")
 _RESERVED += ("participant", "rt_ms")
 _MOST_HEADLINES = 12
@@ -86,7 +86,10 @@ def run(dataset: Dataset, options: SlopesOptions, steps: Steps) -> Result:
         return joined(_TITLE, Part(summary=nothing, warnings=(reason,)), fast.notes())
     means = _means(trials[counted], levels, sizes[counted])
     tests = effects(means.cells, means.lines()[0], "slopes")
-    return joined(_TITLE, _found(means), tests, Part(summary=summary), fast.notes())
+    blank = left_out.get("no set size")
+    warnings = (f"Trials with no set_size are left out: {blank:,}.",) if blank else ()
+    account = Part(summary=summary, warnings=warnings)
+    return joined(_TITLE, _found(means), tests, account, fast.notes())
 
 
 def _set_sizes(trials: pd.DataFrame) -> Floats:
@@ -102,8 +105,8 @@ def _levels(dataset: Dataset, options: SlopesOptions, counted: Bools) -> pd.Data
     names = columns.factor_names(dataset, options.by, _RESERVED)
     names = [name for name in names if not columns.same_name(name, _SET_SIZE)]
     trials = dataset.trials[counted]
-    if _PRESENT in trials and not any(columns.same_name(name, _PRESENT) for name in names):
-        names.append(_PRESENT)
+    if PRESENT in trials and not any(columns.same_name(name, PRESENT) for name in names):
+        names.append(PRESENT)
     if dataset.items is not None and (unnamed := trials["target"] == "").any():
         trials = trials.assign(target=np.where(unnamed, trials["distractor"], trials["target"]))
     found = {name: columns.values_of(name, trials, dataset.items, "target") for name in names}
@@ -213,8 +216,8 @@ def _names(cells: pd.DataFrame) -> list[str]:
     """The cells in words, such as "orientation upright, target absent"."""
     worded = cells.copy()
     for name in cells:
-        if columns.same_name(str(name), _PRESENT):
-            truth = truth_of(pd.Categorical(cells[name]))
+        if columns.same_name(str(name), PRESENT):
+            truth = presence_of(pd.Categorical(cells[name]))
             worded[name] = cells[name].mask(truth == 1, "present").mask(truth == 0, "absent")
             worded = worded.rename(columns={name: "target"})
     return [name or "all trials" for name in columns.labels(worded)]

@@ -64,6 +64,36 @@ def test_a_factor_may_be_the_targets_or_look_like_bookkeeping_or_be_the_studys_o
         assert [row["slope_ms"] for row in asked.summary["slopes"]] == pytest.approx([60, 30])
 
 
+def test_each_persons_file_may_spell_the_levels_its_own_way():
+    trials = searches()
+    words = {"s0": ("no", "yes"), "s1": ("0.0", "1.0"), "s2": ("A", "P"), "s3": ("absent", "TRUE")}
+    who = trials["participant"]
+    trials["target_present"] = [
+        words[p][n] for p, n in zip(who, trials["target_present"], strict=True)
+    ]
+    trials["pose"] = np.where(who == "s0", "Up", "up")
+    trials["masked"] = who.map({"s0": "1", "s1": "yes", "s2": "TRUE", "s3": "yes"})
+    result = popout.analyze("slopes", trials, by=["pose", "masked"])
+    slopes = result.table("slopes").sort_values("slope_ms")
+    assert slopes["slope_ms"].tolist() == pytest.approx([30, 60])
+    assert slopes[["pose", "masked", "participants"]].to_numpy().tolist() == [["up", "yes", 4]] * 2
+    assert 'In the column "pose", "Up" and "up" count as one level.' in result.warnings
+
+
+def test_two_cases_that_one_person_had_are_two_levels():
+    trials = pd.concat([searches().assign(word=word) for word in ("CAT", "cat")])
+    result = popout.analyze("slopes", trials, by="word")
+    assert sorted(result.table("slopes")["word"]) == ["CAT", "CAT", "cat", "cat"]
+    assert "two levels, since someone had both" in result.warnings[0]
+
+
+def test_trials_with_no_set_size_are_counted_aloud():
+    trials = searches().astype({"set_size": str}).replace({"set_size": {"8": ""}})
+    assert popout.analyze("slopes", trials).warnings == (
+        "Trials with no set_size are left out: 24.",
+    )
+
+
 def test_one_set_size_gives_no_slope_and_says_why():
     result = popout.analyze("slopes", searches().query("set_size == 4"))
     assert [row["slope_ms"] for row in json.loads(result.render()["summary.json"])["slopes"]] == [
@@ -74,7 +104,11 @@ def test_one_set_size_gives_no_slope_and_says_why():
 
 @pytest.mark.parametrize(
     ("changes", "by", "message"),
-    [({"set_size": "few"}, [], 'set_size is "few"'), ({}, ["colour"], 'no column "colour"')],
+    [
+        ({"set_size": "few"}, [], 'set_size is "few"'),
+        ({}, ["colour"], 'no column "colour"'),
+        ({"target_present": 2}, [], 'row 0: target_present "2" is neither present nor absent'),
+    ],
 )
 def test_bad_input_is_named(changes, by, message):
     with pytest.raises(InputError, match=message):
