@@ -38,7 +38,8 @@ def withdraw_with_token(db: Session, token: SessionToken) -> Exit:
     link, (_, session) = tokens.link_of(db, token), locked_session(db, token.session_id)
     earned = outcomes.exit_of(db, session)  # SONA's holds an ID that is about to be erased
     withdraw(db, session.id, link.maker if link else None)
-    return earned or outcomes.exit_of(db, session) or Exit()
+    way_back = earned or outcomes.exit_of(db, session) or Exit()
+    return way_back.model_copy(update={"next_visit_at": None})
 
 
 def withdraw(db: Session, session_id: int, by: Account | None = None) -> StudySession:

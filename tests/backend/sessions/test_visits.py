@@ -118,7 +118,12 @@ def test_a_visit_s_code_takes_its_work_and_outlasts_a_withdrawal(anonymous, make
     assert ann.finish(response=None, rt_ms=None)["exit"]["code"] == "OUT"
     bob = Participant(anonymous, study, params=from_prolific("bob"))
     bob.finish()
-    assert [bob.post(route).json()["code"] for route in ("leave", "withdraw")] == ["FIRST"] * 2
+    left, withdrawn = (bob.post(route).json() for route in ("leave", "withdraw"))
+    assert (left["code"], withdrawn["code"], withdrawn.get("next_visit_at")) == (
+        "FIRST",
+        "FIRST",
+        None,
+    )
     assert bob.post("standing").json()["exit"]["code"] == "FIRST"
     assert refusal(arrive(anonymous, study, params=from_prolific("cat"))) == "full"
 

@@ -16,6 +16,7 @@ from popout.paradigms.factors.schedule import (
     Schedule,
     Vocabulary,
     item_column,
+    refuse_case_twins,
     unknown_factor,
 )
 from popout.paradigms.factors.settings import MAX_CELLS, Factor, FactorSettings
@@ -167,6 +168,7 @@ def _places(levels: Indices, sizes: Indices) -> Indices:
 
 def _item_levels(factor: Factor, column: list[str]) -> list[str]:
     """As the item table spells them, and in its order unless they are listed."""
+    refuse_case_twins(column)
     known: dict[object, str] = {}
     for text in filter(None, dict.fromkeys(column)):
         known.setdefault(level_key(text), text)

@@ -13,6 +13,7 @@ from popout.paradigms.exports import ATTEMPT_COLUMNS
 from popout.paradigms.factors.settings import Factor, FactorSettings, Variable
 from popout.paradigms.plans import NONE
 from popout_analysis.reading import TrialFormat
+from popout_analysis.reading.spellings import case_twins
 from popout_stimuli.errors import InputError
 from popout_stimuli.tables import column_key
 
@@ -125,6 +126,12 @@ class Schedule:
         return given, {
             name: variables[name].spell(given[variables[name].setting]) for name in levels
         }
+
+
+def refuse_case_twins(levels: Iterable[str]) -> None:
+    """`Upright` beside `upright` is a slip, which would make a cell of its own."""
+    for one, other, *_ in case_twins(levels):
+        raise InputError(f'"{one}" and "{other}" differ only in case. Spell them alike, or apart')
 
 
 def stretches(blocks: list[Indices]) -> list[Indices]:

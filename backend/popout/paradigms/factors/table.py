@@ -1,13 +1,18 @@
 """A researcher's own table of trials, checked row by row."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import permutations
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from popout.paradigms.catalogue import Catalogue
+from popout.paradigms.factors.labels import label_notes, refuse_misnamed_settings
 from popout.paradigms.factors.rotation import block_order, combination, order_count
 from popout.paradigms.factors.schedule import (
     Condition,
@@ -15,14 +20,17 @@ from popout.paradigms.factors.schedule import (
     Schedule,
     Vocabulary,
     item_column,
+    refuse_case_twins,
     unknown_factor,
 )
 from popout.paradigms.factors.settings import MAX_CELLS, MAX_ROWS, Factor, FactorSettings
 from popout.paradigms.plans import MAX_SESSION_TRIALS, NONE
-from popout_analysis.reading import NamedBytes, read_table
+from popout_analysis.factors.columns import in_order
+from popout_analysis.reading import CellError, NamedBytes, read_table
 from popout_analysis.reading.spellings import level as level_key
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.tables import column_key
+from popout_stimuli.tables.numbers import plain_numbers
 
 MAX_COLUMNS = 40
 MAX_LISTS = 1000
@@ -67,6 +75,11 @@ class TableOfTrials(Schedule):
         numbered = {number: row for number, row in given if any(row.values())}
         self.row_numbers = list(numbered)
         rows = [{key: row.get(name, "") for name, key in keys.items()} for row in numbered.values()]
+        columns = {key: [row[key] for row in rows] for key in keys.values()}
+        _respell(rows, vocabulary.variables)
+        known = {*vocabulary.own, *vocabulary.variables, "block", "list"}
+        own_labels = {name: cells for name, cells in columns.items() if name not in known}
+        refuse_misnamed_settings(own_labels, vocabulary.variables.keys() - columns.keys())
         self.shown: list[list[int]] = []
         self.conditions = []
         self._read_rows(rows, read)
@@ -92,6 +105,13 @@ class TableOfTrials(Schedule):
                 f"That is {self.trials:,} trials; the limit is {MAX_SESSION_TRIALS:,}."
             )
         self._find_cells(catalogue)
+        self._counts = [self._cell_counts(one) for one in range(self.lists)]
+        self.most_cell_trials = max(max(own.values()) for own in self._counts)
+        items = [shown[0] for shown in self.shown]
+        self.notes = [
+            *self._list_notes(),
+            *label_notes(own_labels, catalogue, items, self.row_numbers),
+        ]
 
     def rows_of(self, own_list: int) -> Indices:
         return np.flatnonzero((self._list == own_list) | (self._list == NONE))
@@ -126,15 +146,37 @@ class TableOfTrials(Schedule):
 
     def cell_trials(self) -> list[int]:
         """In each cell, the fewest trials of a list that has any."""
-        cells = self.cells_of(range(len(self.conditions)))
-        fewest: dict[int, int] = {}
-        for own_list in range(self.lists):
-            counts = Counter(cells[self.rows_of(own_list)].tolist())
-            if not counts.keys() - {NONE}:
-                row = self.row_numbers[int((self._list == own_list).argmax())]
-                raise InputError(f"Table of trials, row {row}: its list has only practice.")
-            fewest |= {cell: min(count, fewest.get(cell, count)) for cell, count in counts.items()}
-        return [fewest[cell] for cell in range(len(self.cells))]
+        cells = range(len(self.cells))
+        return [min(own[cell] for own in self._counts if cell in own) for cell in cells]
+
+    def _first_row(self, own_list: int) -> int:
+        return int((self._list == own_list).argmax())
+
+    def _cell_counts(self, own_list: int) -> Counter[int]:
+        rows = self.rows_of(own_list)
+        if self.practice[rows].all():
+            row = self.row_numbers[self._first_row(own_list)]
+            raise InputError(f"Table of trials, row {row}: its list has only practice.")
+        return Counter(self.cells_of(rows[~self.practice[rows]]).tolist())
+
+    def _list_notes(self) -> Iterator[str]:
+        """Lists that have no cell in common are groups of participants, and need no note."""
+        if self.lists == 1:
+            return
+        names = [self.conditions[self._first_row(one)].facts["list"] for one in range(self.lists)]
+        totals = [own.total() for own in self._counts]
+        if (most := max(totals)) > (fewest := min(totals)):
+            yield (
+                f"The lists differ in length: {names[totals.index(most)]} has {most:,} trials "
+                f"after practice, and {names[totals.index(fewest)]} has {fewest:,}."
+            )
+        kinds = {frozenset(own): name for own, name in zip(self._counts, names, strict=True)}
+        for one, other in permutations(kinds, 2):
+            if not one.isdisjoint(other) and (lacking := other - one):
+                levels = zip(self.factors, self.cells[min(lacking)], strict=True)
+                cell = ", ".join(f"{factor.name} {level}" for factor, level in levels)
+                yield f"List {kinds[one]} has no trial at {cell}, though list {kinds[other]} has."
+                return
 
     def _check_columns(self, columns: list[str], required: Collection[str]) -> None:
         vocabulary = self._vocabulary
@@ -191,16 +233,23 @@ class TableOfTrials(Schedule):
             spelling: dict[object, str] = {}
             for facts in main:
                 facts[name] = spelling.setdefault(level_key(facts[name]), facts[name])
-            self.factors.append(Factor.model_construct(name=name, levels=list(spelling.values())))
-        cells: dict[tuple[str, ...], int] = {}
-        for row, condition in enumerate(self.conditions):
+            try:
+                refuse_case_twins(spelling.values())
+            except InputError as error:
+                raise InputError(f'Table of trials, column "{name}": {error}.') from None
+            self.factors.append(
+                Factor.model_construct(name=name, levels=in_order(spelling.values()))
+            )
+        own = [tuple(facts[factor.name] for factor in self.factors) for facts in main]
+        if len(found := set(own)) > MAX_CELLS:
+            raise LimitError(f"The table has {len(found):,} cells; the limit is {MAX_CELLS:,}.")
+        orders = [factor.levels for factor in self.factors]
+        self.cells = sorted(found, key=lambda cell: list(map(list.index, orders, cell)))
+        numbers = {levels: number for number, levels in enumerate(self.cells)}
+        for row, levels in zip(np.flatnonzero(~self.practice), own, strict=True):
+            self.conditions[row] = self.conditions[row]._replace(cell=numbers[levels])
+        for condition in self.conditions:
             condition.facts.update(self._named_factors())
-            if not self.practice[row]:
-                levels = tuple(condition.facts[factor.name] for factor in self.factors)
-                self.conditions[row] = condition._replace(cell=cells.setdefault(levels, len(cells)))
-        self.cells = list(cells)
-        if len(cells) > MAX_CELLS:
-            raise LimitError(f"The table has {len(cells):,} cells; the limit is {MAX_CELLS:,}.")
 
     def _factor_column(self, factor: Factor, catalogue: Catalogue) -> str:
         """The fact that a factor names. One from the item table is added to every row."""
@@ -229,10 +278,24 @@ def _keys(columns: list[str]) -> dict[str, str]:
     return {name: key for key, name in keys.items()}
 
 
+def _respell(rows: list[dict[str, str]], variables: Collection[str]) -> None:
+    """Give each list and block one name, whatever its case, and settings a decimal point."""
+    for name in rows[0] if rows else ():
+        cells, usual = list(dict.fromkeys(row[name] for row in rows)), {}
+        if name in ("list", "block"):
+            first = {level_key(one.casefold()): one for one in reversed(cells)}
+            usual = {one: first[level_key(one.casefold())] for one in cells}
+        elif name in variables and any("," in one for one in cells):
+            numbers = [one for one in cells if re.fullmatch(r"[\d.,]+", one)]
+            with suppress(CellError):  # 1,500 is then refused, with its row
+                plain = plain_numbers(pa.array(numbers, pa.string())).to_pylist()
+                usual = dict(zip(numbers, plain, strict=True))
+        for row in rows:
+            row[name] = usual.get(row[name], row[name])
+
+
 def _numbered(names: list[str | None]) -> tuple[Indices, int]:
     """Each name's number, in order of first use, or NONE for None; and how many, at least 1."""
-    numbers: dict[object, int] = {}
-    found = [
-        NONE if one is None else numbers.setdefault(level_key(one), len(numbers)) for one in names
-    ]
+    numbers: dict[str, int] = {}
+    found = [NONE if one is None else numbers.setdefault(one, len(numbers)) for one in names]
     return np.array(found, np.int64), max(1, len(numbers))

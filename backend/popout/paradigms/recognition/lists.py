@@ -48,7 +48,11 @@ class Lists:
         self.images = np.sort(np.concatenate([own for kind in self._grid for own in kind]))
         firsts = [[own[0] for own in kind] for kind in self._grid]
         counts = pd.DataFrame([items.loc[kind, "category"].value_counts() for kind in firsts])
-        if np.ptp(counts.fillna(0).to_numpy()) > 1:
+        counts = counts.fillna(0).reset_index(drop=True)
+        # A factor may divide the categories, as animacy does. Then only their totals can be equal.
+        counts = counts.where(pd.crosstab(items["kind"], items["category"]) > 0)
+        uneven = (counts.max(axis=1) - counts.min(axis=1) > 1).any()
+        if uneven or np.ptp(counts.sum().to_numpy()) > len(counts):
             self.notes.append("The set does not allow equally many test trials of each category.")
 
     def test(self, group: Group, rng: np.random.Generator) -> tuple[Indices, Indices]:

@@ -84,7 +84,7 @@ class VariedRecognition(RecognitionDesign):
         table.refuse_repeats((objects if once == "object" else images).tolist(), once)
         self.units, self.trials = np.unique(images[~table.practice])[:, None], table.trials
         self.cell_trials, self.test_trials = table.cell_trials(), table.main_trials
-        self.notes = []
+        self.notes = list(table.notes)
         if self.settings.practice_blocks and not table.practice.any():
             self.notes.append("There is no practice, as no row's `block` is `practice`.")
         return list(zip(images.tolist(), range(len(images)), strict=True))

@@ -73,7 +73,7 @@ class VariedSearch(SearchDesign):
     ) -> tuple[Pairs, list[str]]:
         self._pictures = pd.factorize(np.array(catalogue.digests or catalogue.names))[0]
         if settings.trial_table:
-            return self._read_table(settings, catalogue), []
+            return self._read_table(settings, catalogue)
         self.schedule = crossing = Crossing(settings, VOCABULARY, catalogue)
         pairs, notes = pairs_by_kind(settings.pairs, catalogue, crossing, rng)
         self.most_distractors = max(crossing.values("distractor_kinds"))
@@ -88,7 +88,9 @@ class VariedSearch(SearchDesign):
             )
         return pairs, notes
 
-    def _read_table(self, settings: SearchSettings, catalogue: Catalogue) -> Pairs:
+    def _read_table(
+        self, settings: SearchSettings, catalogue: Catalogue
+    ) -> tuple[Pairs, list[str]]:
         if settings.pairs.per_participant or settings.distractor_kinds > 1:
             raise InputError(
                 "A table of trials has its own lists and distractors. Clear the pairs for each "
@@ -105,7 +107,7 @@ class VariedSearch(SearchDesign):
         )
         self._unit_of_row = np.full(len(self._rows), NONE)
         self._unit_of_row[~table.practice] = numbers.ravel()
-        return np.asarray(pairs)
+        return np.asarray(pairs), list(table.notes)
 
     def _count_trials(self) -> int:
         schedule, settings = self.schedule, self.settings

@@ -32,9 +32,58 @@ def test_each_participant_gets_one_list_with_all_its_columns():
         3, ["item", "exposure_ms", "foil", "block_name", "list", "factors"]
     ].tolist() == [*("o2.png", "40", "c0", "second", "A", "exposure_ms")]
     assert (made.schedule.cells, made.cell_trials) == (
-        [("40",), ("unlimited",), ("200",)],
+        [("40",), ("200",), ("unlimited",)],
         [1, 1, 1],
     )
+
+
+def test_a_table_from_a_german_excel_with_slips_of_case_is_read_as_it_was_meant():
+    text = (
+        "item;size_deg;exposure_ms;list;block\r\n"
+        "o0;2,5;16,667;A;one\r\no1;10;unlimited;a;One\r\n"
+        "o0;10;unlimited;B;one\r\no1;2,5;16,6670;b;ONE\r\n"
+    )
+    made = from_table("recognition", text, table_order="as_listed")
+    assert (made.shares, made.schedule.notes) == (2, [])
+    plan = trials(made, 2)
+    assert plan["size_deg"].tolist() == ["2.5", "10", "10", "2.5"]
+    assert plan["exposure_ms"].tolist() == ["16.667", "unlimited", "unlimited", "16.667"]
+    assert (plan["list"].tolist(), set(plan["block"])) == (list("AABB"), {0})
+
+
+def test_lists_that_are_not_alike_are_noted_unless_they_are_groups():
+    text = "item,exposure_ms,list\no0,40,A\no1,40,A\no2,150,A\no0,40,B\n"
+    made = from_table("recognition", text)
+    assert made.notes[:2] == [
+        "The lists differ in length: A has 3 trials after practice, and B has 1.",
+        "List B has no trial at exposure_ms 150, though list A has.",
+    ]
+    assert (made.cell_trials, made.schedule.most_cell_trials) == ([1, 1], 2)
+    groups = from_table("recognition", "item,exposure_ms,list\no0,40,A\no0,150,B\n")
+    assert groups.schedule.notes == []
+
+
+def test_labels_that_may_mislead_are_noted():
+    text = "target,distractor,object,contrast,size\no0,o1,o0,0.5,big\no1,o2,o4,1,small\n"
+    assert from_table("search", text).notes == [
+        'Row 3 has the object "o4", but the item table has "o1". '
+        "Exports and analyses take the row's.",
+        "These columns are labels, and change nothing on the screen: contrast.",
+    ]
+
+
+def test_a_factors_levels_may_not_differ_in_case_alone():
+    message = '"Upright" and "upright" differ only in case'
+    with pytest.raises(InputError, match=message):
+        from_table("recognition", "item,pose\no0,Upright\no1,upright\n", factors=[factor("pose")])
+    with pytest.raises(InputError, match=message):
+        design("recognition", catalogue(4, pose=["Upright", "upright"]), factors=[factor("pose")])
+
+
+def test_a_factor_that_divides_the_categories_leaves_them_even():
+    made = design("recognition", catalogue(16, 4), factors=[factor("category")], practice_blocks=0)
+    assert trials(made)["category"].value_counts().tolist() == [4] * 4
+    assert not any("equally many" in note for note in made.notes)
 
 
 def test_the_order_of_blocks_can_be_crossed_with_the_lists():
@@ -73,6 +122,10 @@ def test_a_search_table_names_its_distractors_and_whether_the_target_is_there():
         ("recognition", "item,block\no0,Practice\n", "no rows but those for practice"),
         ("recognition", "item,Note,note!\no0,a,b\n", 'both "Note" and "note!"'),
         ("recognition", "item,image_ms\no0,40\n", 'call the column "exposure_ms"'),
+        ("recognition", "item,Duration\no0,40\n", 'Call it "exposure_ms"'),
+        ("recognition", "item,Mask time\no0,40\n", 'Call it "mask_duration_ms"'),
+        ("recognition", "item;time_limit_ms\no0;1,500\n", "row 2: .*one number"),
+        ("search", "target,distractor,size\no0,o1,2\n", 'Call it "size_deg"'),
         ("recognition", "item,intertrial_ms\no0,40\n", "cannot differ between trials"),
         *(
             ("recognition", f"item,{name}\no0,1\n", f'column "{name}": .*something else')
