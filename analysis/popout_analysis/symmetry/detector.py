@@ -89,7 +89,12 @@ def rescore(
     if fitted.reading is not None:
         raise InputError("That file augments a classifier, which takes images and no detections.")
     files = _by_stem(images) if truth is None else truth.images
-    _require(detections, "image", files.index, "there is no file for image")
+    lacking = (
+        "no ground truth was given, and no file is named for"
+        if truth is None
+        else "there is no file for"
+    )
+    _require(detections, "image", files.index, f"{lacking} image")
     scores, _ = _scores(detections, files, images, steps or Steps())
     confidence = detections[["score"]].to_numpy()
     posteriors = confidence[:, 0].copy()
