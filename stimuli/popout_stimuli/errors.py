@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
+WRONG_FORM = "does not have the form that is needed here"
+
 
 class PopoutError(Exception):
     """The root of every error whose message is written for the user.
@@ -49,13 +51,16 @@ def _plainly(detail: Mapping[str, Any]) -> str:
     """pydantic's message, in words that suit a form as well as a program."""
     message: str = detail["msg"]
     if detail["type"] == "string_pattern_mismatch":
-        return f"{str(detail['input'])[:60]!r} does not have the form that is needed here"
+        return f"{str(detail['input'])[:60]!r} {WRONG_FORM}"
     if detail["type"] in _QUOTED:
         text = str(detail["input"])[:60]
         quoted = repr(text) if isinstance(detail["input"], str) else text
         message = f"{message.partition(', unable')[0]}, not {quoted}"
         message = message.replace("greater than or equal to", "at least", 1)
         message = message.replace("less than or equal to", "at most", 1)
+    if detail["type"].endswith("_parsing") and detail["input"] == "":
+        return "This cannot be empty. Type a number" if "bool" not in detail["type"] else message
+    message = message.replace("a valid integer", "a whole number")
     message = _PLAINER.get(message, message).removeprefix("Value error, ")
     return re.sub(r"^(Input|String) should", "This should", message)
 

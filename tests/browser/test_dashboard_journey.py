@@ -73,6 +73,7 @@ def test_from_the_first_sign_in_to_a_downloaded_report(setup_link, page, context
     page.get_by_label("Pairs", exact=True).select_option("list")
     expect(page.get_by_label("Sample size")).to_be_hidden()
     page.get_by_label("Listed pairs").set_input_files(pairs)
+    page.get_by_text("More settings").click()
     for label in ("Practice trials", "Fixation (ms)", "Pause between trials (ms)"):
         page.get_by_label(label).fill("0")
     page.get_by_label("Time limit (ms)").fill("120000")

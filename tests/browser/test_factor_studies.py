@@ -47,6 +47,8 @@ class Experimenter:
         page.get_by_label(re.compile(f"{task}.*two-minute")).check()
         self.press("Create draft")
         self.press("Change settings", "link")
+        for fold in ("Conditions to compare", "More settings"):
+            page.get_by_text(fold).click()
         page.get_by_label("Full screen").uncheck()
         for label, value in (BRISK | settings).items():
             field = page.get_by_label(label, exact=True)

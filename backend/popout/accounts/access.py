@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from popout.accounts import credentials
 from popout.errors import ForbiddenError, NotSignedInError
 from popout.storage.tables.accounts import Account, Credential, CredentialKind
-from popout.web.dependencies import Database, base_url
+from popout.web.dependencies import Database, own_origins
 
 SIGN_IN_COOKIE = "popout_sign_in"
 
@@ -39,7 +39,7 @@ def require_same_origin(request: Request) -> None:
     Browsers name the sending page's origin on every such request, over plain http too, and no
     page can forge or remove the header.
     """
-    ours = (base_url(request), str(request.base_url).rstrip("/"))
+    ours = own_origins(request)
     if request.method not in ("GET", "HEAD") and request.headers.get("origin") not in ours:
         raise ForbiddenError(
             f"This request did not come from a page of {ours[0]}. Scripts use an API token. "

@@ -5,6 +5,7 @@ from pydantic import AliasPath, Field, StringConstraints
 
 from popout.web.schemas import In, Name, Out
 
+_EMAIL: dict[str, Any] = {"format": "email", "wanted": "an address such as name@example.org"}
 Email = Annotated[
     str,
     StringConstraints(
@@ -13,7 +14,7 @@ Email = Annotated[
         max_length=254,
         pattern=r"^\s*[^@\s\x00-\x1f]+@[^@\s\x00-\x1f]+\s*$",
     ),
-    Field(title="Email", examples=["colleague@example.org"], json_schema_extra={"format": "email"}),
+    Field(title="Email", examples=["colleague@example.org"], json_schema_extra=_EMAIL),
 ]
 NewPassword = Annotated[
     str,
@@ -31,9 +32,7 @@ Password = Annotated[
 ]
 
 
-OwnEmail = Annotated[
-    Email, Field(json_schema_extra={"format": "email", "autocomplete": "username"})
-]
+OwnEmail = Annotated[Email, Field(json_schema_extra={**_EMAIL, "autocomplete": "username"})]
 
 
 class SignIn(In):

@@ -1,7 +1,6 @@
 """Asking for analyses, and finding them."""
 
 from collections.abc import Callable
-from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -15,11 +14,11 @@ from popout.analyses.schemas import REQUESTS, AnalysisOut, AnalysisRequest
 from popout.errors import NotFoundError
 from popout.jobs import service as jobs
 from popout.jobs.schemas import JobOut
-from popout.storage.base import Base, now
+from popout.storage.base import Base
 from popout.storage.database import lock
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.imports import Import
-from popout.storage.tables.jobs import UNFINISHED, Job, Queue
+from popout.storage.tables.jobs import Job, Queue
 from popout.storage.tables.studies import Role, Study
 from popout.studies.access import authorise
 from popout.trials import query
@@ -30,7 +29,6 @@ from popout_analysis.models.tables import table_kind
 from popout_stimuli.errors import InputError
 
 KIND = "analysis"
-_DOUBLE_CLICK = timedelta(seconds=10)
 
 
 def request(db: Session, account: Account, study: Study, wanted: AnalysisRequest) -> Job:
@@ -53,20 +51,6 @@ def request(db: Session, account: Account, study: Study, wanted: AnalysisRequest
     queue = Queue.MODELS if runnable and analysis.uses_models(wanted.options) else Queue.STATISTICS
     stored = wanted.model_dump(mode="json") | {"other_study_ids": other_ids}
     return jobs.enqueue(db, KIND, queue, stored, owner_id=account.id, study_id=study.id)
-
-
-def request_once(db: Session, account: Account, study: Study, wanted: AnalysisRequest) -> Job:
-    """For a form: a second click finds the analysis that the first one queued."""
-    job = request(db, account, study, wanted)  # The study stays locked, so clicks take turns.
-    recent = of_study(study).where(
-        Job.owner_id == account.id,
-        Job.status.in_(UNFINISHED),
-        Job.created_at > now() - _DOUBLE_CLICK,
-    )
-    first = next(one for one in db.scalars(recent.order_by(Job.id)) if one.request == job.request)
-    if first is not job:
-        db.delete(job)
-    return first
 
 
 def wanted_by(job: Job) -> AnalysisRequest:

@@ -12,12 +12,13 @@ from popout.dashboard.sign_in import signed_in
 from popout.storage.tables.accounts import Account, Credential, CredentialKind, Invitation
 from popout.web.dependencies import BaseUrl, Database, Id, PasswordTurn
 from popout.web.forms import Form, Posted, refused
+from popout.web.once import PageRoute
 from popout.web.paging import Paging
 from popout.web.schemas import SearchText, validated
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 PASSWORD, TOKEN, INVITATION = Form(PasswordChange), Form(TokenIn), Form(InvitationIn)
 _OWN, _PEOPLE = "accounts/own.html", "accounts/people.html"

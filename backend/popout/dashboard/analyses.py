@@ -1,6 +1,5 @@
 """The Analyses tab of a study."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -14,7 +13,6 @@ from popout.analyses import results, service, thumbnails
 from popout.analyses.access import EditableAnalysis, ReadableAnalysis
 from popout.analyses.schemas import REQUESTS, RowOrder
 from popout.dashboard import model_menus
-from popout.errors import ConflictError
 from popout.jobs import service as jobs
 from popout.stimulus_sets.uploads import named_bytes
 from popout.storage.tables.accounts import Account
@@ -23,13 +21,14 @@ from popout.storage.tables.studies import Study
 from popout.studies.access import EditableStudy, ReadableStudy
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Form, Posted, refused, uploaded
+from popout.web.once import PageRoute
 from popout.web.paging import Paging
 from popout.web.templates import environment, redirect, render
 from popout_analysis import registry, report
 from popout_analysis.option_tables import tables_of
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter(prefix="/studies/{study_id}/analyses")
+router = APIRouter(prefix="/studies/{study_id}/analyses", route_class=PageRoute)
 
 environment.filters.update(cell=report.format_cell)
 
@@ -118,7 +117,7 @@ def start_analysis(
         for field, rows in tables_of(registry.lookup(name).options).items():
             for file in uploaded(posted, f"options.{field}"):
                 values["options"][field] = rows.read(named_bytes(file))
-        return redirect(_address(service.request_once(db, account, study, form.check(values))))
+        return redirect(_address(service.request(db, account, study, form.check(values))))
     except PopoutError as error:
         for field in tables_of(registry.lookup(name).options):
             values["options"].pop(field, None)  # The browser forgets the file.
@@ -176,13 +175,12 @@ def result_table_page(
 def repeat_analysis(
     study: EditableStudy, analysis: EditableAnalysis, account: CurrentAccount, db: Database
 ) -> Response:
-    return redirect(_address(service.request_once(db, account, study, service.wanted_by(analysis))))
+    return redirect(_address(service.request(db, account, study, service.wanted_by(analysis))))
 
 
 @router.post("/{analysis_id}/cancel")
 def stop_analysis(analysis: EditableAnalysis, db: Database) -> Response:
-    with suppress(ConflictError):  # It has just ended, as its page will say.
-        jobs.cancel(db, analysis)
+    jobs.cancel(db, analysis)
     return redirect(_address(analysis))
 
 

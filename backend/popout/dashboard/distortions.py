@@ -1,19 +1,17 @@
-from contextlib import suppress
-
 from fastapi import APIRouter, Request, Response
 
 from popout.accounts.access import CurrentAccount
-from popout.errors import ConflictError
 from popout.jobs import service as jobs
 from popout.stimulus_sets.distorting import service
 from popout.stimulus_sets.distorting.schemas import DistortionIn
 from popout.stimulus_sets.distorting.service import OwnDistortion, UsableSet
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Form, Posted, refused
+from popout.web.once import PageRoute
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 _FORM, _PAGE = Form(DistortionIn), "distortions/new.html"
 
@@ -45,6 +43,5 @@ def distortion_page(
 
 @router.post("/distortions/{distortion_id}/cancel")
 def stop_distortion(job: OwnDistortion, db: Database) -> Response:
-    with suppress(ConflictError):  # It has just ended, as its page will say.
-        jobs.cancel(db, job)
+    jobs.cancel(db, job)
     return redirect(f"/distortions/{job.id}")

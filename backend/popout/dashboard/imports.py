@@ -19,12 +19,13 @@ from popout.trials.imports.uploads import read_upload
 from popout.trials.items import StudyItems
 from popout.web.dependencies import Database
 from popout.web.forms import Form, Posted, refused, uploaded
+from popout.web.once import PageRoute
 from popout.web.paging import Paging
 from popout.web.templates import redirect, render
 from popout_analysis.reading import ReadOptions
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter(prefix="/studies/{study_id}/import")
+router = APIRouter(prefix="/studies/{study_id}/import", route_class=PageRoute)
 
 
 @cache

@@ -14,11 +14,12 @@ from popout.studies.access import EditableStudy, OwnedStudy, ReadableStudy
 from popout.studies.members import MemberIn
 from popout.web.dependencies import Database, Id
 from popout.web.forms import Form, Posted, refused
+from popout.web.once import PageRoute
 from popout.web.paging import PageRequest, Paging
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter(prefix="/studies/{study_id}/members")
+router = APIRouter(prefix="/studies/{study_id}/members", route_class=PageRoute)
 
 MEMBER = Form(MemberIn)
 _PAGE = "members/list.html"

@@ -17,12 +17,13 @@ from popout.studies.designs import design_digest
 from popout.trials.participants import Participants
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Form, Posted, refused
+from popout.web.once import PageRoute
 from popout.web.schemas import In, RowId, validated
 from popout.web.templates import redirect, render
 from popout_analysis.planning.plans import PLANNERS
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter(prefix="/studies/{study_id}")
+router = APIRouter(prefix="/studies/{study_id}", route_class=PageRoute)
 
 _PAGE = "planning/plan.html"
 _FORMS = {name: Form(one.options, omit=planning.SET_BY_THE_STUDY) for name, one in PLANNERS.items()}

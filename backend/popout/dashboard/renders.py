@@ -1,9 +1,6 @@
-from contextlib import suppress
-
 from fastapi import APIRouter, Request, Response
 
 from popout.accounts.access import CurrentAccount
-from popout.errors import ConflictError
 from popout.jobs import service as jobs
 from popout.stimulus_sets.rendering import service
 from popout.stimulus_sets.rendering.schemas import RenderIn
@@ -11,10 +8,11 @@ from popout.stimulus_sets.rendering.service import OwnRender
 from popout.storage.tables.jobs import Job
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Form, Posted, refused, uploaded
+from popout.web.once import PageRoute
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter(prefix="/renders")
+router = APIRouter(prefix="/renders", route_class=PageRoute)
 
 _FORM = Form(RenderIn, omit=("options.seed",))
 
@@ -48,6 +46,5 @@ def render_page(request: Request, job: OwnRender, settings: AppSettings, db: Dat
 
 @router.post("/{render_id}/cancel")
 def stop_render(job: OwnRender, db: Database) -> Response:
-    with suppress(ConflictError):  # It has just ended, as its page will say.
-        jobs.cancel(db, job)
+    jobs.cancel(db, job)
     return redirect(f"/renders/{job.id}")

@@ -17,13 +17,14 @@ from popout.trials.imports import people
 from popout.trials.participants import Participants
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Posted
+from popout.web.once import PageRoute
 from popout.web.paging import Paging
 from popout.web.schemas import validated
 from popout.web.templates import redirect, render
 
 USUAL_TARGET = 0.9
 
-router = APIRouter(prefix="/studies/{study_id}/sessions")
+router = APIRouter(prefix="/studies/{study_id}/sessions", route_class=PageRoute)
 
 
 @router.get("")

@@ -1,7 +1,6 @@
 """The pages that need no sign-in, because they lead to one."""
 
 import re
-from contextlib import suppress
 from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
@@ -10,14 +9,14 @@ from sqlalchemy.orm import Session
 from popout.accounts import credentials, invitations, service
 from popout.accounts.access import SIGN_IN_COOKIE, find_credential, require_same_origin
 from popout.accounts.schemas import Joining, PasswordReset, SignIn
-from popout.errors import NotFoundError, NotSignedInError
 from popout.storage.tables.accounts import Account, CredentialKind
 from popout.web.dependencies import Database, PasswordTurn, base_url
 from popout.web.forms import Form, Posted, refused
+from popout.web.once import PageRoute
 from popout.web.templates import redirect, render
-from popout_stimuli.errors import FieldError, PopoutError
+from popout_stimuli.errors import PopoutError
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 SIGN_IN, JOINING, RESET = Form(SignIn), Form(Joining), Form(PasswordReset)
 _PAGE = "sign_in/entrance.html"
@@ -77,14 +76,7 @@ def join(
 ) -> Response:
     require_same_origin(request)
     values = JOINING.read(posted)
-    try:
-        purpose = "join" if invitations.find(db, secret).email else "setup"
-    except NotFoundError:
-        # After a double click, the browser shows only the answer to the second.
-        with suppress(NotSignedInError, FieldError):
-            given = SIGN_IN.check(SIGN_IN.read(posted))
-            return signed_in(request, db, service.sign_in(db, given, address), "/studies")
-        raise
+    purpose = "join" if invitations.find(db, secret).email else "setup"
     try:
         account = invitations.accept(db, secret, JOINING.check(values))
     except PopoutError as error:

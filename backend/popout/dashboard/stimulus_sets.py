@@ -1,14 +1,12 @@
 """Stimulus sets: the list, uploading or drawing one, and the gallery."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from popout.accounts.access import CurrentAccount
-from popout.errors import NotFoundError
 from popout.stimulus_sets import model_tables, service
 from popout.stimulus_sets.access import OwnedSet, ReadableSet, owns, usable_sets, visible_sets
 from popout.stimulus_sets.schemas import (
@@ -22,12 +20,13 @@ from popout.storage.tables.accounts import Account
 from popout.storage.tables.stimulus_sets import StoredItem, StoredSet
 from popout.web.dependencies import Database, Id
 from popout.web.forms import Form, Posted, refused, uploaded
+from popout.web.once import PageRoute
 from popout.web.paging import Paging
 from popout.web.schemas import SearchText
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import PopoutError
 
-router = APIRouter(prefix="/stimulus-sets")
+router = APIRouter(prefix="/stimulus-sets", route_class=PageRoute)
 
 UPLOAD, TWO_PART, NAME = Form(UploadOptions), Form(TwoPartIn), Form(SetName)
 _UPLOAD, _TWO_PART = "stimulus_sets/upload.html", "stimulus_sets/draw.html"
@@ -146,8 +145,7 @@ def submit_model_table(
 def submit_model_table_deletion(
     stored: OwnedSet, table_id: Id, account: CurrentAccount, db: Database
 ) -> Response:
-    with suppress(NotFoundError):  # It is gone already, as the page will show.
-        model_tables.delete(db, account, stored, table_id)
+    model_tables.delete(db, account, stored, table_id)
     return redirect(f"/stimulus-sets/{stored.id}#tables")
 
 

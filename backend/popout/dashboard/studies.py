@@ -24,12 +24,13 @@ from popout.studies.schemas import About, StudyChange, StudyIn, StudySummary
 from popout.studies.settings import describe_design
 from popout.web.dependencies import BaseUrl, Database
 from popout.web.forms import Form, Posted, refused, uploaded
+from popout.web.once import PageRoute
 from popout.web.paging import Paging
 from popout.web.schemas import SearchText, validated
 from popout.web.templates import redirect, render
 from popout_stimuli.errors import FieldError, PopoutError
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 NAME = Form(About, omit=["description"])
 _NEW, _FROM_FILE = "studies/new.html", "studies/from_file.html"

@@ -23,7 +23,15 @@ from popout.storage.tables.accounts import Account, AuditEntry
 from popout.storage.tables.sessions import StudySession
 from popout_stimuli.errors import InputError
 
-_NOT_NEEDED = {"images", "items", "import_chunks", "job_files", "workers", "password_attempts"}
+_NOT_NEEDED = {
+    "images",
+    "items",
+    "import_chunks",
+    "job_files",
+    "workers",
+    "password_attempts",
+    "submissions",
+}
 _ESSENTIAL = {"accounts", "studies"}
 
 

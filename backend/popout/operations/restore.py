@@ -36,7 +36,7 @@ from popout.storage.tables.studies import Study
 from popout_stimuli.errors import InputError
 
 # A server that has started, but that nobody has used, has rows in these.
-_DISPOSABLE = frozenset({"workers", "invitations", "password_attempts"})
+_DISPOSABLE = frozenset({"workers", "invitations", "password_attempts", "submissions"})
 _NEEDS_OLD = (
     "Nothing was restored. Name the old database with --replacing, so that later trials are kept "
     "and later withdrawals repeated. If it is lost, --without-old-database does without both."

@@ -148,6 +148,10 @@ class Paradigm:
     """Columns of the item table that a trial takes from its first item, where it has none."""
     suggested_by: tuple[str, ...] = ()
     """A set whose item table has all these columns was probably made for this paradigm."""
+    usual_settings: tuple[str, ...] = ()
+    """The dotted paths of those that most studies change. The dashboard folds the rest away."""
+    has_picture: bool = False
+    """Whether `static/dashboard/pictures/NAME.js` draws a trial beside the settings."""
     setting_files: Mapping[str, Callable[[NamedBytes], Any]] = field(default_factory=dict)
     """The reader of each setting that the dashboard takes as a file, by its dotted path."""
     ready_made_column: str | None = None

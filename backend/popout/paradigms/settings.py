@@ -2,15 +2,18 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from popout_analysis.too_fast import MIN_RT_MS
 from popout_stimuli.options import Options, option
 
 OURS = " The default is Popout's own, not the paper's."
 
+_KEYS = "KeyA to KeyZ, Digit0 to Digit9, ArrowLeft, ArrowRight, Comma, Period or Slash"
 KeyCode = Annotated[
-    str, StringConstraints(pattern=r"^(Key[A-Z]|Digit[0-9]|Arrow(Left|Right)|Slash|Period|Comma)$")
+    str,
+    StringConstraints(pattern=r"^(Key[A-Z]|Digit[0-9]|Arrow(Left|Right)|Slash|Period|Comma)$"),
+    Field(json_schema_extra={"wanted": _KEYS}),
 ]
 
 
@@ -20,13 +23,13 @@ class DisplaySettings(Options):
     calibration: Literal["card_and_blind_spot", "card", "known_screen", "none"] = option(
         "card_and_blind_spot",
         "A bank card gives the screen's scale and the blind spot the viewing distance. With "
-        "`card` the distance below is assumed; `known_screen` is for a laboratory; with `none` "
+        "`card` the viewing distance is assumed; a known screen is for a laboratory; with `none` "
         "96 pixels are taken to be an inch, so sizes are only nominal.",
         title="Calibration",
     )
     screen_width_cm: float | None = option(
         None,
-        "The width of the picture, for `known_screen`.",
+        "The width of the picture, for a known screen.",
         title="Screen width (cm)",
         ge=10,
         le=1000,

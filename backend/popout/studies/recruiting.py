@@ -4,13 +4,17 @@ import math
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from popout.studies.texts import check_text_names
 from popout_stimuli.options import Options, option
 
 Entry = Literal["open", "single_use", "laboratory", "prolific", "sona"]
-Code = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9_-]{0,100}$")]
+Code = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9_-]{0,100}$"),
+    Field(json_schema_extra={"wanted": "only the code, such as C1A2B3D4, and not its address"}),
+]
 Text = Annotated[str, StringConstraints(max_length=50_000, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 
@@ -36,7 +40,13 @@ class Consent(Options):
 
 class Question(Options):
     name: str = option(
-        ..., "Names it in exports, such as `age`.", title="Name", pattern=r"^[a-z][a-z0-9_]{0,39}$"
+        ...,
+        "Names it in exports, such as `age`.",
+        title="Name",
+        pattern=r"^[a-z][a-z0-9_]{0,39}$",
+        json_schema_extra={
+            "wanted": "a short name of small letters, digits and _, such as age_years"
+        },
     )
     prompt: Label = option(..., "As the participant reads it.", title="Question")
     kind: Literal["text", "number", "choice"] = option("text", "The kind of answer.", title="Kind")
@@ -183,6 +193,7 @@ class RecruitingSettings(Options):
         "Of the texts, such as `de`.",
         title="Language",
         pattern=r"^[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*$",
+        json_schema_extra={"wanted": "a language's code, such as de or pt-BR"},
     )
     debrief: Text = option("", "Shown at the end.", title="Debrief", json_schema_extra=LONG_TEXT)
     texts: dict[Label, Text] = option(

@@ -48,6 +48,8 @@ class StudyChange(In):
     recruiting: dict[str, Any] | None = Field(default=None, examples=[{"max_participants": 40}])
     stimulus_set_id: RowId | None = None
     status: Status | None = None
+    revision: Name | None = Field(default=None, examples=[None])
+    """The study's, as you read it. If it has been edited since, this change is refused with 409."""
 
 
 class StudySummary(Out):
@@ -65,6 +67,8 @@ class StudyOut(StudySummary):
     """Yours."""
     frozen: bool
     """Whether a real session exists, which fixes `settings` and the stimulus set."""
+    revision: str | None = Field(examples=["9f2c4e1ab07d3c55"])
+    """Changes with every edit, but not with the status. Null for an analyst."""
     seed: int = Field(examples=[20201])
     settings: dict[str, Any] = Field(examples=[_SETTINGS_EXAMPLE])
     recruiting: RecruitingSettings | None

@@ -9,24 +9,26 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session, defer
 
 from popout.accounts import audit
+from popout.accounts.credentials import digest
 from popout.accounts.roles import visible_to
 from popout.errors import ConflictError
 from popout.paradigms.registry import get_paradigm
 from popout.stimulus_sets.access import find_set
 from popout.storage.base import now
-from popout.storage.database import lock
+from popout.storage.database import dump_json, lock
 from popout.storage.search import contains
 from popout.storage.tables.accounts import Account
 from popout.storage.tables.recruiting import Recruit
 from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout.storage.tables.studies import Member, Role, Status, Study
 from popout.studies.consent import form_of, retire_consent
-from popout.studies.designs import design_of, is_frozen
+from popout.studies.designs import design_digest, design_of, is_frozen
 from popout.studies.invitation import public_link, recruiting_of
 from popout.studies.recruiting import RecruitingSettings
 from popout.studies.schemas import StudyChange, StudyIn, StudyOut, StudySummary
 from popout.studies.settings import changed, preset_settings, settings_of
 from popout.studies.visits import check_enough_blocks
+from popout.studies.wording import check_wording
 from popout_stimuli.errors import FieldError
 
 NEXT_STATUSES = {
@@ -57,6 +59,7 @@ def describe_study(db: Session, study: Study, role: Role, base_url: str) -> Stud
         **dict(StudySummary.model_validate(study)),
         role=role,
         frozen=is_frozen(db, study.id),
+        revision=revision_of(study) if recruits else None,
         seed=study.seed,
         settings=study.settings,
         recruiting=recruiting_of(study) if recruits else None,
@@ -64,7 +67,17 @@ def describe_study(db: Session, study: Study, role: Role, base_url: str) -> Stud
     )
 
 
+def revision_of(study: Study) -> str:
+    edited = [design_digest(study), study.name, study.description, study.recruiting]
+    return digest(dump_json(edited))[:16]
+
+
 def create_study(db: Session, account: Account, wanted: StudyIn) -> Study:
+    check_wording(wanted.recruiting, RecruitingSettings())
+    return _create(db, account, wanted)
+
+
+def _create(db: Session, account: Account, wanted: StudyIn) -> Study:
     """A draft's settings need not suit its stimuli yet. They must before it opens."""
     preset = preset_settings(get_paradigm(wanted.paradigm), wanted.preset)
     set_id = wanted.stimulus_set_id
@@ -101,13 +114,17 @@ def definition(study: Study) -> StudyIn:
 def duplicate_study(db: Session, account: Account, study: Study) -> Study:
     """A draft with a link of its own, and none of the original's members or data."""
     copy = definition(study).model_copy(update={"name": f"{study.name[:193]} (copy)"})
-    return create_study(db, account, copy)
+    return _create(db, account, copy)
 
 
 def change_study(db: Session, account: Account, study: Study, change: StudyChange) -> Study:
     # A session that starts now takes the same lock, so it sees these changes or prevents them.
     lock(db, study)
-    if study.status is Status.ARCHIVED and change.model_fields_set - {"status"}:
+    if change.revision not in (None, revision_of(study)):
+        raise ConflictError(
+            "The study has been edited since you read it, so nothing was changed. Read it again."
+        )
+    if study.status is Status.ARCHIVED and change.model_fields_set - {"status", "revision"}:
         raise ConflictError("An archived study cannot be changed. Restore it first.")
     study.name = change.name or study.name
     if change.description is not None:
@@ -153,6 +170,7 @@ def _change_recruiting(
 ) -> None:
     before = recruiting_of(study)
     after = changed(before, changes, "recruiting")
+    check_wording(after, before)
     if after.visits != before.visits and is_frozen(db, study.id):
         raise ConflictError("Someone has started a session, so the visits are frozen.")
     silence = timedelta(minutes=before.abandon_after_min)
@@ -171,8 +189,6 @@ def _change_recruiting(
                 f"Someone from {entry} is under way, and needs its code or credit link to be paid. "
                 "You can change the way in, but keep that until they have finished."
             )
-    if after.consent != before.consent and study.status is Status.OPEN:
-        _check_consent(after)
     if form_of(after) != form_of(before):
         retire_consent(db, study)
     _store(db, account, study, "recruiting", after)

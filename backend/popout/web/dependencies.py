@@ -47,6 +47,11 @@ def base_url(request: Request) -> str:
     return request.app.state.settings.public_url or str(request.base_url).rstrip("/")
 
 
+def own_origins(request: Request) -> tuple[str, str]:
+    """What a browser may call this server."""
+    return base_url(request), str(request.base_url).rstrip("/")
+
+
 async def _client_address(request: Request) -> str:
     return request.client.host if request.client else ""
 

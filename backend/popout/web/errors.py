@@ -1,9 +1,8 @@
 """One shape for every error: JSON for programs, and a page for a browser."""
 
 import logging
-from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
@@ -13,7 +12,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from popout import errors
-from popout.web.templates import redirect, render
+from popout.web.alerts import alerts_of
+from popout.web.dependencies import own_origins
+from popout.web.templates import back_with, redirect, render
 from popout_stimuli.errors import FieldError, InputError, LimitError, PopoutError
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ _CODES = {
     500: "server_error",
     503: "unavailable",
 }
+_TITLES = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too many tries"}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "900"},
@@ -67,7 +69,7 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def status_of(error: PopoutError) -> int:
-    return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 400)
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
 def error_response(
@@ -76,15 +78,7 @@ def error_response(
     if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith(
         "/api/"
     ):
-        if status == 401:
-            back = f"{request.url.path}?{request.url.query}".rstrip("?")
-            return redirect(
-                f"/sign-in?{urlencode({'next': back if request.method == 'GET' else '/'})}"
-            )
-        title = HTTPStatus(status).phrase.capitalize()
-        return render(
-            request, "shared/error.html", status, title=title, message=_encodable(message)
-        )
+        return _error_page(request, status, _encodable(message), fields or {})
     problem = Problem(
         code=_CODES.get(status, "bad_request"),
         message=_encodable(message),
@@ -92,6 +86,37 @@ def error_response(
     )
     body = ErrorOut(error=problem).model_dump_json()
     return Response(body, status, _HEADERS.get(status), "application/json")
+
+
+def _error_page(request: Request, status: int, message: str, fields: dict[str, str]) -> Response:
+    request.state.failed = True  # which the status of a redirection does not say
+    path, is_post = request.url.path, request.method == "POST"
+    here = f"{path}?{request.url.query}".rstrip("?")
+    if f"{path}/".startswith("/s/"):
+        return render(request, "participant/bad_link.html", status, is_gone=status == 404)
+    if status == 401 and is_post and request.headers.get("origin") in own_origins(request):
+        # The browser still holds what it sent, files too, for as long as it stays at this address.
+        return render(request, "shared/expired.html", status)
+    if status == 401:
+        return redirect(f"/sign-in?{urlencode({'next': '/' if is_post else here})}")
+    if status == 405 and not is_post:  # the address at which a form was refused
+        return redirect("/" + path.strip("/").rpartition("/")[0].lstrip("/\\"))
+    if fields:
+        message = _encodable("; ".join(map(str, alerts_of(fields, ()))))
+    is_slip = status in (409, 422) or (status == 404 and is_post)
+    if is_slip and (last := _last_page(request)) and (is_post or last != here):
+        return back_with(last, message)
+    title = _TITLES.get(status, "That could not be done")
+    return render(request, "shared/error.html", status, title=title, message=message)
+
+
+def _last_page(request: Request) -> str | None:
+    """The page of this site that the browser was on."""
+    referrer = urlsplit(request.headers.get("referer", ""))
+    if f"{referrer.scheme}://{referrer.netloc}" not in own_origins(request):
+        return None
+    query = "&".join(part for part in referrer.query.split("&") if part != "saved")
+    return f"/{referrer.path.lstrip('/')}?{query}".rstrip("?")
 
 
 def _encodable(text: str) -> str:

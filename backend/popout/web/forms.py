@@ -4,43 +4,27 @@ One definition, a pydantic model or an options record, gives the API's schema, t
 help and limits, and the checks. `shared/forms.html` draws what `Form.fields` returns.
 
 A field's schema may add `"format": "textarea"`, or `"only_if": {"sibling": "choice"}` to be hidden
-and back at its default otherwise. A list of records may add `"spare_rows": 3`.
+and back at its default otherwise. A list of records may add `"spare_rows": 3`. A text with a
+pattern adds `"wanted"`, which ends the sentence "Type …" when the pattern is not met.
 A table is drawn as a file input, which the page reads itself.
 """
 
-import dataclasses
-from collections.abc import AsyncIterator, Collection, Mapping
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 from fastapi import Depends, Request, Response
 from sqlalchemy.orm import Session
 from starlette.datastructures import FormData, UploadFile
 
-from popout.web.dependencies import FORM_LIMITS
+from popout.web.alerts import Alert, Field, Schema, Widget, alerts_of
 from popout.web.errors import status_of
 from popout.web.schemas import adapter, validated
 from popout.web.templates import render
 from popout_stimuli.errors import FieldError, PopoutError
 
 T = TypeVar("T")
-Schema = Mapping[str, Any]
-Widget = Literal[
-    "input", "textarea", "checkbox", "select", "checkboxes", "lines", "file", "group", "rows"
-]
 
 _ALWAYS_SENT = ("input", "textarea", "select", "lines")
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Field:
-    name: str
-    """The dotted path, as in a `FieldError`."""
-    widget: Widget
-    schema: Schema
-    label: str
-    value: Any
-    required: bool
-    children: tuple["Field", ...]
 
 
 class Form(Generic[T]):
@@ -80,10 +64,13 @@ class Form(Generic[T]):
                 children.append(self._field(path, part, shown, required=needed))
         elif widget == "rows":
             row_schema = {**schema["items"], "is_row": True, "description": ""}
+            noun = _label(name, schema).removesuffix("s")
             rows: list[Any] = [*(value or ()), *[{}] * schema.get("spare_rows", 1)]
             children = [
-                self._field(f"{name}.{index}", row_schema, row, required=False)
-                for index, row in enumerate(rows)
+                self._field(
+                    f"{name}.{at}", row_schema | {"title": f"{noun} {at + 1}"}, row, required=False
+                )
+                for at, row in enumerate(rows)
             ]
         return Field(
             name=name,
@@ -130,12 +117,18 @@ class Form(Generic[T]):
         return values
 
     def _rows(self, name: str, schema: Schema, posted: FormData) -> list[dict[str, Any]]:
-        """A row whose first field is empty is the spare one, or has been removed."""
+        """Without those marked for removal, and those in which nothing is typed or chosen."""
         first = next(iter(schema["properties"]))
         rows: list[dict[str, Any]] = []
         while f"{name}.{len(rows)}.{first}" in posted:
             rows.append(self._read(f"{name}.{len(rows)}", schema, posted))
-        return [row for row in rows if str(row[first] or "").strip()]
+        defaults = {key: part.get("default") for key, part in schema["properties"].items()}
+        return [
+            row
+            for at, row in enumerate(rows)
+            if f"{name}.{at}.remove" not in posted
+            and any(str(value or "").strip() and value != defaults[k] for k, value in row.items())
+        ]
 
 
 def _path(group: str, key: str) -> str:
@@ -204,15 +197,19 @@ def refused(
 ) -> Response:
     """The form's page again, with nothing stored and the reason beside the fields at fault."""
     db.rollback()
-    errors = error.fields if isinstance(error, FieldError) else {"": str(error)}
-    return render(request, template, status_of(error), errors=errors, **context)
+    faults = error.fields if isinstance(error, FieldError) else {"": str(error)}
+    lists = (each for each in context.values() if isinstance(each, list | tuple))
+    alerts = alerts_of(faults, (one for each in lists for one in each if isinstance(one, Field)))
+    errors = {alert.name: alert.message for alert in alerts}
+    posted = getattr(request.state, "posted", FormData())
+    if any(uploaded(posted, name) for name in posted):
+        alerts.append(Alert("", "", "Choose the files again too: a browser forgets them."))
+    return render(request, template, status_of(error), errors=errors, alerts=alerts, **context)
 
 
-async def _posted(request: Request) -> AsyncIterator[FormData]:
-    has_files = request.headers.get("content-type", "").startswith("multipart/")
-    async with request.form(**FORM_LIMITS if has_files else {"max_fields": 2000}) as posted:
-        yield posted
+async def _posted(request: Request) -> FormData:
+    return cast(FormData, request.state.posted)
 
 
 Posted = Annotated[FormData, Depends(_posted)]
-"""List it first, so that a slow upload does not hold a database connection while it arrives."""
+"""As `popout.web.once.PageRoute` read it."""

@@ -217,9 +217,10 @@ def test_the_list_shows_each_models_r_and_that_one_failed(client, study, analyse
 def test_a_double_click_makes_one_analysis_and_a_late_cancel_stays_on_its_page(client, study, ask):
     job_id, address = ask(study)
     page = address.removeprefix("/api/v1")
+    headers = {"Accept": "text/html", "Referer": f"http://testserver{page}"}
     for _ in range(2):
-        assert client.post(f"{page}/cancel").raise_for_status().url.path == page
-    first, second = (client.post(f"{page}/again").url.path for _ in range(2))
+        assert client.post(f"{page}/cancel", headers=headers).raise_for_status().url.path == page
+    first, second = (client.post(f"{page}/again", data={"once": "key"}).url.path for _ in range(2))
     assert first == second != page
     listed = client.get(f"{study}/analyses").json()["items"]
     assert [one["id"] for one in listed] == [id_of(first), job_id]

@@ -27,7 +27,7 @@ def test_a_new_secret_is_shown_once_by_a_page_that_is_safe_to_reload(client, pat
 
 def test_a_second_click_on_create_account_signs_in_too(client, anonymous):
     link = client.post("/api/v1/invitations", json={"email": EMAIL}).json()["link"]
-    form = {"name": "New", "email": EMAIL, "password": PASSWORD}
+    form = {"name": "New", "email": EMAIL, "password": PASSWORD, "once": "the page's key"}
     for _ in range(2):
         anonymous.cookies.clear()
         assert anonymous.post(link, data=form, headers=BROWSER).url.path == "/studies"

@@ -13,7 +13,10 @@ def test_the_form_saves_the_way_in_and_keeps_edited_texts(client, make_study):
     assert "Hund" in texts.text
     assert "search.keys" not in texts.text
     unfinished = client.post(page, data={"entry": "prolific"})
-    assert (unfinished.status_code, "completed_code" in unfinished.text) == (422, True)
+    assert (unfinished.status_code, "needs “Prolific · Completed”" in unfinished.text) == (
+        422,
+        True,
+    )
     saved = client.post(page, data={"entry": "prolific", "prolific.completed_code": "DONE"})
     assert "?PROLIFIC_PID=" in saved.text
     assert client.get(api).json()["recruiting"]["texts"] == {"category.dog": "Hund"}

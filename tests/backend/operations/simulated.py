@@ -83,6 +83,7 @@ def _fill_study(client, storage):
     with storage.transaction() as db:
         db.add(MemberInvitation(study_id=1, email="simulated.analyst@example.org", role="analyst"))
     post("/studies/1/links", json={})
+    client.post("/stimulus-sets/1/name", data={"name": "Shapes", "once": "simulated"})
     features = {"file": ("simulated.csv", "item,size\n000,1\n001,2")}
     post("/stimulus-sets/1/tables", data={"name": "size", "kind": "features"}, files=features)
     client.patch("/api/v1/studies/1", json={"recruiting": {"consent": {"version": "2"}}})

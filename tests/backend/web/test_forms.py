@@ -11,6 +11,7 @@ from popout.web.schemas import adapter
 from popout.web.templates import environment
 from popout_stimuli.errors import FieldError
 from popout_stimuli.options import Options, option
+from tests.backend.dashboard.filling import untouched
 
 
 class Sample(Options):
@@ -25,19 +26,6 @@ class Sample(Options):
 def draw(form, values):
     macros = environment.get_template("shared/forms.html").module
     return BeautifulSoup(macros.fields(form.fields(values), {}), "html.parser")
-
-
-def submit(page):
-    """What a browser sends for a form that nobody has touched."""
-    sent = []
-    for control in page.select("input:not([type=file]), select, textarea"):
-        if control.name == "select":
-            sent.append((control["name"], (control.find(selected=True) or control.option)["value"]))
-        elif control.name == "textarea":
-            sent.append((control["name"], control.text.replace("\n", "\r\n")))
-        elif control["type"] != "checkbox" or control.has_attr("checked"):
-            sent.append((control["name"], control.get("value", "on")))
-    return sent
 
 
 RECORDS = [
@@ -55,7 +43,7 @@ RECORDS = [
 def test_an_untouched_form_gives_back_what_it_showed(record):
     form = Form(type(record), omit=["texts"])
     page = draw(form, adapter(type(record)).dump_python(record, mode="json"))
-    assert form.check(form.read(FormData(submit(page)))) == record
+    assert form.check(form.read(FormData(untouched(page)))) == record
     assert not page.select("script, b")
 
 
@@ -83,9 +71,16 @@ def test_a_hidden_setting_returns_to_its_default():
     assert form.check(form.read(FormData(posted))).pairs.sample_size is None
 
 
-def test_emptying_a_rows_first_field_removes_it():
+def test_a_row_goes_only_if_it_is_blank_or_marked_for_removal():
     form = Form(RecruitingSettings, omit=["texts"])
-    posted = {"questions.0.name": " ", "questions.1.name": "age", "questions.1.prompt": "Age?"}
-    assert form.check(form.read(FormData(posted))).questions == [
-        Question(name="age", prompt="Age?")
+    rows = [
+        {"name": " ", "kind": "text"},
+        {"name": "age", "prompt": "Age?", "remove": "on"},
+        {"name": "", "prompt": "Hand?"},
+        {"name": "sight", "prompt": "Sight?"},
+    ]
+    posted = {f"questions.{at}.{key}": row[key] for at, row in enumerate(rows) for key in row}
+    assert [row["prompt"] for row in form.read(FormData(posted))["questions"]] == [
+        "Hand?",
+        "Sight?",
     ]

@@ -49,6 +49,12 @@ RECOGNITION = Paradigm(
     set_text_prefixes=("category.",),
     item_facts=("condition", "object", "axis", "angle"),
     suggested_by=("category", "angle"),
+    usual_settings=(
+        *("image_ms", "mask_ms", "response_ms", "image_deg", "categories", "choice_count"),
+        *("block_trials", "test_blocks", "practice_blocks"),
+        *("display.calibration", "display.screen_width_cm"),
+    ),
+    has_picture=True,
     setting_files={"trial_table": read_trial_table},
     unused_read_options=("similarity",),
     exports={"model-vs-human": ToolExport("model-vs-human.zip", model_vs_human.files)},

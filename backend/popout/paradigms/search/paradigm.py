@@ -46,6 +46,13 @@ SEARCH = Paradigm(
     },
     design=make_design,
     texts=read_texts("popout.paradigms.search"),
+    usual_settings=(
+        *("pairs.choose", "pairs.sample_size", "pairs.group_by", "pairs.listed"),
+        *("pairs.per_participant", "trials_per_pair", "practice_trials", "timeout_ms"),
+        *("rows", "columns", "array_deg", "item_deg"),
+        *("display.calibration", "display.screen_width_cm"),
+    ),
+    has_picture=True,
     setting_files={"pairs.listed": read_pairs, "trial_table": read_trial_table},
     ready_made_column="dissimilarity",
     unused_read_options=("model_observers",),

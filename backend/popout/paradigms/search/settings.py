@@ -46,7 +46,7 @@ class PairSettings(Options):
     )
     sample_size: int | None = option(
         None,
-        "How many pairs to draw, for `sample`.",
+        "How many pairs to draw for a sample.",
         title="Sample size",
         ge=1,
         le=MAX_PAIRS,
@@ -54,14 +54,14 @@ class PairSettings(Options):
     )
     group_by: str | None = option(
         None,
-        "For `within_groups`: a column of the item table. Left empty, items group by folder.",
+        "For pairs within groups: a column of the item table. Left empty, items group by folder.",
         title="Group by",
         max_length=200,
         json_schema_extra={"only_if": {"choose": "within_groups"}},
     )
     listed: list[tuple[str, str]] = option(
         [],
-        "For `list`: two item names for each pair, as read from a file of two columns.",
+        "Two item names for each pair. A file of them has the columns item_a and item_b.",
         title="Listed pairs",
         max_length=MAX_PAIRS,
         json_schema_extra={"only_if": {"choose": "list"}},
@@ -95,7 +95,7 @@ class PairSettings(Options):
         if self.choose == "sample" and self.sample_size is None:
             raise ValueError("a sample of pairs needs sample_size")
         if self.choose == "list" and not self.listed:
-            raise ValueError("a list of pairs needs at least one pair in listed")
+            raise ValueError("a list of pairs needs at least one listed pair")
         for name, choice in [
             ("sample_size", "sample"),
             ("group_by", "within_groups"),

@@ -9,6 +9,7 @@ from popout.storage.tables import (
     sessions,
     stimulus_sets,
     studies,
+    submissions,
     trials,
 )
 
@@ -22,6 +23,7 @@ __all__ = [
     "sessions",
     "stimulus_sets",
     "studies",
+    "submissions",
     "trials",
 ]
 

@@ -16,7 +16,7 @@ export const needsKeyboard = false;
 
 const MOST_IN_A_RING = 18;
 const SMALLEST_LABEL_PX = 12;
-const SIDES = [13, 87].map((x) => ({ x, y: 50, size: 22 }));
+export const SIDES = [13, 87].map((x) => ({ x, y: 50, size: 22 }));
 
 /**
  * Round buttons in a ring, so that all are equally far from the pointer; more than one ring can

@@ -53,7 +53,7 @@ export function fillingOrder({ rows, columns }, targetCell, random) {
 }
 
 /** @param {string} background As #rrggbb. */
-function inkOn(background) {
+export function inkOn(background) {
   const channels = [1, 3, 5].map((at) => Number.parseInt(background.slice(at, at + 2), 16));
   return channels.reduce((sum, channel) => sum + channel) > 3 * 160 ? "#000" : "#fff";
 }

@@ -1,0 +1,93 @@
+"""A refusal in the words of the form that the reader sees: its labels, and numbers from 1."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from popout_stimuli.errors import WRONG_FORM
+
+Schema = Mapping[str, Any]
+Widget = Literal[
+    "input", "textarea", "checkbox", "select", "checkboxes", "lines", "file", "group", "rows"
+]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Field:
+    name: str
+    """The dotted path, as in a `FieldError`."""
+    widget: Widget
+    schema: Schema
+    label: str
+    value: Any
+    required: bool
+    children: tuple["Field", ...]
+
+
+class Alert(NamedTuple):
+    name: str
+    """Of the field to go to, or empty if the whole form is at fault."""
+    label: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.message}" if self.label else self.message
+
+
+def alerts_of(faults: Mapping[str, str], fields: Iterable[Field]) -> list[Alert]:
+    """`faults` are a `FieldError`'s, whose paths may begin with a record that holds the form's."""
+    known = {field.name: (label, field) for label, field in _labelled(fields, "")}
+    return [_alert(path, message, known) for path, message in faults.items()]
+
+
+def in_words(path: str) -> str:
+    """The label of a field that no model declares."""
+    words = re.sub(r"_ids?$", "", path).replace("_", " ").replace(".", " · ")
+    return words[:1].upper() + words[1:]
+
+
+def _labelled(fields: Iterable[Field], within: str) -> Iterator[tuple[str, Field]]:
+    for field in fields:
+        label = field.label if within in ("", field.label) else f"{within} · {field.label}"
+        yield label, field
+        # A row's label, such as "Question 2", says enough, and "Options" says nothing.
+        names_itself = field.widget == "rows" or field.name == "options"
+        yield from _labelled(field.children, "" if names_itself else label)
+
+
+def _alert(path: str, message: str, known: Mapping[str, tuple[str, Field]]) -> Alert:
+    name, rest = _locate(path, known)
+    if name not in known:
+        return Alert(path, in_words(path), _relabelled(message, "", known))
+    label, field = known[name]
+    if wanted := field.schema.get("items", field.schema).get("wanted"):
+        message = message.replace(f"'' {WRONG_FORM}", f"This cannot be empty. Type {wanted}")
+        message = message.replace(WRONG_FORM, f"will not do. Type {wanted}")
+    if field.children:
+        message = _relabelled(message, f"{name}.", known)
+    elif rest[:1] and rest[0].isdecimal():
+        message = f"{'Row' if field.widget == 'file' else 'Line'} {int(rest[0]) + 1}: {message}"
+    return Alert(name, label, message)
+
+
+def _locate(path: str, known: Mapping[str, object]) -> tuple[str, list[str]]:
+    """The innermost field on a path, and the steps that go on inside it."""
+    steps = path.split(".")
+    for start in range(3):
+        for end in range(len(steps), start, -1):
+            if (name := ".".join(steps[start:end])) in known:
+                return name, steps[end:]
+    return "", []
+
+
+def _relabelled(message: str, group: str, known: Mapping[str, tuple[str, Field]]) -> str:
+    """With the label of each field of the group that it names. What it quotes is the user's."""
+
+    def label(word: re.Match[str]) -> str:
+        found = known.get(group + word[0])
+        return f"“{found[0]}”" if found else word[0]
+
+    message = re.sub(r""""[^"]*"|'[^']*'|`[^`]*`|\b[a-z]+(?:[_.][a-z]+)+\b""", label, message)
+    # A check's message is written to follow a field's name. A file's name keeps its case.
+    return message[0].upper() + message[1:] if re.match(r"[a-z]+ ", message) else message
