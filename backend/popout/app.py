@@ -4,11 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from pathlib import PurePosixPath
 
-from fastapi import FastAPI, Response
-from fastapi.staticfiles import StaticFiles
-from starlette.types import Scope
+from fastapi import FastAPI
 
 from popout.accounts.access import identify
 from popout.api import health
@@ -19,18 +16,12 @@ from popout.storage.migrate import open_storage
 from popout.web.dependencies import FORM_LIMITS
 from popout.web.errors import ERROR_RESPONSES, handle_errors
 from popout.web.middleware import API_PREFIX, Guard
+from popout.web.static import Static
 from popout.web.templates import environment
 from popout.web.turns import Turns
 
 DATABASE_TURNS = 12
 """Requests in the database at once: fewer than the pool's connections, and than the threads."""
-
-MEDIA_TYPES = {
-    ".css": "text/css; charset=utf-8",
-    ".js": "text/javascript; charset=utf-8",
-    ".svg": "image/svg+xml",
-}
-"""Of static files. Windows' registry may say otherwise, and browsers would then refuse them."""
 
 _DESCRIPTION = """\
 Everything the dashboard does. Send an API token as `Authorization: Bearer TOKEN`. Lists come in
@@ -60,7 +51,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(health.router, responses=ERROR_RESPONSES)
     for router in PAGES:
         app.include_router(router, include_in_schema=False)
-    app.mount("/static", _StaticFiles(packages=[("popout_frontend", "static")]))
+    app.mount("/static", Static(packages=[("popout_frontend", "static")]))
     return app
 
 
@@ -84,15 +75,3 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
     finally:
         app.state.storage.close()
-
-
-class _StaticFiles(StaticFiles):
-    async def get_response(self, path: str, scope: Scope) -> Response:
-        """Browsers may keep a copy, but check it, so that an upgrade never mixes two versions."""
-        response = await super().get_response(path, scope)
-        if media_type := MEDIA_TYPES.get(PurePosixPath(path).suffix):
-            response.headers["content-type"] = media_type
-        response.headers["cache-control"] = "no-cache"
-        # A page that is isolated, for finer timers, loads only workers that are isolated too.
-        response.headers["cross-origin-embedder-policy"] = "require-corp"
-        return response
