@@ -1,50 +1,72 @@
 """Is a 200 ms image shown for exactly 12 frames, and how far off is the recorded response time?
 
     python -m benchmarks.timing [--trials 400] [--cell popout/jank/full]...
-    python -m benchmarks.timing --mixed    # 1, 2, 3 and 12 frames in one block, in about a minute
+    python -m benchmarks.timing --mixed    # 1, 2, 3 and 12 frames in one block
 
 A cell of 400 trials takes two to three minutes, and needs the machine to itself.
 """
 
 import argparse
 import itertools
+import multiprocessing
+import os
 import random
 import statistics
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Browser, ViewportSize, sync_playwright
 
 from benchmarks.timing.compositor import COLOURS, Showing, showings, tracing
-from benchmarks.timing.runners import HERE, JsPsych, Logged, Popout
+from benchmarks.timing.runners import HERE, JsPsych, LabJs, Logged, Peer, Popout
 from tests.browser import chromium
 from tests.browser.lab import Lab
 
-RUNNERS: dict[str, type[Popout | JsPsych]] = {"popout": Popout, "jspsych": JsPsych}
+RUNNERS: dict[str, type[Popout | Peer]] = {"popout": Popout, "labjs": LabJs, "jspsych": JsPsych}
 SIZES = {
     "window": ViewportSize(width=800, height=600),
     "full": ViewportSize(width=1920, height=1080),
 }
 CELLS = [
     f"{runner}/{load}/{size}"
-    for runner, size, load in itertools.product(RUNNERS, SIZES, ("idle", "jank"))
+    for runner, size, load in itertools.product(RUNNERS, SIZES, ("idle", "jank", "busy"))
 ]
-DEFAULT_CELLS = CELLS[:6]
+DEFAULT_CELLS = [f"{runner}/{load}/window" for runner in RUNNERS for load in ("idle", "jank")]
+MIXED_CELLS = ["popout/jank/full", "labjs/jank/full"]
 MIXED_FRAMES, MIXED_TRIALS = (1, 2, 3, 12), 208
 ROW = "{:<22} {:>6} {:>10} {:>12} {:>14} {:>8} {:>8}  {}"
 HEADINGS = "cell", "trials", "exact", "RT error SD", "RT error mean", "flagged", "missed"
 
 
+def spin() -> None:
+    while True:
+        pass
+
+
+@contextmanager
+def busy(cores: int) -> Iterator[None]:
+    """Other programs, each of which wants a whole core."""
+    programs = [multiprocessing.Process(target=spin, daemon=True) for _ in range(cores)]
+    for program in programs:
+        program.start()
+    try:
+        yield
+    finally:
+        for program in programs:
+            program.kill()
+
+
 def measure(browser: Browser, lab: Lab, cell: str, trials: int, mixed: bool) -> str:
     runner, load, size = cell.split("/")
+    cores = (os.cpu_count() or 1) if load == "busy" else 0
     with browser.new_context(viewport=SIZES[size]) as context:
         context.add_init_script(path=HERE / "probe.js")
         page = context.new_page()
-        task = (
-            Popout(page, lab, trials, MIXED_FRAMES) if mixed else RUNNERS[runner](page, lab, trials)
-        )
-        with tracing(page, most_frames=25 * trials) as events:
+        task = RUNNERS[runner](page, lab, trials, MIXED_FRAMES if mixed else (12,))
+        with tracing(page, 25 * trials) as events, busy(cores):
             if load == "jank":
                 page.evaluate("() => jank()")
             logged = task.run(random.Random(0))
@@ -53,6 +75,8 @@ def measure(browser: Browser, lab: Lab, cell: str, trials: int, mixed: bool) -> 
     for count in MIXED_FRAMES if mixed else ():
         own = [(log, shown) for log, shown in judged if log.frames == count]
         rows.append(summarise(f"  meant for {count}", own))
+    if isinstance(task, Popout):
+        rows.append(f"  {task.verdict()}")
     return "\n".join(rows)
 
 
@@ -83,12 +107,10 @@ def main() -> None:
     parser.add_argument("--cell", action="append", choices=CELLS)
     arguments = parser.parse_args()
     mixed, trials = arguments.mixed, arguments.trials
-    cells = arguments.cell or (["popout/jank/full"] if mixed else DEFAULT_CELLS)
+    cells = arguments.cell or (MIXED_CELLS if mixed else DEFAULT_CELLS)
     trials = (MIXED_TRIALS if mixed else 400) if trials is None else trials
     if trials < 8 or trials % len(COLOURS):
         parser.error(f"--trials must be a multiple of {len(COLOURS)}, and at least 8")
-    if mixed and not all(cell.startswith("popout") for cell in cells):
-        parser.error("--mixed is for Popout's cells")
     with (
         tempfile.TemporaryDirectory() as folder,
         Lab(Path(folder)) as lab,

@@ -1,20 +1,20 @@
-// The same trial in jsPsych, as its documentation would have it: a preloaded image for 200 ms.
+// The same trial in jsPsych, as its documentation would have it: a preloaded image on a timer.
 
-globalThis.runJsPsych = (images, sidePx, gapMs) => {
+globalThis.runPeer = (planned, sidePx, gapMs) => {
   const jsPsych = initJsPsych();
-  const trials = images.map((stimulus) => ({
+  const trials = planned.map(({ src, ms }) => ({
     type: jsPsychImageKeyboardResponse,
-    stimulus,
+    stimulus: src,
     stimulus_width: sidePx,
-    stimulus_duration: 200,
+    stimulus_duration: ms,
     post_trial_gap: gapMs,
     on_load: () => {
       // A timer set after jsPsych's own fires after it, when the image has been hidden.
-      setTimeout(() => document.body.setAttribute("data-phase", "response"), 200);
+      setTimeout(() => document.body.setAttribute("data-phase", "response"), ms);
     },
     on_finish: () => document.body.removeAttribute("data-phase"),
   }));
-  const preload = { type: jsPsychPreload, images: [...new Set(images)] };
+  const preload = { type: jsPsychPreload, images: [...new Set(planned.map(({ src }) => src))] };
   globalThis.responseTimes = jsPsych
     .run([preload, ...trials])
     .then(() => jsPsych.data.get().select("rt").values);
