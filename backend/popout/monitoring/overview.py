@@ -46,6 +46,9 @@ def overview(db: Session, study: Study, kind: Kind) -> Overview:
         empty=len(sessions) - len(shown),
         excluded=sum(one.excluded_reason is not None for one in shown),
         likely_guessing=sum(one.likely_guessing and one.excluded_reason is None for one in shown),
+        struggling_computers=sum(
+            one.struggling_computer and one.excluded_reason is None for one in shown
+        ),
         imported_trials=imported_count(db, study.id),
         coverage=_coverage(db, study, kind, sessions) if sessions else None,
     )

@@ -50,6 +50,10 @@ class SessionOut(Performance):
     planned: int = Field(examples=[660])
     practice_accuracy: float | None
     refresh_hz: float | None = Field(examples=[60.0])
+    missed_frame_share: float | None = Field(examples=[0.001])
+    """Of the screen's refreshes during trials, those that the page missed."""
+    struggling_computer: bool
+    """Over 1% were missed, so some unspoiled trials will have been a frame out too."""
     likely_guessing: bool
     excluded_reason: str | None
 
@@ -133,6 +137,8 @@ class Overview(Performance):
     excluded: int
     likely_guessing: int
     """Sessions that look like it and have not been excluded."""
+    struggling_computers: int
+    """Sessions that ran on one and have not been excluded."""
     imported_trials: int
     coverage: Coverage | None
 

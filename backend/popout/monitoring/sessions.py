@@ -90,6 +90,8 @@ def describer(db: Session, study: Study) -> Callable[[StudySession], SessionOut]
             planned=len(session.slots),
             practice_accuracy=tally.practice_accuracy,
             refresh_hz=tally.refresh_hz,
+            missed_frame_share=tally.missed_frame_share,
+            struggling_computer=tally.struggling,
             likely_guessing=is_likely_guessing(tally, chance()),
             excluded_reason=session.excluded_reason,
         )

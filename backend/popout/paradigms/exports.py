@@ -23,6 +23,7 @@ ATTEMPT_COLUMNS = {
     "too_fast": "Whether the response came implausibly soon.",
     "refresh_hz": "The screen's measured refresh rate.",
     "dropped_frames": "Frames that the screen missed during the trial.",
+    "struggling_computer": "Whether over 1% of frames were missed in the whole session.",
     "pixels_per_degree": "From the calibration in force.",
     "scale": "The size at which stimuli were drawn, as a fraction of their nominal degrees.",
     "details": "JSON: what was drawn where, the timing of each phase, and the calibration.",

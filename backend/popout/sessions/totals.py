@@ -13,6 +13,9 @@ ATTEMPTS = 0b0011_1111
 SETTLED = 0b0100_0000  # it needs no further attempt
 USABLE = 0b1000_0000  # it gave a trial that analyses will use
 
+STRUGGLING_SHARE = 0.01
+STRUGGLING_MIN_FRAMES = 3600  # a minute at 60 Hz, so that one early stall marks nobody
+
 
 def flagged(slots: bytes, flag: int) -> NDArray[np.bool_]:
     return np.frombuffer(slots, np.uint8) & flag > 0
@@ -29,6 +32,8 @@ class SessionTotals:
     spoiled: int = 0
     overlaps: int = 0
     dropped_frames: int = 0  # trials with any
+    frames: int = 0  # of the trials that the participant did not disturb
+    frames_missed: int = 0
     practice: int = 0
     practice_unscored: int = 0
     practice_correct: int = 0
@@ -73,6 +78,15 @@ class SessionTotals:
         total_ms = self.correct_rt_ms + self.unscored_rt_ms
         return _share(total_ms / 1000, self.correct + self.unscored_answers)
 
+    @property
+    def missed_frame_share(self) -> float | None:
+        return _share(self.frames_missed, self.frames)
+
+    @property
+    def struggling(self) -> bool:
+        """A computer that misses this many frames also loses some where no page can see it."""
+        return self.frames_missed > STRUGGLING_SHARE * max(self.frames, STRUGGLING_MIN_FRAMES)
+
     def expect(self, run: int, count: int) -> None:
         self.made[str(run)] = max(count, self.made.get(str(run), 0))
 
@@ -95,6 +109,9 @@ class SessionTotals:
         if trial.timing:
             self.dropped_frames += trial.timing["dropped_frames"] > 0
             self.refresh_hz = trial.timing["refresh_hz"]
+            if row["spoiled"] in ("", "dropped_frames"):
+                self.frames += sum(phase["frames"] for phase in trial.timing["phases"])
+                self.frames_missed += trial.timing["dropped_frames"]
         if counts and row["phase"] == "practice":
             self.practice += 1
             self.practice_unscored += row["correct"] is None

@@ -1,5 +1,7 @@
+import io
 from datetime import timedelta
 
+import pandas as pd
 import pytest
 import sqlalchemy as sa
 
@@ -30,7 +32,7 @@ def test_progress_adds_up_accuracy_time_timing_gaps_and_coverage(anonymous, clie
         "states": {"complete": 1, "active": 1}, "empty": 0, "excluded": 0, "likely_guessing": 0,
         "trials": 9, "imported_trials": 0, "accuracy": 7 / 8, "mean_rt_s": pytest.approx(1.1),
         "unanswered": 1, "too_fast": 0, "spoiled": 1, "dropped_frame_trials": 1, "overlaps": 0,
-        "missing": 1, "refused": 0,
+        "missing": 1, "refused": 0, "struggling_computers": 0,
         "coverage": {
             "unit": "pair", "units": 3, "quota": 2, "below_quota": 2,
             "units_by_participants": {"1": 2, "2": 1},
@@ -40,6 +42,33 @@ def test_progress_adds_up_accuracy_time_timing_gaps_and_coverage(anonymous, clie
     sessions = client.get(f"{url}/sessions").json()["items"]
     assert [(one["done"], one["planned"]) for one in sessions] == [(6, 6), (1, 6)]
     assert "1 missing" in client.get(f"/studies/{study.id}/sessions").text
+
+
+@on_sqlite
+def test_a_struggling_computer_is_shown_in_the_dashboard_the_api_and_the_exports(
+    anonymous, client, make_study
+):
+    study = make_study()
+    phases = [phase | {"frames": 1000} for phase in TIMING["phases"]]
+    for missed, spoiled in [(21, []), (20, []), (500, ["lost_focus"])]:
+        person, timing = Participant(anonymous, study), TIMING | {"phases": phases}
+        person.send(
+            person.record(0, timing=timing | {"dropped_frames": 20}),
+            person.record(1, timing=timing | {"dropped_frames": missed}, spoiled=spoiled),
+        )
+    url = f"/api/v1/studies/{study.id}"
+    sessions = sorted(client.get(f"{url}/sessions").json()["items"], key=lambda one: one["id"])
+    assert [(one["missed_frame_share"], one["struggling_computer"]) for one in sessions] == [
+        (41 / 4000, True), (40 / 4000, False), (20 / 2000, False),
+    ]  # fmt: skip
+    assert client.get(f"{url}/progress").json()["struggling_computers"] == 1
+    page = client.get(f"/studies/{study.id}/sessions").text
+    assert page.count("Struggling computer: 1.0% of frames missed") == 1
+    assert "1 session ran on a struggling computer" in page
+    for export, rows in [("participants", 1), ("exports/trials", 2)]:
+        table = pd.read_csv(io.BytesIO(client.get(f"{url}/{export}").content))
+        marked = table[table["struggling_computer"]]
+        assert marked["participant"].tolist() == [sessions[0]["participant"]] * rows
 
 
 @pytest.mark.parametrize(

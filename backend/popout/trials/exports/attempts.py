@@ -11,6 +11,7 @@ import pyarrow.json
 from sqlalchemy.orm import Session
 
 from popout.paradigms.exports import ATTEMPT_COLUMNS
+from popout.sessions.totals import SessionTotals
 from popout.storage.tables.sessions import StudySession
 from popout.storage.tables.studies import Study
 from popout.storage.tables.trials import Trial
@@ -91,6 +92,7 @@ def _flat(
     rows = stored.drop_columns("details").to_pandas(strings_to_categorical=True)
     parsed = parsing.result()
     excluded = [session.id for session in sessions if query.reason_left_out(session)]
+    struggling = [session.id for session in sessions if SessionTotals(**session.tally).struggling]
     return collected.analysis_frame(db, study, sessions, rows).assign(
         excluded=rows["session_id"].isin(excluded),
         **{name: rows[name] for name in _AS_STORED},
@@ -101,6 +103,7 @@ def _flat(
         **_durations(parsed["timing.phases"].combine_chunks(), design_of(db, study).screens),
         refresh_hz=parsed["timing.refresh_hz"].to_pandas(),
         dropped_frames=parsed["timing.dropped_frames"].to_pandas().astype("Int64"),
+        struggling_computer=rows["session_id"].isin(struggling),
         pixels_per_degree=parsed["size.px_per_deg"].to_pandas(),
         scale=parsed["size.scale"].to_pandas(),
         details=stored["details"].to_pandas(),
