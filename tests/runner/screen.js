@@ -22,6 +22,10 @@ export class Screen {
   time = 1000;
   /** How long after its frame's timestamp a turn of the loop runs. */
   lag = 0.3;
+  /** How long the browser then takes to render each image, by its name. */
+  rendering = {};
+  #rendered = null;
+  #spent = 0;
   /** The name of the image on the canvas at each refresh. */
   seen = [];
   reports = [];
@@ -30,7 +34,10 @@ export class Screen {
     this.hz = hz;
     this.coarse = (time) => Math.floor(time / resolution) * resolution;
     const clock = {
-      now: () => this.coarse(this.time + this.lag),
+      now: () => this.coarse(this.time + this.lag + this.#spent),
+      afterFrame: (callback) => {
+        this.#rendered = callback;
+      },
       requestFrame: (callback) => {
         this.callback = callback;
       },
@@ -56,6 +63,9 @@ export class Screen {
     for (let count = 0; count < times; count++) {
       this.time += 1000 / this.hz;
       if (!dropped) this.callback(this.coarse(this.time));
+      this.#spent = this.rendering[this.image] ?? 0;
+      this.#rendered?.();
+      [this.#rendered, this.#spent] = [null, 0];
       this.seen.push(this.image);
     }
   }

@@ -50,6 +50,13 @@ test("dropped frames do not slow the measured refresh rate", () => {
   near(refreshInterval(gaps), 1000 / 60, 1e-9);
 });
 
+test("frames that are stamped late do not speed up the measured refresh rate", () => {
+  // From the worst stretches of a log in WebKitGTK, whose frames come every 16.3 ms.
+  const logged = `16 18 17 1 15 13 1 12 17 8 18 16 16 19 14 16 18 16 16 17 16 16 19 14 17 17 15 16
+    4 16 15 4 11 15 3 27 6 11 9 13`;
+  near(refreshInterval(logged.split(/\s+/).map(Number)), 16.3, 0.4);
+});
+
 test("frames dropped in fixation or under a still image are counted and spoil nothing", () => {
   const screen = new Screen(60);
   const phases = masked();
@@ -84,6 +91,22 @@ test("a draw that misses its own frame spoils a brief image, but a search only i
   assert.equal(mistimed([{}, { stimulus: true }], [entry(90), entry(20)], 16.67), false);
   assert.equal(mistimed([{}, { stimulus: true }], [entry(1), entry(40)], 16.67), true);
 });
+
+for (const [rendering, spoils] of [
+  [{ image: 20 }, true],
+  [{ mask: 14 }, true],
+  [{ image: 12 }, false],
+  [{ image: 11, mask: 13 }, false],
+  [{ image: 14, mask: 22 }, false],
+]) {
+  test(`rendering of ${JSON.stringify(rendering)} ms spoils a brief image: ${spoils}`, () => {
+    const screen = Object.assign(new Screen(60), { rendering });
+    const phases = masked();
+    const { phases: log, interval } = screen.play(phases);
+    assert.equal(log[1].frames, 12);
+    assert.equal(mistimed(phases, log, interval), spoils);
+  });
+}
 
 test("every image of 1,664 trials is released when its trial ends", () => {
   const screen = new Screen(60);

@@ -1,15 +1,28 @@
 /** Arithmetic on frames and clocks. Times are in milliseconds. */
 
+const CLOCK_STEP_MS = 1.1;
+
 /**
  * The screen's refresh interval, from the gaps between successive frames.
  *
  * A dropped frame makes a gap that is a multiple of the interval, so only the short gaps count.
- * They are averaged because some browsers round their clock to a whole millisecond.
+ * WebKit stamps a frame when it gets to it, so that a late one makes the next gap short; there the
+ * commonest gaps count. They are averaged because some clocks step by a whole millisecond.
  * @param {number[]} gaps
  */
 export function refreshInterval(gaps) {
   const short = [...gaps].sort((a, b) => a - b)[Math.floor(gaps.length / 5)];
-  const single = gaps.filter((gap) => Math.abs(gap - short) <= Math.max(1.1, short / 4));
+  const multiples = gaps.filter((gap) => {
+    const times = Math.round(gap / short);
+    return Math.abs(gap - times * short) <= times * CLOCK_STEP_MS;
+  });
+  /** @type {(centre: number, reach?: number) => number[]} */
+  const near = (centre, reach = CLOCK_STEP_MS) =>
+    gaps.filter((gap) => Math.abs(gap - centre) <= reach);
+  const commonest = (/** @type {number} */ best, /** @type {number} */ gap) =>
+    near(gap).length > near(best).length ? gap : best;
+  const usual = multiples.length >= 0.9 * gaps.length ? short : gaps.reduce(commonest, short);
+  const single = near(usual, Math.max(CLOCK_STEP_MS, usual / 4));
   return single.reduce((sum, gap) => sum + gap, 0) / single.length;
 }
 
@@ -23,7 +36,7 @@ export function framesFor(duration, interval) {
 }
 
 /**
- * Whether two threads see the same screen. WebKit drives a worker's frames from a 15 ms timer.
+ * Whether two threads see the same screen.
  * @param {number} workerInterval
  * @param {number} pageInterval
  */

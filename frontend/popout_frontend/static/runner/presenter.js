@@ -4,7 +4,10 @@ import { framesFor, refreshInterval } from "./frames.js";
 import { imagesOf, paint } from "./scene.js";
 
 /**
- * @typedef {{now(): number, requestFrame(callback: (time: number) => void): unknown}} Clock
+ * @typedef {object} Clock
+ * @property {() => number} now
+ * @property {(callback: (time: number) => void) => unknown} requestFrame
+ * @property {(callback: () => void) => void} afterFrame Once the browser has rendered this frame.
  *
  * A scene and how long it stays. An `exact` phase spoils its trial if it is a frame out.
  * @typedef {import("./scene.js").Scene
@@ -17,7 +20,7 @@ import { imagesOf, paint } from "./scene.js";
  * @property {number} duration_ms
  * @property {number} dropped_frames Refreshes that passed without a turn of the loop.
  * @property {number} frame_time_ms The timestamp of the frame that drew the phase.
- * @property {number} draw_time_ms When that drawing was done.
+ * @property {number} draw_time_ms When the browser had rendered that frame.
  *
  * @typedef {{type: "attach", canvas: OffscreenCanvas | HTMLCanvasElement}
  *   | {type: "surface", surface: import("./scene.js").Surface}
@@ -34,6 +37,16 @@ const GAPS_KEPT = 40;
 export const screenClock = {
   now: () => performance.now(),
   requestFrame: (callback) => requestAnimationFrame(callback),
+  afterFrame(callback) {
+    // A canvas only notes its orders. They are carried out after the frame's callback has
+    // returned, and before any message is heard.
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => {
+      callback();
+      port1.close();
+    };
+    port2.postMessage(null);
+  },
 };
 
 export class Presenter {
@@ -127,7 +140,7 @@ export class Presenter {
       return;
     }
     trial.turns = 0;
-    log.push({
+    const entry = {
       name: next.name,
       planned_frames: framesFor(next.duration_ms, interval),
       frames: 0,
@@ -135,6 +148,11 @@ export class Presenter {
       dropped_frames: 0,
       frame_time_ms: time,
       draw_time_ms: this.clock.now(),
+    };
+    log.push(entry);
+    this.clock.afterFrame(() => {
+      // A report that has gone out must not change.
+      if (this.#trial === trial) entry.draw_time_ms = this.clock.now();
     });
     this.report({ type: "onset", name: next.name, time });
   }

@@ -6,6 +6,8 @@
 const LATE_ONSET_MS = 34;
 /** Below this, the lateness of a draw is within the noise of a browser's clock and scheduler. */
 const LEAST_LATENESS_MS = 8;
+/** The compositor needs the rest of the interval, so a later frame often waits for the next. */
+const IN_TIME = 0.75;
 
 /**
  * Whether dropped frames changed what was measured. A frame lost during fixation, or while a
@@ -16,13 +18,15 @@ const LEAST_LATENESS_MS = 8;
  */
 export function mistimed(phases, log, interval) {
   const lateness = log.map((phase) => phase.draw_time_ms - phase.frame_time_ms);
-  const missed = lateness.map((ms) =>
-    Math.floor(Math.max(0, ms) / Math.max(interval, LEAST_LATENESS_MS)),
-  );
+  const frame = Math.max(interval, LEAST_LATENESS_MS);
+  const deadline = Math.max(IN_TIME * interval, LEAST_LATENESS_MS);
+  const missed = lateness.map((ms) => Math.max(0, Math.ceil((ms - deadline) / frame)));
   return log.some(({ frames, planned_frames }, at) => {
     if (phases[at].stimulus && lateness[at] > LATE_ONSET_MS) return true;
-    const ranItsCourse = phases[at].exact && at + 1 < log.length;
-    return ranItsCourse && (frames !== planned_frames || missed[at] !== missed[at + 1]);
+    if (!phases[at].exact || at + 1 === log.length) return false;
+    // A computer that is steadily slow delays both edges alike.
+    const uneven = Math.abs(lateness[at] - lateness[at + 1]) > frame / 4;
+    return frames !== planned_frames || (uneven && missed[at] !== missed[at + 1]);
   });
 }
 
