@@ -1,4 +1,4 @@
-"""The machine's own Firefox, over WebDriver BiDi. Playwright drives only its own build of it."""
+"""The machine's own Firefox, over WebDriver BiDi."""
 
 import base64
 import itertools
@@ -7,26 +7,26 @@ import shutil
 import subprocess
 import time
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 from websockets.sync.client import connect
 
 from tests.backend.databases import free_port
+from tests.browser import webdriver
+
+PIXEL_RATIO = 1.25
+"""As on many Windows laptops."""
 
 
 def find():
     return shutil.which("firefox-esr") or shutil.which("firefox")
 
 
-class Tab:
-    """The few methods of Playwright's page that a `Participant` uses."""
-
+class Tab(webdriver.Tab):
     def __init__(self, socket):
+        super().__init__()
         self._socket, self._ids = socket, itertools.count()
         self._call("session.new", capabilities={})
         self._context = self._call("browsingContext.create", type="tab")["context"]
-        self.keyboard = SimpleNamespace(press=self._press)
-        self.mouse = SimpleNamespace(click=self._click)
 
     def _call(self, method, **params):
         number = next(self._ids)
@@ -39,38 +39,28 @@ class Tab:
     def goto(self, url):
         self._call("browsingContext.navigate", context=self._context, url=url, wait="complete")
 
-    def evaluate(self, function, argument=None):
-        call = f"Promise.resolve(({function})({json.dumps(argument)}))"
+    def _await(self, promise):
         reply = self._call(
             "script.evaluate",
-            expression=f"{call}.then((value) => JSON.stringify(value ?? null))",
+            expression=promise,
             target={"context": self._context},
             awaitPromise=True,
         )
         assert reply["type"] == "success", reply
-        return json.loads(reply["result"]["value"])
+        return reply["result"]["value"]
 
     def screenshot(self):
         shot = self._call("browsingContext.captureScreenshot", context=self._context)
         return base64.b64decode(shot["data"])
 
-    def _act(self, device, *actions):
-        source = {"type": device, "id": device, "actions": actions}
-        self._call("input.performActions", context=self._context, actions=[source])
-
-    def _press(self, key):
-        self._act("key", {"type": "keyDown", "value": key}, {"type": "keyUp", "value": key})
-
-    def _click(self, x, y):
-        move = {"type": "pointerMove", "x": round(x), "y": round(y)}
-        self._act(
-            "pointer", move, *({"type": t, "button": 0} for t in ("pointerDown", "pointerUp"))
-        )
+    def _perform(self, actions):
+        self._call("input.performActions", context=self._context, actions=actions)
 
 
 @contextmanager
 def tab(profile):
     port = free_port()
+    (profile / "user.js").write_text(f'user_pref("layout.css.devPixelsPerPx", "{PIXEL_RATIO}");')
     command = [find(), "--headless", "--profile", profile, "--remote-debugging-port", str(port)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, **quiet) as firefox:

@@ -1,10 +1,10 @@
 """The screens around the trials, and the page itself."""
 
-import gzip
 import re
 from importlib.resources import files
 from pathlib import Path
 
+import httpx
 import pytest
 import sqlalchemy as sa
 
@@ -32,14 +32,15 @@ window.createImageBitmap = async (...given) => {
 
 
 @pytest.mark.parametrize("paradigm", ["search", "recognition"])
-def test_the_page_loads_under_45_kb_gzipped_and_calls_no_third_party(lab, page, person, paradigm):
+def test_the_page_loads_under_35_kb_and_calls_no_third_party(lab, page, person, paradigm):
     asked = set()
     page.context.on("request", lambda request: asked.add(request.url))
     person.begin(lab.link(lab.study(paradigm, squares(4))))
     assert all(url.startswith(lab.url) for url in asked)
-    loaded = [FRONTEND / url.removeprefix(f"{lab.url}/") for url in asked if "/static/" in url]
-    assert {"worker.js", "runner.css", f"{paradigm}.js"} <= {path.name for path in loaded}
-    assert sum(len(gzip.compress(path.read_bytes())) for path in loaded) < 45_000
+    with httpx.Client(trust_env=False) as client:
+        loaded = {Path(url).name: client.get(url) for url in asked if "/static/" in url}
+    assert {"worker.js", "runner.css", f"{paradigm}.js"} <= loaded.keys()
+    assert sum(file.num_bytes_downloaded for file in loaded.values()) < 35_000
 
 
 def test_a_study_s_own_words_are_shown_as_text_and_its_answers_are_stored(lab, page, person):
@@ -158,11 +159,13 @@ def test_the_worker_s_times_are_on_the_page_s_clock_over_plain_http_too(
     person.see_array()
     before = page.evaluate("() => performance.now()")
     person.search()
+    between = page.evaluate("() => performance.now()")
     person.proceed()
+    person.search()
     after = page.evaluate("() => performance.now()")
     person.finish()
     first, second, *_ = lab.trials(study)
-    assert before < first["timing"]["phases"][0]["frame_time_ms"] + first["rt_ms"] < after
+    assert before < first["timing"]["phases"][0]["frame_time_ms"] + first["rt_ms"] < between
     assert before < second["timing"]["phases"][0]["draw_time_ms"] < after
     assert (first["timing"]["clock_resolution_ms"] < 0.09) == isolated
     assert lab.runs(study)[0]["environment"]["cross_origin_isolated"] == isolated

@@ -4,8 +4,10 @@ import math
 
 import pytest
 
+from tests.browser import chromium
 from tests.browser.lab import squares
 from tests.browser.participant import Participant
+from tests.browser.sharpness import worst_difference
 
 TAN_1 = math.tan(math.radians(1))
 
@@ -69,6 +71,19 @@ def test_a_laboratory_screen_is_drawn_at_device_pixels_with_a_photodiode_patch(l
     x_deg, y_deg = trial["shown"]["positions_deg"][trial["shown"]["target_cell"]]
     middle = array.box[0] + array.box[2] / 2, array.box[1] + array.box[3] / 2
     assert middle == pytest.approx((750 + x_deg * px_per_deg, 450 + y_deg * px_per_deg), abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("paradigm", "ratio"), [("search", 1), ("search", 1.1), ("recognition", 1.5)]
+)
+def test_the_screen_shows_what_pillow_would_make(lab, playwright, paradigm, ratio):
+    # A real ratio: Playwright's emulation stretches a page that was laid out for another.
+    flags = [*chromium.FLAGS, f"--force-device-scale-factor={ratio}", "--window-size=1001,777"]
+    flags.append("--screen-info={2400x1600}")
+    with playwright.chromium.launch(executable_path=chromium.find(), args=flags) as browser:
+        page = browser.new_page(no_viewport=True)
+        assert worst_difference(lab, Participant(page), paradigm) <= 3
+        assert page.evaluate("() => devicePixelRatio") == pytest.approx(ratio)
 
 
 def test_a_change_of_zoom_is_noticed_and_calibration_repeats(lab, page, person):

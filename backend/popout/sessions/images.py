@@ -10,7 +10,7 @@ from popout.errors import NotFoundError
 from popout.sessions.assignments import Assignment
 from popout.stimulus_sets.store import load_set
 from popout.storage.database import Storage
-from popout_stimuli.images import encode_png
+from popout_stimuli.images import encode_png, flatten
 from popout_stimuli.sets import THREADS, StimulusSet
 
 CACHE_BYTES = 256 * 2**20
@@ -46,7 +46,9 @@ class BlockImages:
         self._threads.shutdown()
 
     def _encode(self, assignment: Assignment, image: int) -> bytes:
-        png = encode_png(assignment.design.picture(self.stimuli(assignment.stimulus_set_id), image))
+        stimuli = self.stimuli(assignment.stimulus_set_id)
+        # The page decodes PNGs itself, and knows only RGB.
+        png = encode_png(flatten(assignment.design.picture(stimuli, image), stimuli.background))
         return len(png).to_bytes(4, "little") + png
 
 

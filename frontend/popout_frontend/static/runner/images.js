@@ -1,6 +1,8 @@
 /** One block's images. They stay compressed, and each trial decodes only what it shows. */
 
 import { Ending } from "./ending.js";
+import { readPng } from "./png.js";
+import { resample } from "./resample.js";
 
 export class Images {
   /** @param {Blob[]} files */
@@ -31,17 +33,12 @@ export class Images {
    */
   async decode(index, longerSidePx) {
     const file = this.files[index];
-    const whole = file && (await createImageBitmap(file).catch(() => null));
+    const whole = file && (await readPng(file).catch(() => null));
     if (!whole) throw new Ending("missing_image");
     const scale = longerSidePx / Math.max(whole.width, whole.height);
-    try {
-      return await createImageBitmap(whole, {
-        resizeWidth: Math.max(1, Math.round(whole.width * scale)),
-        resizeHeight: Math.max(1, Math.round(whole.height * scale)),
-        resizeQuality: "high",
-      });
-    } finally {
-      whole.close();
-    }
+    const [width, height] = [whole.width, whole.height].map((side) =>
+      Math.max(1, Math.round(side * scale)),
+    );
+    return createImageBitmap(new ImageData(resample(whole, width, height), width));
   }
 }

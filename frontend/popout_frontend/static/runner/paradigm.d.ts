@@ -18,7 +18,7 @@ export interface Task<Trial = object> {
   instruct(phase: BlockPhase): Promise<unknown>;
   /** Returns when the participant is ready for a trial. */
   ready?(): Promise<unknown>;
-  /** Decodes the trial's images and lays it out. */
+  /** Decodes the trial's images and lays it out, during the blank before it and `ready`. */
   prepare(trial: Trial, attempt: number, images: Images, pxPerDeg: number): Promise<Prepared>;
 }
 

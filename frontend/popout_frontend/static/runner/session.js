@@ -2,6 +2,7 @@
 
 import { Ending } from "./ending.js";
 import { accuracy, nextAttempt } from "./order.js";
+import { imagesOf } from "./scene.js";
 import { byId, element, pause } from "./screens.js";
 import { Trial } from "./trial.js";
 
@@ -22,6 +23,8 @@ import { Trial } from "./trial.js";
 
 export class Session {
   #seq = 0;
+  /** @type {Promise<unknown>} */
+  #blank = Promise.resolve();
   /** @type {Trial | null} */
   #trial = null;
   /** @type {Size} */
@@ -69,6 +72,7 @@ export class Session {
         next = nextAttempt(plan, history);
         byId("progress").style.scale = `${next?.progress ?? 1} 1`;
       }
+      await this.#blank;
       previous = block;
     }
   }
@@ -108,7 +112,7 @@ export class Session {
     if (images?.files.length !== blocks[block].images) throw new Ending("missing_image");
     await stage.synchronise();
     screens.hide();
-    await pause(this.plan.settings.intertrial_ms);
+    this.#rest();
     return images;
   }
 
@@ -118,8 +122,29 @@ export class Session {
     stage.fit(this.plan.settings.background, viewing.study.display.photodiode);
   }
 
-  /** Returns when the participant is ready and conditions are right. */
+  /** Start the blank between two trials. */
+  #rest() {
+    this.#blank = pause(this.plan.settings.intertrial_ms);
+  }
+
+  /** Returns when the blank is over, and the participant is ready or has been disturbed. */
   async #ready() {
+    const { stopped, viewing } = this.equipment;
+    await this.#blank;
+    stopped.throwIfAborted();
+    if (viewing.disturbed()) return;
+    const disturbed = new Promise((resolve) => {
+      viewing.onDisturbed = () => resolve(null);
+    });
+    await Promise.race([this.task.ready?.(), disturbed]);
+  }
+
+  /**
+   * The next trial, once conditions are right. Its images are resampled during the wait for it.
+   * @param {Attempt} next
+   * @param {Images} images
+   */
+  async #prepare({ trial, attempt }, images) {
     const { screens, stage, stopped, viewing } = this.equipment;
     for (;;) {
       stopped.throwIfAborted();
@@ -128,14 +153,14 @@ export class Session {
         await this.#settle();
         await stage.synchronise();
         screens.hide();
-        await pause(this.plan.settings.intertrial_ms);
+        this.#rest();
         continue;
       }
-      const disturbed = new Promise((resolve) => {
-        viewing.onDisturbed = () => resolve(null);
-      });
-      await Promise.race([this.task.ready?.(), disturbed]);
-      if (!viewing.disturbed()) return;
+      const pxPerDeg = this.#size.px_per_deg * this.#size.scale;
+      const preparing = this.task.prepare(trial, attempt, images, pxPerDeg);
+      const [prepared] = await Promise.all([preparing, this.#ready()]);
+      if (!viewing.disturbed()) return prepared;
+      for (const image of imagesOf(prepared.phases)) image.close();
     }
   }
 
@@ -143,12 +168,13 @@ export class Session {
    * @param {Attempt} next
    * @param {Images} images
    */
-  async #attempt({ trial, attempt, block }, images) {
+  async #attempt(next, images) {
+    const { trial, attempt, block } = next;
     const { outbox, screens, stopped } = this.equipment;
-    const { feedback_ms, intertrial_ms } = this.plan.settings;
-    await this.#ready();
+    const { feedback_ms } = this.plan.settings;
+    const prepared = await this.#prepare(next, images);
+    stopped.throwIfAborted();
     const size = this.#size;
-    const prepared = await this.task.prepare(trial, attempt, images, size.px_per_deg * size.scale);
     const key = { run: this.run, seq: this.#seq++, slot: trial.slot, attempt };
     const begun = { ...key, shown: prepared.shown, size, response: null, rt_ms: null };
     const reserved = { ...begun, spoiled: ["interrupted"], timing: null };
@@ -170,7 +196,7 @@ export class Session {
       const words = correct ? screens.text("feedback.right") : wrong;
       if (words) await screens.feedback(words, correct ? "right" : "wrong", feedback_ms);
     }
-    await pause(intertrial_ms);
+    this.#rest();
   }
 
   /** @param {import("./presenter.js").Phase[]} phases */

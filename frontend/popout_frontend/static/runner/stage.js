@@ -68,7 +68,9 @@ async function chooseLine() {
   const main = new Line("main");
   // A tab opened in the background has no frames to measure yet.
   await new Promise(requestAnimationFrame);
-  if (!("transferControlToOffscreen" in HTMLCanvasElement.prototype)) {
+  // WebKit's workers get frames from a timer, which under load can match the screen's rate.
+  const isWebKit = navigator.vendor.startsWith("Apple");
+  if (isWebKit || !("transferControlToOffscreen" in HTMLCanvasElement.prototype)) {
     await main.interval();
     return main;
   }

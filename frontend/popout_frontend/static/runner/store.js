@@ -34,12 +34,32 @@ function result(request) {
 }
 
 /**
+ * WebKit keeps a page that was left, for the Back button. A transaction that was frozen with it
+ * would hold up every later page.
+ * @param {IDBDatabase} database
+ * @param {IDBTransactionMode} [mode]
+ */
+function begin(database, mode) {
+  const work = database.transaction([TRIALS, VISITORS], mode, { durability: "strict" });
+  const abort = () => {
+    try {
+      work.abort();
+    } catch {} // it is already committing
+  };
+  addEventListener("pagehide", abort);
+  for (const end of ["complete", "abort"]) {
+    work.addEventListener(end, () => removeEventListener("pagehide", abort));
+  }
+  return work;
+}
+
+/**
  * Resolves once the change is on disk.
  * @param {IDBDatabase} database
  * @param {(trials: IDBObjectStore, visitors: IDBObjectStore) => unknown} change
  */
 async function write(database, change) {
-  const work = database.transaction([TRIALS, VISITORS], "readwrite", { durability: "strict" });
+  const work = begin(database, "readwrite");
   await change(work.objectStore(TRIALS), work.objectStore(VISITORS));
   await new Promise((resolve, reject) => {
     work.oncomplete = resolve;
@@ -53,7 +73,7 @@ async function write(database, change) {
  * @returns {Promise<[string, any][]>}
  */
 async function named(database, prefix) {
-  const visitors = database.transaction(VISITORS).objectStore(VISITORS);
+  const visitors = begin(database).objectStore(VISITORS);
   const range = IDBKeyRange.bound(prefix, `${prefix}\uffff`);
   const asked = [result(visitors.getAllKeys(range)), result(visitors.getAll(range))];
   const [names, values] = await Promise.all(asked);
@@ -127,7 +147,7 @@ export class Store {
    * @param {() => void} onReplaced
    */
   static async claim(database, name, onReplaced) {
-    const visitors = database.transaction(VISITORS, "readwrite").objectStore(VISITORS);
+    const visitors = begin(database, "readwrite").objectStore(VISITORS);
     const before = await result(visitors.get(name));
     const visitor = { clientKey: uniqueKey(), ...before, owner: uniqueKey() };
     await result(visitors.put(visitor, name));
@@ -169,7 +189,7 @@ export class Store {
 
   /** @returns {Promise<Row[]>} Those of every session in this browser, each in its order. */
   rows() {
-    return result(this.database.transaction(TRIALS).objectStore(TRIALS).getAll());
+    return result(begin(this.database).objectStore(TRIALS).getAll());
   }
 
   /** @param {Row} row */

@@ -157,5 +157,5 @@ export function suitable({ display, extent_deg }, needsKeyboard) {
       return false;
     }
   }
-  return "createImageBitmap" in window && CSS.supports("width: 1cqw");
+  return "DecompressionStream" in window && CSS.supports("width: 1cqw");
 }
