@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from PIL import Image, ImageOps
 
+from popout_analysis import legibility
 from popout_stimuli import images
 from popout_stimuli.sets import StimulusSet
 
@@ -32,6 +33,7 @@ _STYLE: dict[Any, Any] = {
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "font.size": 9,
+    "axes.titlesize": 9,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # journals ask for text that can be edited
     "savefig.dpi": 200,
@@ -81,16 +83,15 @@ def drawn(draw: Callable[["Figure"], None], size_in: tuple[float, float]) -> "Fi
     with _styled():
         figure = _figure_type()(figsize=size_in, layout="constrained")
         draw(figure)
+        legibility.lay_out(figure)
     return figure
 
 
 def svg_and_pdf(figure: "Figure") -> tuple[bytes, bytes]:
-    """The figure for a page and for a paper. Neither holds a date, so equal results are equal."""
+    """A `drawn` figure for a page and a paper. Neither holds a date, so equal ones are equal."""
     svg, pdf = io.BytesIO(), io.BytesIO()
     with _styled():
         # With a layout engine, even the one called "none", savefig draws everything twice.
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
         figure.set_layout_engine(None)
         figure.savefig(svg, format="svg", metadata={"Date": None})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from popout_analysis.factors.columns import as_numbers, combinations, in_order, labels
+from popout_analysis.legibility import legend
 from popout_analysis.plotting import GREY, PALETTE, shortened
 from popout_analysis.recognition.cells import Cells
 from popout_analysis.recognition.thresholds import Curve
@@ -55,13 +56,13 @@ def factor_panels(cells: Cells, figure: "Figure") -> None:
     titles, which = combinations(cells.levels[across])
     ticks, means = pd.Index(in_order(set(cells.levels[along]))), cells.means()
     panels = figure.subplots(*_grid(len(titles)), sharey=True, squeeze=False).ravel()
-    look, step, legend = looks(list(cells.groups)), -(-len(ticks) // _MOST_TICKS), {}
+    look, step, keys = looks(list(cells.groups)), -(-len(ticks) // _MOST_TICKS), {}
     bottom = max(0, 100 * means[["accuracy", "low", "chance"]].min().min() - 10)
     names = [shortened(level, 20) or "(blank)" for level in ticks[::step]]
     for number, (title, own) in enumerate(zip(labels(titles), members(which), strict=True)):
         panel, here = panels[number], means[means[across].eq(titles.iloc[number]).all(axis=1)]
         for place, (name, group) in enumerate(cells.groups.items()):
-            shift = 0.2 * ((place + 0.5) / len(cells.groups) - 0.5)
+            shift = 0.3 * ((place + 0.5) / len(cells.groups) - 0.5)
             if 1 < group.sum() <= _MOST_THIN_LINES and not cells.human[group].any():
                 x, each = ticks.get_indexer(cells.levels[along].iloc[own]), cells.accuracy[group]
                 thin = {"color": look[name]["color"], "linewidth": 0.5, "alpha": 0.35}
@@ -70,23 +71,20 @@ def factor_panels(cells: Cells, figure: "Figure") -> None:
             x, top = ticks.get_indexer(mine[along]) + shift, 2 + len(cells.groups) - place
             drawn = panel.plot(x, 100 * mine["accuracy"], markersize=5, zorder=top, **look[name])
             panel.vlines(x, 100 * mine["low"], 100 * mine["high"], look[name]["color"], zorder=top)
-            legend[f"{shortened(name)} ({group.sum():,})"] = drawn[0]
+            keys[f"{shortened(name)} ({group.sum():,})"] = drawn[0]
         if (chance := here.groupby(along)["chance"].mean().reindex(ticks)).notna().any():
             edges = np.arange(len(ticks) + 1) - 0.5
             floor = panel.stairs(100 * chance, edges, baseline=None, color=GREY, linestyle="--")
-            legend["Chance"] = floor
-        panel.set_xticks(
-            range(0, len(ticks), step), names, rotation=90 * (len("".join(names)) > 30)
-        )
+            keys["Chance"] = floor
+        panel.set_xticks(range(0, len(ticks), step), names)
         panel.set(xlabel=along, xlim=(-0.5, len(ticks) - 0.5), ylim=(bottom, 102))
         panel.set_title(title.replace(", ", "\n") if len(title) > 36 else title, size=9)
         if number % _grid(len(titles))[1] == 0:
             panel.set_ylabel("Accuracy (%)")
     for panel in panels[len(titles) :]:
         panel.set_axis_off()
-    if len(legend) <= _MOST_IN_LEGEND:
-        columns = 4 if len("".join(legend)) < 60 else 2
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=columns)
+    if len(keys) <= _MOST_IN_LEGEND:
+        legend(figure, keys.values(), keys, columns=4)
 
 
 def psychometric_panels(curves: list[Curve], figure: "Figure") -> None:

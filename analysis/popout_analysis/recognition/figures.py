@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from popout_analysis.legibility import legend
 from popout_analysis.plotting import BLUE, GREY, ORANGE, SKY, shortened, thumbnail
 from popout_analysis.recognition.accuracy import BY_CONDITION, Curves
 from popout_analysis.recognition.agreement import Agreement
@@ -36,7 +37,7 @@ def _panels(
         x = np.arange(len(levels), dtype=float) if named else np.array(levels, float)
         step = -(-len(levels) // _MOST_TICKS)
         labels = [shortened(level) if named else f"{level:g}" for level in levels[::step]]
-        panel.set_xticks(x[::step], labels, rotation=90 if len("".join(labels)) > 40 else 0)
+        panel.set_xticks(x[::step], labels)
         panel.set_xlabel("Condition" if axis == BY_CONDITION else f"{str(axis).capitalize()} (°)")
         yield panel, curve, x
 
@@ -71,7 +72,7 @@ def accuracy_curves(
     figure.axes[0].set(ylim=(0, 102), ylabel="Accuracy (%)")
     handles, labels = figure.axes[0].get_legend_handles_labels()
     labels = [f"{text} ({note})" if note and text == "Models" else text for text in labels]
-    figure.legend(handles, labels, loc="outside lower center", ncols=3)
+    legend(figure, handles, labels, columns=3)
 
 
 def response_times(points: pd.DataFrame, figure: "Figure") -> None:
@@ -114,16 +115,15 @@ def observer_intervals(observers: pd.DataFrame, chance: float, figure: "Figure")
 
 def consistency_matrix(agreement: Agreement, observers: pd.DataFrame, figure: "Figure") -> None:
     """The paper's figure 2, beside the means of its three blocks."""
-    panel, means = figure.subplots(1, 2, width_ratios=(3.4, 1))
+    panel, means = figure.subplots(1, 2, width_ratios=(3, 1))
     panel.set_facecolor("#cccccc")
     limit = max(0.1, float(np.nanmax(np.abs(agreement.matrix))))
     image = panel.imshow(
         agreement.matrix, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="none"
     )
     figure.colorbar(image, ax=panel, shrink=0.6, label="Error consistency (κ)")
-    size = 5 if 25 < len(observers) <= _MOST_NAMES else 8
-    panel.set_xticks(*_name_ticks(observers), rotation=90, size=size)
-    panel.set_yticks(*_name_ticks(observers), size=size)
+    panel.set_xticks(*_name_ticks(observers), rotation=90, size=8)
+    panel.set_yticks(*_name_ticks(observers), size=8)
     people = observers["kind"].eq("human").sum()
     if 0 < people < len(observers):
         panel.axhline(people - 0.5, color="black", linewidth=1)
@@ -133,7 +133,7 @@ def consistency_matrix(agreement: Agreement, observers: pd.DataFrame, figure: "F
     means.bar(x, groups["kappa"], color=SKY, width=0.6)
     means.vlines(x, groups["low"], groups["high"], color="black")
     means.plot(x, groups["highest_kappa"], "_", color=GREY, markersize=22)
-    means.set_xticks(x, [name.replace("-", "–\n") for name in groups["group"]])
+    means.set_xticks(x, [name.replace("-", "–\n") for name in groups["group"]], size=8)
     means.set(ylabel="Mean error consistency (κ)", xlim=(-0.6, len(groups) - 0.4))
     means.set_ylim(top=1.02)
 
@@ -155,7 +155,7 @@ def variance_bars(effects: pd.DataFrame, figure: "Figure") -> None:
     notes = [f"\n({note})" if note else "" for note in notes]
     panel.set_xticks(x, effects["predictor"].str.capitalize() + notes, size=8)
     panel.set(ylabel="Variance in accuracy explained (%)", ylim=(0, 108))
-    figure.legend(loc="outside upper center", ncols=2)
+    legend(figure, columns=2, above=True)
 
 
 def _confused(confusions: pd.DataFrame, choices: Sequence[str]) -> tuple[list[str], list[str]]:

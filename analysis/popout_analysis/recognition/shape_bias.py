@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from popout_analysis.legibility import legend
 from popout_analysis.parts import Headline, Part, Plot, Table, details, evidence
 from popout_analysis.plotting import GREY, shortened
 from popout_analysis.recognition.answers import Answers, Counts
@@ -149,4 +150,4 @@ def _figure(bias: ShapeBias, lines: dict[str, Bools], figure: "Figure") -> None:
     panel.grid(axis="y", color=GREY, alpha=0.2)
     panel.set(xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5), ylabel="Category of the shape")
     panel.set_xlabel("Answers by shape, of those by shape or texture (%)")
-    figure.legend(loc="outside lower center", ncols=3)
+    legend(figure, columns=3)

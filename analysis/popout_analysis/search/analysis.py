@@ -13,7 +13,7 @@ from popout_analysis.result import Result, joined
 from popout_analysis.search import asymmetry, figures, model_figures
 from popout_analysis.search.by_factors import by_factors
 from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
-from popout_analysis.search.matrix_figure import beside_people
+from popout_analysis.search.matrix_figure import beside_people, of_people
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import PAIR_COLUMNS, model_headlines, overview
@@ -85,7 +85,9 @@ def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
             [*dict.fromkeys(options.given)],
             [*dict.fromkeys(options.partition)],
         ),
-        beside_people(measured, _best_first(measured, runs), dataset.items, options.order_by),
+        beside_people(
+            measured, _best_first(measured, runs), dataset.stimuli, dataset.items, options.order_by
+        ),
         runs.notes(),
         _counts(people[0], measured),
     )
@@ -99,13 +101,7 @@ def _dissimilarities(measured: Measurement, stimuli: StimulusSet | None) -> Part
             caption="With 95% intervals over participants.",
             draw=partial(figures.ranked_pairs, table, measured, stimuli),
         )
-    if 2 < measured.item_count <= figures.MATRIX_ITEMS:
-        plots["matrix"] = Plot(
-            title="Dissimilarity matrix",
-            caption="A blank cell is a pair that was not measured.",
-            draw=partial(figures.matrix, measured, stimuli),
-            size_in=(7.0, 6.0),
-        )
+    plots |= of_people(measured, stimuli)
     meaning = "1 / mean search time of correct trials, in 1/s" if measured.trials.timed else "Means"
     caption = f"{meaning}, with 95% intervals over participants."
     return Part(
@@ -157,6 +153,7 @@ def _asymmetry(measured: Measurement, stimuli: StimulusSet | None) -> Part:
         title="Search asymmetry",
         caption="How much longer one item of a pair takes to find than the other.",
         draw=partial(figures.asymmetry, table, 1 / measured.dissimilarity, stimuli),
+        size_in=(6.4, 4.5),
     )
     headline = Headline(
         label="Asymmetric pairs",

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from popout_analysis.plotting import BLUE, GREY, RED, SKY, place_item, thumbnail
+from popout_analysis.legibility import legend
+from popout_analysis.plotting import BLUE, GREY, RED, SKY, place_item
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.stats.arrays import Floats
 from popout_analysis.stats.inference import ALPHA
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PAIRS_SHOWN = 6
-MATRIX_ITEMS = 100
 _INTERVALS_DRAWN = 2000
 
 
@@ -88,29 +88,6 @@ def ranked_pairs(
         axes.set_ylim(0, min(axes.get_ylim()[1], 1.6 * most))
 
 
-def matrix(measured: Measurement, stimuli: StimulusSet | None, figure: "Figure") -> None:
-    items, index = np.unique(measured.pairs, return_inverse=True)
-    first, second = index.reshape(-1, 2).T
-    values = np.full((len(items), len(items)), np.nan)
-    values[first, second] = values[second, first] = measured.dissimilarity
-    axes = figure.add_subplot()
-    figure.colorbar(
-        axes.imshow(values, interpolation="none"), label=measured.axis_label, shrink=0.6
-    )
-    axes.spines[:].set_visible(False)
-    names, count = [measured.items[item] for item in items], len(items)
-    if stimuli is None:
-        size_pt = min(8, 380 / count)
-        axes.set_xticks(range(count), names, rotation=90, fontsize=size_pt)
-        axes.set_yticks(range(count), names, fontsize=size_pt)
-        return
-    pictures = list(stimuli.map(lambda name: np.asarray(thumbnail(stimuli, name)), names))
-    far, near, end = -1.65, -0.65, count - 0.5
-    axes.imshow(np.hstack(pictures), extent=(-0.5, end, near, far), interpolation="none")
-    axes.imshow(np.vstack(pictures), extent=(far, near, end, -0.5), interpolation="none")
-    axes.set(xlim=(far, end), ylim=(end, far), xticks=[], yticks=[])
-
-
 def halves(measured: Measurement, figure: "Figure") -> None:
     scatter, growth = figure.subplots(1, 2)
     dots(scatter, *measured.halves())
@@ -143,7 +120,7 @@ def asymmetry(
             "item_a": clearest["item_a"].mask(swap, clearest["item_b"]),
             "item_b": clearest["item_b"].mask(swap, clearest["item_a"]),
             "note": [
-                f"{abs(effect):.2f} s" + (" *" if p < ALPHA else "")
+                f"{abs(effect):#.3g} s" + (" *" if p < ALPHA else "")
                 for effect, p in zip(clearest["effect_s"], clearest["p_bonferroni"], strict=True)
             ],
         }
@@ -164,4 +141,4 @@ def asymmetry(
     )
     axes.axhline(0, color="black", linewidth=0.6)
     axes.set(xlabel="mean search time (s)", ylabel="difference between directions (s)")
-    axes.legend(loc="upper left")
+    legend(figure, columns=2)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from popout_analysis.legibility import legend
 from popout_analysis.models.metrics import METRICS
 from popout_analysis.parts import Plot
 from popout_analysis.plotting import BLUE, GREY, PALETTE, RED, shortened
-from popout_analysis.search.predictions import DIRECT, metric_text
+from popout_analysis.search.predictions import DIRECT, explained, metric_text
 from popout_analysis.search.reliability import Reliability
 from popout_analysis.stats.partial import subsets
 
@@ -30,7 +31,12 @@ def leaderboard(rows: pd.DataFrame, reliability: Reliability, title: str) -> Plo
     """A line for each model, with a mark for each way of fitting it. `rows` have an r."""
     height_in = 1.5 + rows["model"].nunique() * (0.2 + 0.07 * rows["model"].value_counts().max())
     draw = partial(_leaderboard, rows, reliability)
-    return Plot(title=title, caption=_CEILING, draw=draw, size_in=(6.4, max(height_in, 2)))
+    return Plot(
+        title=title,
+        caption=_CEILING + explained(rows["model"]),
+        draw=draw,
+        size_in=(6.4, max(height_in, 2)),
+    )
 
 
 def layer_curves(table: pd.DataFrame, reliability: Reliability) -> dict[str, Plot]:
@@ -89,7 +95,7 @@ def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure")
     axes.set_xlim(min(0, axes.get_xlim()[0]), 1)
     axes.grid(axis="x", color="#e8e8e8")
     axes.set_axisbelow(True)
-    figure.legend(loc="outside upper center", ncols=5)
+    legend(figure, columns=5, above=True)
 
 
 def _layers(models: list[pd.DataFrame], reliability: Reliability, figure: "Figure") -> None:

@@ -31,7 +31,14 @@ MEANINGS = {
     COMB1: "all the models' features together, reweighted",
     COMB2: "a weighted sum of all the models' distances",
 }
-COMBINED = " ".join(f"{name} is {meaning}." for name, meaning in MEANINGS.items())
+
+
+def explained(models: Iterable[str]) -> str:
+    """For the end of a caption: what each combined model among these is."""
+    return "".join(f" {name} is {MEANINGS[name]}." for name in sorted(MEANINGS.keys() & models))
+
+
+COMBINED = explained(MEANINGS).strip()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from popout_analysis.legibility import legend
 from popout_analysis.models.symmetry.scores import AXES_DEG
 from popout_analysis.plotting import BLUE, GREY, ORANGE, PALETTE, shortened
 from popout_analysis.stats.arrays import Floats, Ints
@@ -40,7 +41,7 @@ def by_category(table: pd.DataFrame, objects: pd.DataFrame, figure: "Figure") ->
         names = [shortened(name, 20) for name in table["category"]]
         axes.set_xticks(range(len(table)), names, rotation=90)
     axes.set(xlabel="category, most symmetric first", ylabel="score, mean of all axes")
-    figure.legend(loc="outside upper center", ncols=2)
+    legend(figure, columns=2, above=True)
 
 
 def indices(table: pd.DataFrame, metric: str, figure: "Figure") -> None:
@@ -54,7 +55,7 @@ def indices(table: pd.DataFrame, metric: str, figure: "Figure") -> None:
     axes.set_yticks(range(len(rows)), [shortened(label, 44) for label in rows["label"]])
     label = f"modulation index (models by {metric})" if metric else "modulation index"
     axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
-    figure.legend(loc="outside upper center", ncols=2)
+    legend(figure, columns=2, above=True)
 
 
 def panels_across(table: pd.DataFrame) -> int:
@@ -80,7 +81,7 @@ def distances(table: pd.DataFrame, units: Mapping[str, str], figure: "Figure") -
         axes.set_xticks(x, _contrast_names(rows, "\n"))
         axes.set_ylabel(units[str(label)])
         axes.set_title(shortened(str(label)), fontsize=9)
-    figure.legend(loc="outside lower center", ncols=2)
+    legend(figure, columns=2)
 
 
 def tuning(

@@ -11,6 +11,7 @@ from popout_analysis.models.metrics import pair_distances
 from popout_analysis.search.simulation import Searchers, all_pairs, item_name, simulate
 from popout_stimuli.images import encode_png
 from popout_stimuli.sets import StimulusSet
+from tests.analysis.legible import faults
 
 
 @dataclass
@@ -88,7 +89,6 @@ def shuffled(trials, rng):
 
 
 def drawn(result):
-    """The names of the result's figures, each of which is laid out to see that it can be."""
-    for plot in result.figures.values():
-        plot.figure().draw_without_rendering()
+    """The names of the result's figures, each of which is drawn to see that it is legible."""
+    assert {name: found for name, plot in result.figures.items() if (found := faults(plot))} == {}
     return set(result.figures)

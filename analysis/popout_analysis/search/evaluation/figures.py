@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from popout_analysis.plotting import BLUE, GREY, PALETTE, place_item
+from popout_analysis.legibility import legend
+from popout_analysis.plotting import BLUE, GREY, PALETTE, place_item, shortened
 from popout_analysis.search.evaluation.experiments import TRAINED_ON, Experiment, shared_pairs
 from popout_analysis.search.figures import dots, equality
 from popout_stimuli.sets import StimulusSet
@@ -27,7 +28,12 @@ def weights(table: pd.DataFrame, figure: "Figure") -> None:
     for axes, model in zip(figure.subplots(1, len(models), squeeze=False)[0], models, strict=True):
         column, label = _WEIGHTS[model]
         rows = table[table["model"] == model].dropna(subset=column).sort_values(column)
-        axes.barh(range(len(rows)), rows[column], color=BLUE, tick_label=rows["term"])
+        axes.barh(
+            range(len(rows)),
+            rows[column],
+            color=BLUE,
+            tick_label=[shortened(term, 24) for term in rows["term"]],
+        )
         axes.axvline(0, color="black", linewidth=0.6)
         axes.set_xlabel(label)
 
@@ -55,10 +61,10 @@ def generalisation(
             if stimuli:
                 place_item(axes, stimuli, own.items[item], (1, line), size_pt=24, **at)
     axes.axvline(unit, color=GREY, linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), map(shortened, names))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.set_xlabel("reliable variance explained (%)" if has_ceilings else "r with people")
-    figure.legend(title="trained on", loc="outside upper center", ncols=3)
+    legend(figure, title="trained on", columns=3, above=True)
 
 
 def agreement(
@@ -69,5 +75,5 @@ def agreement(
         one, other = row["experiment_a"], row["experiment_b"]
         dots(axes, *shared_pairs(experiments[one], experiments[other])[1:])
         equality(axes)
-        axes.set(xlabel=f"{one}\n{label}", ylabel=other, aspect="equal")
+        axes.set(xlabel=f"{shortened(one)}\n{label}", ylabel=shortened(other), aspect="equal")
         axes.set_title(f"r = {row['r']:.2f}, {row['pairs']:,} pairs", fontsize=9)

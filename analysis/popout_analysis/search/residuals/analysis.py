@@ -13,7 +13,7 @@ from popout_analysis.result import Result, joined
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
 from popout_analysis.search.overview import PAIR_COLUMNS, overview
-from popout_analysis.search.predictions import run_models
+from popout_analysis.search.predictions import explained, run_models
 from popout_analysis.search.residuals import figures, properties
 from popout_analysis.search.residuals.patterns import (
     CONTROL,
@@ -122,11 +122,11 @@ def _errors(
     plots = {
         key: Plot(
             title=details(f"Observed against predicted: {name}", residuals[name].metric),
-            caption=f"r = {residuals[name].r:.2f}. {_SIGN}",
+            caption=f"r = {residuals[name].r:.2f}. {_SIGN}{explained([name])}",
             draw=partial(
                 figures.observed_and_predicted, residuals[name], names, measured.axis_label, stimuli
             ),
-            size_in=(6.8, 4.0),
+            size_in=(6.8, 4.5),
         )
         for name, key in {best: "residuals", CONTROL: "control"}.items()
         if name in residuals
@@ -192,6 +192,7 @@ def _patterns(
     caption = f"{_SIGN} Intervals are 95%, over images and participants."
     if metric := next((one.metric for one in reversed(residuals.values()) if one.metric), ""):
         caption += f" Models are by {metric}."
+    caption += explained(residuals)
     plots = {
         key: Plot(
             title=f"Residuals by {title}",

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from popout_analysis.plotting import BLUE, GREY, PALETTE, RED
+from popout_analysis.legibility import legend
+from popout_analysis.plotting import BLUE, GREY, PALETTE, RED, shortened
 from popout_analysis.search.figures import beside_pairs, dots, equality
 from popout_analysis.search.residuals.patterns import CONTROL, Residuals
 from popout_stimuli.sets import StimulusSet
@@ -34,7 +35,7 @@ def observed_and_predicted(
         dots(axes, residuals.predicted[rows], residuals.observed[rows], colour, name, len(beyond))
     equality(axes)
     axes.set(xlabel=f"predicted {label}", ylabel=f"observed {label}")
-    axes.legend(loc="lower right", handletextpad=0)
+    legend(figure, columns=3, handletextpad=0)
 
 
 def by_model(table: pd.DataFrame, label: str, figure: "Figure") -> None:
@@ -47,7 +48,7 @@ def by_model(table: pd.DataFrame, label: str, figure: "Figure") -> None:
         axes.hlines(y, rows["low"], rows["high"], colours, linewidth=1)
         axes.scatter(rows["value"], y, 14, colours)
         axes.axvline(0, color="black", linewidth=0.6)
-        axes.set_yticks(y, rows["model"])
+        axes.set_yticks(y, map(shortened, rows["model"]))
         axes.set_ylim(len(rows) - 0.4, -0.6)
-        axes.set_title(f"{name}\n{rows['pairs'].max():,} pairs", fontsize=9)
+        axes.set_title(f"{shortened(str(name))}\n{rows['pairs'].max():,} pairs", fontsize=9)
     figure.supxlabel(label, fontsize=9)

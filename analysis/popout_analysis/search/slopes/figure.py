@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from popout_analysis.legibility import legend
 from popout_analysis.plotting import PALETTE, shortened
 
 if TYPE_CHECKING:
@@ -48,4 +49,4 @@ def search_functions(
         xlabel="Set size (items)", ylabel="Errors (%)", ylim=(0, max(5, errors.get_ylim()[1]))
     )
     title = f"The first {_MOST_LINES} of {len(names):,}" if len(names) > _MOST_LINES else None
-    figure.legend(loc="outside lower center", ncols=2, title=title, fontsize=8)
+    legend(figure, columns=2, title=title, fontsize=8)

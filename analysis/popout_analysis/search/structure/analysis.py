@@ -183,7 +183,8 @@ def _part_sum(
         figures={
             f"part_sum_{number + 1}": Plot(
                 title=f"Part-sum model: {fit.name}",
-                caption="Grey weights cannot be identified from these pairs.",
+                caption="Grey weights cannot be identified from these pairs. "
+                "A table with no others is left out.",
                 draw=partial(figures.part_sum, fit, measured.axis_label),
                 size_in=(9.0, 2.9),
             )

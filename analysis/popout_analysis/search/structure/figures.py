@@ -1,13 +1,14 @@
 """Maps with the stimuli at their places, and the part-sum model's fit and weights."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from popout_analysis.plotting import GREY, thumbnail
+from popout_analysis.plotting import GREY, shortened, thumbnail
 from popout_analysis.search.figures import dots, equality
 from popout_analysis.search.structure.part_sum import TABLES, PartSum
 from popout_analysis.search.structure.scaling import Map
@@ -34,7 +35,7 @@ def maps(
     stimuli: StimulusSet | None,
     figure: "Figure",
 ) -> None:
-    shown = found[:MAPS_SHOWN]
+    shown, unit = found[:MAPS_SHOWN], re.sub(r" \((.*)\)", r", \1", unit)  # it goes in brackets
     for number, one in enumerate(shown):
         axes = figure.add_subplot(math.ceil(len(shown) / 2), min(len(shown), 2), number + 1)
         some = np.unique(np.linspace(0, len(one.items) - 1, ITEMS_SHOWN).astype(int))
@@ -70,8 +71,10 @@ def _cut_out(
 
 def part_sum(fit: PartSum, label: str, figure: "Figure") -> None:
     weights = fit.weights[fit.weights["table"].isin(TABLES)]
-    known = weights["weight"].notna().any()
-    panels = figure.subplots(1, 4, width_ratios=[1.5, 1, 1, 1]) if known else [figure.add_subplot()]
+    known = [name for name in TABLES if weights["weight"][weights["table"] == name].notna().any()]
+    figure.set_figwidth(3.6 + 1.8 * len(known))
+    ratios = [1.3] + [1] * len(known)
+    panels = figure.subplots(1, len(ratios), width_ratios=ratios, squeeze=False)[0]
     dots(panels[0], fit.fitted, fit.observed)
     equality(panels[0])
     panels[0].set(xlabel=f"fitted {label}", ylabel="observed", aspect="equal")
@@ -80,15 +83,15 @@ def part_sum(fit: PartSum, label: str, figure: "Figure") -> None:
         return
     parts = pd.Index(pd.concat([weights["part_a"], weights["part_b"]]).unique())
     limit = weights["weight"].abs().max()
-    for axes, table in zip(panels[1:], TABLES, strict=True):
+    for axes, table in zip(panels[1:], known, strict=True):
         rows = weights[weights["table"] == table]
         a, b = (parts.get_indexer(pd.Index(rows[side])) for side in ("part_a", "part_b"))
         values = np.where(np.eye(len(parts)), 0, np.nan)
         values[a, b] = values[b, a] = rows["weight"]
         image = axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="none")
-        size = min(7, 90 / len(parts))
-        axes.set_xticks(range(len(parts)), parts, rotation=90, fontsize=size)
-        axes.set_yticks(range(len(parts)), parts, fontsize=size)
+        labels = [shortened(str(part), 10) for part in parts]
+        axes.set_xticks(range(len(parts)), labels, fontsize=7)
+        axes.set_yticks(range(len(parts)), labels, fontsize=7)
         axes.set(facecolor="#bbbbbb", xlabel="part")
         axes.set_title(table, fontsize=9)
     figure.colorbar(image, ax=panels[1:], label="weight", shrink=0.6)
