@@ -24,7 +24,7 @@ def legend(
     figure: "Figure", *entries: Any, columns: int, above: bool = False, **options: Any
 ) -> None:
     """A legend outside the panels, in as many of `columns` as fit. Further rows add height."""
-    place = f"outside {'upper' if above else 'lower'} center"
+    place: Any = f"outside {'upper' if above else 'lower'} center"
     made = figure.legend(*entries, loc=place, ncols=columns, **options)
     planned_px = made.get_window_extent().height
     while columns > 1 and made.get_window_extent().width > figure.bbox.width:
@@ -70,7 +70,7 @@ def _fit(axes: "Axes", figure: "Figure", unwrapped: dict["Text", str]) -> bool:
     axes.apply_aspect()
     middle = axes.bbox.get_points().mean(axis=0)
     to_edge_px = np.minimum(middle, figure.bbox.size - middle) - _pixels(figure, _GAP_PT)
-    half_px = axes.bbox.size / 2 + _pixels(figure, _OVERHANG_PT)
+    half_px = np.divide(axes.bbox.size, 2) + _pixels(figure, _OVERHANG_PT)
     width_px, height_px = 2 * np.minimum(half_px, to_edge_px)
     changed = [_wrap(axes.title, width_px, 0, unwrapped)]
     if axes.axison:

@@ -191,6 +191,7 @@ def test_the_pages_explain_a_fault_then_preview_import_and_export(client, study,
     assert "No trials yet" in client.get(f"{page}/export").text
     refused = client.post(f"{page}/import", files=files)
     assert (refused.status_code, "seconds or in milliseconds" in refused.text) == (422, True)
+    assert "“Unit of times” set to ms" in refused.text
     preview = client.post(f"{page}/import", files=files, data={"rt_unit": "s"})
     assert ("Import 3 trials" in preview.text, times()) == (True, [])
     assert "&lt;b&gt;.csv" in client.post(f"{preview.url}/commit").text
