@@ -13,6 +13,7 @@ RECRUITER_ID = "5f3a9c0ffee1234567890abc"
 COMPLETION_CODE = "C0MPLETED"
 MARKUP = "<script>alert(1)</script>"
 """In every name that a user chooses."""
+LONG = MARKUP + "W" * 120
 
 
 @dataclass
@@ -41,11 +42,9 @@ def populate(client, storage, account_id):
         return response.json()
 
     recruiting = {"entry": "prolific", "prolific": {"completed_code": COMPLETION_CODE}}
-    study = create_study(
-        client, name=MARKUP, description=MARKUP, recruiting=recruiting, status="open"
-    )
+    study = create_study(client, name=LONG, description=LONG, recruiting=recruiting, status="open")
     here, stimuli = f"/studies/{study['id']}", f"/stimulus-sets/{study['stimulus_set_id']}"
-    client.patch(f"/api/v1{stimuli}", json={"name": MARKUP})
+    client.patch(f"/api/v1{stimuli}", json={"name": LONG})
     code = study["link"].partition("?")[0].rpartition("/")[2]
     arrival = {"consent_version": "1", "params": {"PROLIFIC_PID": RECRUITER_ID}}
     token = post(f"/participate/{code}/sessions", json=arrival)["token"]
@@ -54,12 +53,14 @@ def populate(client, storage, account_id):
 
     rows = [
         f"{who},00{a},00{b},{1 + a * b / 7}"
-        for who in (MARKUP, "b")
+        for who in (LONG, "b")
         for a, b in permutations(range(4), 2)
     ]
     trials = "\n".join(["participant,target,distractor,rt_s", *rows])
     batch = post(
-        f"{here}/imports", files={"files": (f"{MARKUP[:8]}.csv", trials)}, data={"commit": "true"}
+        f"{here}/imports",
+        files={"files": (f"{MARKUP[:8]}{LONG[-120:]}.csv", trials)},
+        data={"commit": "true"},
     )
     options = {"splits": 2, "resamples": 50}
     analysis = post(f"{here}/analyses", json={"name": "search", "options": options})
@@ -79,7 +80,7 @@ def populate(client, storage, account_id):
         "link_id": post(f"{here}/links", json={})[0]["id"],
         "render_id": post("/renders")["id"],
         "distortion_id": post(f"{stimuli}/distortions", json={"options": {"noise": [0]}})["id"],
-        "token_id": post("/tokens", json={"name": MARKUP})["id"],
+        "token_id": post("/tokens", json={"name": LONG})["id"],
         "invitation_id": client.get("/api/v1/invitations").json()["items"][0]["id"],
         "account_id": account_id,
         "code": code,

@@ -15,6 +15,8 @@ NOT_DASHBOARD_PAGES = ("/api/", "/healthz", "/readyz", "/openapi.json", "/s/", "
 SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter(({ impact }) => impact === "serious" || impact === "critical")
   .map(({ id, nodes }) => `${id}: ${nodes[0].html}`)"""
+WIDEST_CELL = """Math.max(0, ...[...document.querySelectorAll("tbody :is(th, td):not(:only-child)")]
+  .map((cell) => cell.offsetWidth))"""
 
 pytestmark = on_sqlite
 
@@ -28,6 +30,8 @@ def findings(page, context, live_server, admin_and_headers):
         if path:
             assert page.goto(live_server + path).status in (200, 404)
         found = page.evaluate(SERIOUS)
+        if page.evaluate(WIDEST_CELL) > 1000:
+            found.append("A long name pushes the rest of its row out of sight")
         page.set_viewport_size({"width": 360, "height": 740})
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             found.append("It scrolls sideways on a phone")

@@ -56,6 +56,19 @@ def dataset(
     return _pooled(dict(zip(labels, parts, strict=True)), trial_format, same_items=same_items)
 
 
+def described(storage: Storage, study_ids: Sequence[int], participants: Participants) -> str:
+    """The first sentence of a result's report."""
+    with storage.session() as db:
+        *others, last = (f"“{study.name}”" for study in _studies(db, study_ids))
+    studies = f"studies {', '.join(others)} and {last}" if others else f"study {last}"
+    who = (
+        "all participants, real or simulated,"
+        if participants == "all"
+        else f"the {participants} participants"
+    )
+    return f"Of {who} in the {studies}."
+
+
 def _studies(db: Session, study_ids: Sequence[int]) -> list[Study]:
     studies = [study for study_id in study_ids if (study := db.get(Study, study_id))]
     if len(studies) < len(study_ids):

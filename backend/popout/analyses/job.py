@@ -19,6 +19,7 @@ def run(attempt: Attempt) -> None:
     dataset = inputs.dataset(
         attempt.storage, study_ids, wanted.participants, trials.tables, same_items=wanted.same_items
     )
+    whose = inputs.described(attempt.storage, study_ids, wanted.participants)
     tables = named_models.Tables.of(attempt.storage, study_ids, wanted.options)
     dataset = replace(dataset, tables=tables.models)
     version = provenance.versions().get("popout")
@@ -30,7 +31,7 @@ def run(attempt: Attempt) -> None:
         frozen_trials.keep(attempt, trials)
         raise
     attempt.progress(0.95, "Drawing the figures")
-    described, files = results.stored_form(result)
+    described, files = results.stored_form(replace(result, about=(whose, *result.about)))
     if result.stimuli:
         with attempt.storage.session() as db:
             files |= thumbnails.stored_form(db, attempt.job, result.stimuli)

@@ -10,6 +10,7 @@ from popout.analyses.schemas import FigureOut, ResultOut, RowOrder, TableOut
 from popout.errors import ConflictError, NotFoundError
 from popout.jobs import service as jobs
 from popout.storage.tables.jobs import FileRole, Job
+from popout.storage.tables.studies import Study
 from popout.web.paging import Page, PageRequest
 from popout_analysis.result import Result, plain
 from popout_analysis.search.predictions import ALL_PAIRS
@@ -22,6 +23,7 @@ def stored_form(result: Result) -> tuple[ResultOut, dict[str, bytes]]:
     files = result.render(tables=False, report_words=with_labels)
     described = ResultOut(
         title=result.title,
+        about=list(result.about),
         summary=result.document(),
         headlines=list(result.headlines),
         figures=[
@@ -50,6 +52,13 @@ def description(job: Job) -> ResultOut:
     if job.outcome is None:
         raise ConflictError(f"Analysis {job.id} has no result: it is {job.status}. {job.message}")
     return ResultOut.model_validate(job.outcome)
+
+
+def download_name(db: Session, job: Job, name: str) -> str:
+    """A file's name, after what its result is of. The number tells one day's results apart."""
+    study = db.get_one(Study, job.study_id).name[:40]
+    marked = "-simulated" if description(job).summary.get("simulated") else ""
+    return f"{study}-{job.request['name']}{marked}-{job.finished_at:%Y-%m-%d}-no{job.id}-{name}"
 
 
 def model_scores(summary: dict[str, Any]) -> dict[str, str]:

@@ -69,6 +69,8 @@ class TableOut(FigureOut):
 
 class ResultOut(Out):
     title: str
+    about: list[str] = Field(default=[])
+    """In sentences: the studies, the participants, the date and any options that were changed."""
     summary: dict[str, Any]
     """As in `summary.json`, with `warnings`, `errors` and `provenance`."""
     headlines: list[Headline]

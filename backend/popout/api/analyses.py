@@ -100,7 +100,7 @@ def download_result_table(
     audit.record(
         db, account, "result.export", analysis.study_id, analysis_id=analysis.id, file=table
     )
-    return frame_response(frame, format, table)
+    return frame_response(frame, format, results.download_name(db, analysis, table))
 
 
 @router.get(_ONE + "/files/{name}", **file_response("*/*"))
@@ -116,5 +116,8 @@ def download_result_file(
     return Response(
         content,
         media_type=mimetypes.guess_type(name)[0] or "application/octet-stream",
-        headers={**attachment(name), "content-security-policy": _INERT},
+        headers={
+            **attachment(results.download_name(db, analysis, name)),
+            "content-security-policy": _INERT,
+        },
     )

@@ -26,15 +26,70 @@ async function refresh() {
     for (const part of live) {
       const fresh = page.getElementById(part.id);
       if (!fresh) location.reload();
-      else if (!isInUse(part) && !fresh.isEqualNode(part)) part.replaceWith(fresh);
+      else update(part, fresh);
     }
   }
   refresh();
 }
 
-/** Replacing an element would take away the keyboard's place in it. @param {Element} part */
-function isInUse(part) {
-  return part.querySelector(":focus-visible") !== null;
+/**
+ * Bring a part up to date, keeping what is unfolded, what is being typed and the keyboard's place.
+ * @param {Element} part
+ * @param {Element} fresh
+ */
+function update(part, fresh) {
+  for (const summary of part.querySelectorAll("details[open] > summary")) {
+    twinIn(fresh, summary)?.parentElement?.setAttribute("open", "");
+  }
+  if (fresh.isEqualNode(part)) return;
+  const focused = part.querySelector(":focus");
+  const typed = [...part.querySelectorAll("input")].find((one) => one.value !== one.defaultValue);
+  const form = (focused instanceof HTMLInputElement ? focused : typed)?.form;
+  const sameFocus = focused && twinIn(fresh, focused);
+  const sameForm = form && twinIn(fresh, form);
+  if (form && sameForm) replaceAround(form, sameForm, part);
+  else part.replaceWith(fresh);
+  if (!focused?.isConnected && sameFocus instanceof HTMLElement) {
+    sameFocus.focus({ preventScroll: true });
+  }
+}
+
+/** The element that has the same job in a newer page. @param {Element} root @param {Element} old */
+function twinIn(root, old) {
+  const job = (/** @type {Element} */ one) =>
+    ["id", "href", "action", "aria-label"].map((name) => one.getAttribute(name)).join("") ||
+    one.textContent;
+  return [...root.querySelectorAll(old.tagName)].find((one) => job(one) === job(old));
+}
+
+/**
+ * Replace all of `part` but `kept`, which never leaves the page, so typing goes on undisturbed.
+ * @param {Element} kept
+ * @param {Element} twin
+ * @param {Element} part
+ */
+function replaceAround(kept, twin, part) {
+  const [parent, freshParent] = [kept.parentElement, twin.parentElement];
+  if (kept === part || !parent || !freshParent) {
+    if (!twin.hasAttribute("data-refresh")) part.removeAttribute("data-refresh");
+    return;
+  }
+  const siblings = [...freshParent.childNodes];
+  for (const node of [...parent.childNodes]) if (node !== kept) node.remove();
+  kept.before(...siblings.slice(0, siblings.indexOf(twin)));
+  kept.after(...siblings.slice(siblings.indexOf(twin) + 1));
+  replaceAround(parent, freshParent, part);
+}
+
+/** A menu's `data-suggests` gives a radio button's value for some choices, until one is picked. */
+function suggest(/** @type {Event} */ { target }) {
+  const menu = target instanceof HTMLSelectElement ? target : null;
+  const group = document.querySelector("[data-suggests]");
+  if (!(group instanceof HTMLElement && target instanceof Element)) return;
+  if (group.contains(target)) delete group.dataset.suggests;
+  const value = menu && JSON.parse(group.dataset.suggests ?? "{}")[menu.value];
+  for (const button of group.querySelectorAll("input"))
+    if (button.value === value) button.checked = true;
 }
 
 /** Show a setting only while the choice that it belongs to is made. */
@@ -48,6 +103,7 @@ function showRelevantFields() {
 }
 
 document.addEventListener("change", showRelevantFields);
+document.addEventListener("change", suggest);
 
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);

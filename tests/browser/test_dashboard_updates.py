@@ -1,0 +1,38 @@
+"""Pages that change while they are open."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.backend.fixtures import on_sqlite
+from tests.backend.participants import Participant, greys, make_study  # noqa: F401
+
+pytestmark = on_sqlite
+
+
+@pytest.fixture
+def visit(page, context, live_server, admin_and_headers):
+    context.set_extra_http_headers(admin_and_headers[1])
+    context.add_init_script("const wait = setTimeout; setTimeout = (then) => wait(then, 200);")
+    return lambda path: page.goto(live_server + path)
+
+
+def test_typing_neither_stops_a_pages_updates_nor_is_lost(visit, page, anonymous, make_study):  # noqa: F811
+    study = make_study()
+    Participant(anonymous, study).finish()
+    visit("/studies/1/sessions")
+    page.get_by_label("Aim for").fill("0.7")
+    second = Participant(anonymous, study)
+    second.send(second.record(0))
+    expect(page.locator("tbody tr")).to_have_count(2, timeout=60_000)
+    page.keyboard.type("5")
+    expect(page.get_by_label("Aim for")).to_have_value("0.75")
+
+    visit("/studies/1/sessions/2")
+    page.get_by_text("Consented to version").click()
+    page.get_by_label("Reason").fill("Slow")
+    second.send(*map(second.record, range(1, 6)))
+    second.close()
+    expect(page.locator("#live .heading .badge")).to_have_text("Complete", timeout=60_000)
+    expect(page.get_by_label("Reason")).to_have_value("Slow")
+    expect(page.locator("details[open]")).to_have_count(1)
+    expect(page.locator("[data-refresh]")).to_have_count(0)
