@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from filelock import FileLock
 from uvicorn.supervisors import Multiprocess
 
@@ -72,12 +72,16 @@ def proxy_networks(listed: str) -> list[str]:
 
 
 def serve_web(
-    settings: Settings, listener: socket.socket, processes: int = 1, proxies: Sequence[str] = ()
+    settings: Settings,
+    listener: socket.socket,
+    processes: int = 1,
+    proxies: Sequence[str] = (),
+    pages: Sequence[APIRouter] = (),
 ) -> None:
     """Answer requests until interrupted. Only `proxies` may name a client's address and scheme."""
     _allow_many_connections()
     config = uvicorn.Config(
-        partial(_application, settings),
+        partial(_application, settings, pages),
         factory=True,
         workers=processes,
         # Windows' own loop cannot share a port between processes.
@@ -98,7 +102,7 @@ def serve_web(
         Multiprocess(config, [listener]).run()
 
 
-def _application(settings: Settings) -> FastAPI:
+def _application(settings: Settings, pages: Sequence[APIRouter]) -> FastAPI:
     if parent := multiprocessing.parent_process():
         start_logging()
 
@@ -110,6 +114,8 @@ def _application(settings: Settings) -> FastAPI:
         threading.Thread(target=stop_with_parent, daemon=True).start()
     with importing():
         app = create_app(settings)
+    for router in pages:  # the demo's own
+        app.include_router(router, include_in_schema=False)
     later = threading.Timer(1, warm_up, [app])  # once the server is answering
     later.daemon = True
     later.start()

@@ -1,5 +1,6 @@
 """The wheel, away from the checkout."""
 
+import re
 import sys
 import sysconfig
 import venv
@@ -32,13 +33,14 @@ def test_the_wheel_runs_the_demo_without_a_network(tmp_path):
         for link in links[:2]:
             assert "/static/runner/main.js" in httpx.get(link, timeout=60).text
         assert httpx.get(f"{links[2]}/static/runner/worker.js").status_code == 200
-        for paradigm in ["search", "recognition"]:
-            said = demo.says(
-                rf"The {paradigm} analysis of simulated participants is done.*\n  (.*)\n"
-            )
-            assert "resnet18" in said[1]
-            assert "download" in said[1]
+        own_result = links[0].replace("/s/", "/demo/result/")
+        assert own_result in httpx.get(links[0]).text
+        assert "own_result.js" in httpx.get(own_result).text
+        demo.says("goes without resnet18")
+        for name in ["search", "structure", "estimate", "recognition"]:
+            demo.says(f"The {name} analysis of simulated participants is done")
+        assert not re.search(r"/analyses/\d+\n  ", demo.output)  # where an error would stand
 
     with Running("demo", "--port", 0, program=program, cwd=tmp_path, **offline) as again:
         again.says(links[0].rpartition("/")[2])
-        assert "Drawing" not in again.output
+        assert not re.search("Drawing (two-part|tilted)", again.output)

@@ -75,8 +75,9 @@ def _curves(cells: Cells, factor: str, resamples: int, rng: np.random.Generator)
             part = np.ix_(group & cells.trials[:, own].any(axis=1), own)
             mean, chance = (known_mean(one[part], axis=0) for one in (cells.accuracy, cells.chance))
             human = bool(cells.human[group].all())
-            # A model is the same at every duration; and the lower bound must be one, and known.
-            if (human or np.ptp(mean) > 1e-12) and np.ptp(chance) < 0.05:
+            # A model has no durations, even where each went with images of its own.
+            responds = human or (np.ptp(mean) > 1e-12 and not factor.endswith("_ms"))
+            if responds and np.ptp(chance) < 0.05:  # The lower bound must be one, and known.
                 fit = psychometric.fit(
                     numbers[own],
                     cells.accuracy[part],

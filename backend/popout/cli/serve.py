@@ -58,7 +58,7 @@ def demo(
     """Run both experiments, with simulated participants and their analyses."""
     with importing():
         from popout import serving
-        from popout.demo import studies, watching
+        from popout.demo import filling, pages, studies, watching
         from popout.logs import start_logging
         from popout.settings import load_settings
         from popout.storage.base import now
@@ -76,10 +76,14 @@ def demo(
         serving.worker_beside(settings),
     ):
         address = serving.address_of(settings, listener)
-        made = studies.prepare(storage, typer.echo)
-        typer.echo("\nTake part, in two or three minutes each:")
+        made = studies.prepare(storage, address, typer.echo)
+        typer.echo("\nTake part, in two minutes each, and see your result beside the models':")
         for study in made:
             typer.echo(f"  {study.name}\n    {public_link(study, address)}")
         typer.echo(f"\n{serving.how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
-        with watching.analysing_newcomers(storage, made, address, typer.echo, began):
-            serving.serve_web(settings, listener)
+        with (
+            filling.in_background(storage, typer.echo),
+            watching.analysing_newcomers(storage, made, address, typer.echo, began),
+        ):
+            own_results = pages.router_for([study.id for study in made])
+            serving.serve_web(settings, listener, pages=[own_results])

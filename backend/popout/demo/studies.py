@@ -1,120 +1,149 @@
-"""The demo's two studies, made on its first start."""
+"""The demo's studies: two to take part in, and a longer one that only simulated people do."""
 
-import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.accounts.service import command_line_account
-from popout.analyses import service as analyses
-from popout.analyses.schemas import REQUESTS
-from popout.sessions.simulation import simulate_participants
+from popout.demo import stimuli
 from popout.stimulus_sets.store import save_set
 from popout.storage.database import Storage
-from popout.storage.tables.jobs import Job
 from popout.storage.tables.studies import Status, Study
 from popout.studies.schemas import StudyIn
 from popout.studies.service import create_study, set_status
-from popout.trials.participants import Participants
-from popout.web.schemas import validated
 from popout_stimuli.sets import StimulusSet
-from popout_stimuli.two_part import two_part_set
 
 NETWORK = "resnet18.a1_in1k"  # a download of 47 MB
+MEANINGS = {
+    NETWORK: "A neural network, trained to name photographs",
+    "coarse-footprint": "A blurred outline of the shape",
+    "fourier-descriptors": "The bends of the shape's contour",
+    "gabor": "Edge filters, like those of the first visual cortex",
+    "gist": "The coarse layout of edges",
+    "hog": "The directions of edges, patch by patch",
+    "pixels": "The picture's pixels, as they are",
+}
+"""Each of the demo's models, for someone who has never met it."""
+RESULT_PATH = "/demo/result"
 
-_ABOUT = "A demonstration. Its first participants are simulated, and are analysed apart from you."
+_SIMULATED = "Its simulated participants are no model of human vision."
+_POOLED = "Error consistency is taken over all the views together."
+_DEBRIEF = "See your own result beside the models': "
+_CLASSIFIERS = (NETWORK, "hog", "gist", "pixels")
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Demo:
+class Demo:
     name: str
+    about: str
+    paradigm: str
     set_name: str
-    draw: Callable[[Path], StimulusSet]
+    draw: Callable[[stimuli.Tick], StimulusSet]
+    settings: Callable[[pd.DataFrame], dict[str, Any]]  # beyond the preset, given the item table
     simulated: int
-    settings: dict[str, Any] = field(default_factory=dict)  # beyond the preset
+    analyses: Mapping[str, Mapping[str, Any]]  # the options of each, by its name
+    status: Status = Status.OPEN
 
 
-def _two_part_objects(_: Path) -> StimulusSet:
-    """Few objects in many pairs, since an interval over items needs each item in several."""
-    whole = two_part_set()
-    return whole.select(
-        whole.names[7 * first + second] for first in range(3) for second in range(4)
-    )
+SEARCH = Demo(
+    name="Demo: find the odd one out",
+    about="Each person searches for 24 pairs of shapes. Together they measure 168 of the 300 "
+    f"pairs, which is enough to map the shapes and to estimate the rest. {_SIMULATED}",
+    paradigm="search",
+    set_name="Two-part objects",
+    draw=stimuli.two_part_objects,
+    settings=lambda _: {"pairs": {"sample_size": 168, "per_participant": 24}, "intertrial_ms": 200},
+    simulated=56,
+    analyses={
+        "search": {
+            "models": (NETWORK, "coarse-footprint", "gabor", "hog", "fourier-descriptors"),
+            "normalise": "mean",
+        },
+        "structure": {"models": ("hog",), "normalise": "mean"},
+        "estimate": {"use_images": False},  # which would download two more networks
+    },
+)
+RECOGNITION = Demo(
+    name="Demo: name the rotated object",
+    about=f"Each person names ten objects, at five angles. {_POOLED} {_SIMULATED}",
+    paradigm="recognition",
+    set_name="Tilted objects",
+    draw=stimuli.tilted_objects,
+    settings=lambda items: {
+        "trial_table": stimuli.with_practice(items),
+        "block_trials": 25,
+        "image_ms": 100,
+        "intertrial_ms": 200,
+    },
+    simulated=12,
+    analyses={"recognition": {"models": _CLASSIFIERS}},
+)
+ROTATION = Demo(
+    name="Demo: rotation and viewing time",
+    about="Twenty objects, turned about three axes and shown for 33 to 200 ms. "
+    f"{_POOLED} {_SIMULATED}",
+    paradigm="recognition",
+    set_name="Objects turned about three axes",
+    draw=stimuli.rotated_objects,
+    settings=lambda items: {
+        "trial_table": stimuli.at_each_exposure(items),
+        "factors": [{"name": "exposure_ms"}],
+        "block_trials": 65,
+        "practice_blocks": 0,
+    },
+    simulated=16,
+    analyses={"recognition": {"models": _CLASSIFIERS}},
+    status=Status.CLOSED,
+)
+TO_TAKE_PART_IN = (SEARCH, RECOGNITION)
+DEMOS = (*TO_TAKE_PART_IN, ROTATION)
 
 
-def _rotated_objects(scratch: Path) -> StimulusSet:
-    from popout_stimuli.render import RotationOptions, builtin_objects, render_rotations
-
-    views = RotationOptions(axes=("pitch",), angles=(0, 90), quality="draft")
-    render_rotations(builtin_objects(variants=2), scratch, views)
-    return StimulusSet.from_folder(scratch)
-
-
-_DEMOS = {
-    "search": _Demo(
-        name="Demo: find the odd one out",
-        set_name="Two-part objects",
-        draw=_two_part_objects,
-        simulated=12,
-        settings={"pairs": {"sample_size": 24}, "intertrial_ms": 200},
-    ),
-    "recognition": _Demo(
-        name="Demo: name the rotated object",
-        set_name="Rotated objects",
-        draw=_rotated_objects,
-        simulated=8,
-    ),
-}
+def prepare(storage: Storage, address: str, say: Callable[[str], None]) -> list[Study]:
+    """The studies to take part in, which lead their participants on to their own results."""
+    studies = []
+    for demo in TO_TAKE_PART_IN:
+        study_id = provide(storage, demo, say, tick=lambda: None)
+        with storage.transaction() as db:
+            studies.append(study := db.get_one(Study, study_id))
+            if (study.recruiting.get("debrief") or _DEBRIEF).startswith(_DEBRIEF):
+                debrief = f"{_DEBRIEF}{address}{RESULT_PATH}/{study.code}"
+                study.recruiting = study.recruiting | {"debrief": debrief}
+    return studies
 
 
-def prepare(storage: Storage, say: Callable[[str], None]) -> list[Study]:
-    """The demo's studies, making any that an earlier start did not finish."""
-    return [_find(storage, name) or _make(storage, name, say) for name in _DEMOS]
+def find(db: Session, demo: Demo) -> Study | None:
+    ours = sa.select(Study).filter_by(name=demo.name, description=demo.about)
+    return db.scalar(ours.order_by(Study.id).limit(1))
 
 
-def request_analysis(db: Session, study: Study, participants: Participants) -> Job:
-    """The paradigm's own analysis, with the demo's network."""
-    wanted = {
-        "name": study.paradigm,
-        "participants": participants,
-        "options": {"models": [NETWORK]},
-    }
-    request = validated(REQUESTS[study.paradigm], wanted)
-    return analyses.request(db, command_line_account(db), study, request)
-
-
-def _find(storage: Storage, paradigm: str) -> Study | None:
+def provide(storage: Storage, demo: Demo, say: Callable[[str], None], tick: stimuli.Tick) -> int:
+    """The study's id, after making it if no earlier start did."""
+    with storage.session() as db:
+        if study := find(db, demo):
+            return study.id
+    say(f"Drawing {demo.set_name.lower()}")
+    drawn = demo.draw(tick)
+    assert drawn.items is not None
     with storage.transaction() as db:
-        ours = sa.and_(Study.name == _DEMOS[paradigm].name, Study.description == _ABOUT)
-        db.execute(sa.delete(Study).where(ours, Study.status == Status.DRAFT))
-        return db.scalar(sa.select(Study).where(ours))
-
-
-def _make(storage: Storage, paradigm: str, say: Callable[[str], None]) -> Study:
-    demo = _DEMOS[paradigm]
-    say(f"Drawing {demo.set_name.lower()}, and simulating {demo.simulated} participants")
-    with tempfile.TemporaryDirectory() as scratch, storage.transaction() as db:
-        stimuli, account = demo.draw(Path(scratch)), command_line_account(db)
+        account = command_line_account(db)
         stored = save_set(
-            db, stimuli, name=demo.set_name, owner_id=account.id, source="Drawn for the demo."
+            db, drawn, name=demo.set_name, owner_id=account.id, source="Drawn for the demo."
         )
         wanted = StudyIn(
             name=demo.name,
-            description=_ABOUT,
-            paradigm=paradigm,
+            description=demo.about,
+            paradigm=demo.paradigm,
             preset="quick",
-            settings=demo.settings,
+            settings=demo.settings(drawn.items),
             stimulus_set_id=stored.id,
             seed=1,
+            status=Status.OPEN,
         )
-        study_id = create_study(db, account, wanted).id
-    simulate_participants(storage, study_id, demo.simulated)
-    with storage.transaction() as db:
-        study = db.get_one(Study, study_id)
-        set_status(db, command_line_account(db), study, Status.OPEN)
-        request_analysis(db, study, "simulated")
-    return study
+        study = create_study(db, account, wanted)
+        set_status(db, account, study, demo.status)
+        return study.id

@@ -10,9 +10,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.analyses.service import KIND
-from popout.demo.studies import request_analysis
+from popout.demo.filling import request_analysis
+from popout.demo.studies import TO_TAKE_PART_IN
 from popout.storage.database import Storage
-from popout.storage.tables.jobs import UNFINISHED, Job
+from popout.storage.tables.jobs import Job
 from popout.storage.tables.sessions import Kind, SessionStatus, StudySession
 from popout.storage.tables.studies import Study
 from popout_stimuli.errors import PopoutError
@@ -28,22 +29,25 @@ def analysing_newcomers(
     say: Callable[[str], None],
     began: datetime,
 ) -> Iterator[None]:
-    """Announce each analysis that ends after `began`. One may have, while the demo was drawing."""
+    """Announce each analysis that ends after `began`, however short a time it took."""
     stop = threading.Event()
     study_ids = [study.id for study in studies]
-    with storage.session() as db:
-        unannounced = Job.status.in_(UNFINISHED) | (Job.finished_at >= began)
-        first = set(db.scalars(sa.select(Job.id).where(Job.kind == KIND, unannounced)))
+    demos = {demo.paradigm: demo for demo in TO_TAKE_PART_IN}
+    announced: set[int] = set()
 
     def watch() -> None:
-        completed, waiting = None, first
+        completed = None
         while not stop.wait(0 if completed is None else 1):
             try:
                 with storage.transaction() as db:
                     before, completed = completed, _completed_sessions(db, study_ids)
                     for session in completed.keys() - (completed if before is None else before):
-                        request_analysis(db, db.get_one(Study, completed[session]), "real")
-                    waiting = _announce(db, waiting, address, say)
+                        study = db.get_one(Study, completed[session])
+                        request_analysis(db, demos[study.paradigm], study, study.paradigm, "real")
+                    ended = sa.select(Job).where(Job.kind == KIND, Job.finished_at >= began)
+                    for job in db.scalars(ended.where(Job.id.not_in(announced))):
+                        announced.add(job.id)
+                        say(_announcement(job, address))
             except (PopoutError, sa.exc.DBAPIError) as error:
                 log.warning("The demo could not queue an analysis: %s", error)
 
@@ -66,16 +70,9 @@ def _completed_sessions(db: Session, study_ids: list[int]) -> dict[int, int]:
     return dict(db.execute(sessions).all())
 
 
-def _announce(db: Session, waiting: set[int], address: str, say: Callable[[str], None]) -> set[int]:
-    """Report those of `waiting` that have ended, and return the analyses still under way."""
-    unfinished = set(
-        db.scalars(sa.select(Job.id).where(Job.kind == KIND, Job.status.in_(UNFINISHED)))
-    )
-    for job in db.scalars(sa.select(Job).where(Job.id.in_(waiting - unfinished))):
-        say(
-            f"The {job.request['name']} analysis of {job.request['participants']} participants "
-            f"is {job.status}: {address}/studies/{job.study_id}/analyses/{job.id}"
-        )
-        for reason in job.outcome["summary"]["errors"] if job.outcome else [job.message]:
-            say(f"  {reason}")
-    return unfinished
+def _announcement(job: Job, address: str) -> str:
+    reasons = job.outcome["summary"]["errors"] if job.outcome else [job.message]
+    return (
+        f"The {job.request['name']} analysis of {job.request['participants']} participants "
+        f"is {job.status}: {address}/studies/{job.study_id}/analyses/{job.id}"
+    ) + "".join(f"\n  {reason}" for reason in reasons)

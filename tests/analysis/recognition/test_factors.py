@@ -157,3 +157,11 @@ def test_a_confusion_matrix_of_many_categories_names_them():
     )
     panel = analysed(trials).figures["confusions"].figure().axes[0]
     assert {label.get_text() for label in panel.get_xticklabels()} == {*shown, "(another)"}
+
+
+def test_a_model_has_no_threshold_in_time_even_if_each_duration_had_its_own_images():
+    trials = study(4, ("10", "25", "50", "100")).rename(columns={"duration": "exposure_ms"})
+    number = trials["item"].str.removesuffix(".png").astype(int)
+    own = np.array(["10", "25", "50", "100"])[number % 4]
+    trials = trials[(trials["exposure_ms"] == own) | (trials["kind"] == "model")]
+    assert set(rows(analysed(trials, by="exposure_ms"), "thresholds")["observers"]) == {"People"}

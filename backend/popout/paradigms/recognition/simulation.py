@@ -11,6 +11,7 @@ from popout.paradigms.interface import Responder
 from popout.paradigms.plans import Slot
 
 THRESHOLD_MS = 50
+SHARED_GUESSES = 0.8  # the share of guesses at an image on which all observers agree
 
 
 def ease_of_items(angles: list[str], rng: np.random.Generator) -> NDArray[np.float64]:
@@ -67,7 +68,8 @@ def glimpser(
         choice_ms = float(slowness * (600 if is_seen else 800) * rng.lognormal(0, 0.18))
         if choice_ms > view.response_ms:
             return None, None
-        response = view.category if is_seen else view.choices[rng.integers(len(view.choices))]
-        return response, round(view.shown_ms + choice_ms, 1)
+        guessing = np.random.default_rng(view.image) if rng.random() < SHARED_GUESSES else rng
+        guess = sorted(view.choices)[guessing.integers(len(view.choices))]
+        return view.category if is_seen else guess, round(view.shown_ms + choice_ms, 1)
 
     return respond

@@ -1,0 +1,1 @@
+from tests.backend.participants import make_study  # noqa: F401
