@@ -118,7 +118,7 @@ def _run(*command: str | Path) -> None:
 def _become(program: Path, *arguments: str) -> NoReturn:
     """Windows cannot replace a process, so there this one waits, and leaves Ctrl+C to the other."""
     if not WINDOWS:
-        os.execv(program, [program, *arguments])
+        os.execv(program, [str(program), *arguments])
     signal.signal(signal.SIGINT, lambda *_: None)
     sys.exit(subprocess.call([program, *arguments]))
 

@@ -8,30 +8,29 @@ import asyncio
 import socket
 import sys
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_NETWORK_NAME_DELETED = 64
 
-
-async def next_connection(accept: Callable[[], Awaitable[T]]) -> T:
-    """The first connection whose client is still there."""
+async def next_connection(
+    accept: Callable[[socket.socket], Awaitable[T]], listener: socket.socket
+) -> T:
+    """The first connection that can be accepted. A dropped one has several error codes."""
     while True:
         try:
-            return await accept()
-        except OSError as error:
-            code = getattr(error, "winerror", None)
-            if code != _NETWORK_NAME_DELETED and not isinstance(error, ConnectionResetError):
+            return await accept(listener)
+        except OSError:
+            if listener.fileno() < 0:
                 raise
+        await asyncio.sleep(0.001)  # so that a lasting fault does not take a whole core
 
 
 if sys.platform == "win32":
 
     class _Proactor(asyncio.IocpProactor):
         def accept(self, listener: socket.socket) -> asyncio.Future[Any]:
-            return asyncio.ensure_future(next_connection(partial(super().accept, listener)))
+            return asyncio.ensure_future(next_connection(super().accept, listener))
 
     def new_loop() -> asyncio.AbstractEventLoop:
         return asyncio.ProactorEventLoop(_Proactor())

@@ -4,6 +4,7 @@ import ast
 import asyncio
 import os
 import re
+import socket
 import subprocess
 import sys
 import tomllib
@@ -95,12 +96,15 @@ def test_any_text_goes_down_a_pipe_that_has_a_code_page():
 
 
 def test_a_client_that_leaves_before_it_is_accepted_does_not_close_the_port():
-    gone = OSError("The specified network name is no longer available")
-    gone.winerror = 64
-    faults = [OSError("The port was closed"), ConnectionResetError(), gone]
+    faults = [OSError(10057, "The socket is not connected"), ConnectionResetError()]
 
-    async def accept():
-        raise faults.pop()
+    async def accept(listener):
+        listener.getsockname()  # which fails once it is closed
+        if faults:
+            raise faults.pop()
+        return "a participant"
 
-    with pytest.raises(OSError, match="The port was closed"):
-        asyncio.run(next_connection(accept))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert asyncio.run(next_connection(accept, listener)) == "a participant"
+    with pytest.raises(OSError, match=r"Bad file descriptor|not a socket"):
+        asyncio.run(next_connection(accept, listener))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
+from popout_stimuli.paths import WINDOWS
 from popout_stimuli.render.geometry.pose import turn
 from popout_stimuli.render.geometry.solids import Floats, Surface
 from popout_stimuli.render.shapes import Shapes
@@ -44,6 +45,8 @@ class Studio:
 
     def __init__(self, surfaces: list[Surface]) -> None:
         mi.set_variant("scalar_rgb")
+        if WINDOWS:  # or it prints a warning for each pixel that `_mended` puts right
+            mi.set_log_level(mi.LogLevel.Error)
         points = np.vstack([s.vertices[np.bincount(s.faces.ravel()).nonzero()] for s in surfaces])
         centre = (points.min(axis=0) + points.max(axis=0)) / 2
         radius = np.linalg.norm(points - centre, axis=1).max()
@@ -74,7 +77,7 @@ class Studio:
             # Whether a ray passes through is a matter of chance, so that takes more of them.
             count = 2 * samples if method is self._through else samples
             picture[window] = self._scene.expose(method, rotation, size_px, window, count, seed)
-        return picture
+        return _mended(picture)
 
     def _windows(self, rotation: Floats, size_px: int) -> Iterator[tuple[Any, Window]]:
         """The pixels that the object may cover, each with its integrator. No ray goes elsewhere."""
@@ -158,6 +161,14 @@ class _Scene:
             },
         }
         return np.array(integrator.render(self._scene, mi.load_dict(camera, parallel=False), seed))
+
+
+def _mended(picture: Floats) -> Floats:
+    """Mitsuba's Windows build leaves a rare pixel NaN, which would show as a black speck."""
+    for row, column, channel in np.argwhere(np.isnan(picture)):
+        around = picture[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2, channel]
+        picture[row, column, channel] = np.nanmean(around)
+    return picture
 
 
 def _runs(values: NDArray[np.bool_], within: slice) -> Iterator[slice]:
