@@ -1,12 +1,12 @@
 """The ways of fitting a model to people. Each learns everything from its training pairs alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from popout_analysis.models.interface import Features
-from popout_analysis.stats.arrays import Floats, Ints, known_mean, ratio
+from popout_analysis.stats.arrays import Floats, Ints, ratio
 from popout_analysis.stats.correlation import WeightedPearson
 from popout_analysis.stats.splits import Split
 from popout_analysis.stats.threads import scipy_on_one_thread
@@ -15,6 +15,7 @@ COMPONENTS = 100
 _PAIRS_PER_WEIGHT = 3
 _EXACT_IMAGES = 500  # with more training images, the components are found by randomised SVD
 _WIDE = 1.25  # features for each image, beyond which it pays to compact them
+_NARROW = 1000  # features, up to which it pays to reduce many images to their products
 _PAIRS_AT_ONCE, _VALUES_AT_ONCE = 500, 1_000_000  # few enough to stay in the processor's cache
 
 
@@ -32,28 +33,48 @@ class Linear:
 
     @classmethod
     def fit(cls, terms: Floats, observed: Floats) -> "Linear":
-        gaps, count = np.isnan(terms), np.full(terms.shape[1], len(terms))
-        if any_gaps := gaps.any():
-            usable = ~gaps.all(axis=1)
-            gaps, observed = gaps[usable], observed[usable]
-            terms, count = np.where(gaps, 0, terms[usable]), np.sum(~gaps, axis=0)
-        centre, constant = ratio(np.ones(len(terms)) @ terms, count), float(known_mean(observed))
-        centred = terms - centre
-        if any_gaps:
-            centred[gaps] = 0
-        products = centred.T @ centred
-        scale = np.sqrt(ratio(np.diag(products), count))
+        return cls.fit_blocks([np.column_stack([terms, observed])])
+
+    @classmethod
+    def fit_blocks(cls, blocks: Iterable[Floats]) -> "Linear":
+        """From rows that come a few at a time: the terms, and then the observed value."""
+        means, products, count = _moments(blocks)
+        centre, moments, products = means[:-1], products[-1, :-1], products[:-1, :-1]
+        scale = np.sqrt(ratio(np.diag(products).clip(0), count[:-1]))
         scale = np.where(scale > 1e-9 * np.abs(centre), scale, np.nan)
         gain = np.nan_to_num(1 / scale)
-        moments = gain * ((observed - constant) @ centred)
-        weights = np.linalg.lstsq(products * np.outer(gain, gain), moments, rcond=1e-12)[0]
-        return cls(centre, scale, weights.astype(float), constant)
+        weights = np.linalg.lstsq(products * np.outer(gain, gain), gain * moments, rcond=1e-12)[0]
+        return cls(centre, scale, weights.astype(float), float(means[-1]))
 
     def predict(self, terms: Floats) -> Floats:
         centred, gaps = terms - self.centre, np.isnan(terms)
         centred[np.isnan(centred)] = 0
         sums = centred @ np.nan_to_num(self.weights / self.scale)
         return np.where(gaps.all(axis=1), np.nan, self.constant + sums)
+
+
+def _moments(blocks: Iterable[Floats]) -> tuple[Floats, Floats, Floats]:
+    """Each column's mean, the sums of products about the means, and each column's count.
+
+    The sums are gathered in one pass, about each column's first value so that no digits are lost.
+    """
+    origin, sums = np.array(np.nan), np.array(0.0)
+    for block in blocks:
+        if np.isnan(origin).any():
+            first = block[np.argmin(np.isnan(block), axis=0), np.arange(block.shape[1])]
+            origin = np.where(np.isnan(origin), first, origin)
+        shifted = block - origin
+        if (gaps := np.isnan(shifted)).any():
+            gaps[:, -1] |= gaps[:, :-1].all(axis=1)
+            shifted[gaps], known = 0, (~gaps).astype(float)
+        else:
+            known = np.ones((len(block), 1))
+        parts = shifted.T @ shifted, shifted.T @ known, known.T @ known
+        sums = sums + np.stack(np.broadcast_arrays(*parts))
+    products, totals, counts = sums
+    mean = np.nan_to_num(ratio(np.diag(totals), np.diag(counts)))
+    products += counts * np.outer(mean, mean) - totals * mean - (totals * mean).T
+    return np.where(np.diag(counts) > 0, origin + mean, np.nan), products, np.diag(counts)
 
 
 def weighted_sum(distances: Floats, observed: Floats, split: Split) -> Floats:
@@ -89,22 +110,23 @@ class Reweighting:
 
     def predict(self, split: Split) -> Floats:
         scores, _ = self._scores(split.train)
-        fitted = Linear.fit(self._terms(scores, split.train), self.observed[split.train])
-        return fitted.predict(self._terms(scores, split.test))
+        fitted = Linear.fit_blocks(self._blocks(scores, split.train))
+        blocks = self._blocks(scores, split.test)
+        return np.concatenate([fitted.predict(block[:, :-1]) for block in blocks])
 
     def fit_all(self) -> tuple[Linear, Floats]:
         """The fit to every pair, and its components: [component, feature], if standardised."""
         rows = np.arange(len(self.pairs))
         scores, axes = self._scores(rows)
-        return Linear.fit(self._terms(scores, rows), self.observed), axes
+        return Linear.fit_blocks(self._blocks(scores, rows)), axes
 
-    def _terms(self, scores: Floats, rows: Ints) -> Floats:
-        terms = np.empty((len(rows), scores.shape[1]))
+    def _blocks(self, scores: Floats, rows: Ints) -> Iterator[Floats]:
+        """These pairs' terms, with the observed value after them."""
         for start in range(0, len(rows), _PAIRS_AT_ONCE):
-            some = slice(start, start + _PAIRS_AT_ONCE)
-            first, second = scores.take(self.pairs[rows[some]].T, axis=0)
-            np.abs(np.subtract(first, second, out=first), out=terms[some])
-        return terms
+            some = rows[start : start + _PAIRS_AT_ONCE]
+            first, second = scores.take(self.pairs[some].T, axis=0)
+            np.abs(np.subtract(first, second, out=first), out=first)
+            yield np.column_stack([first, self.observed[some]])
 
     def _scores(self, train: Ints) -> tuple[Floats, Floats]:
         """Every image's place along the components of the training images."""
@@ -168,13 +190,22 @@ def _principal_axes(centred: Features, count: int) -> Features:
         from sklearn.utils.extmath import randomized_svd
 
         wide, count = centred.shape[1] >= len(centred), min(count, *centred.shape)
+        if centred.shape[1] <= min(_NARROW, len(centred) / 4):
+            # Only the features' products matter, and a square matrix that has them is far smaller.
+            variance, vectors = np.linalg.eigh(_products(centred.T))
+            centred = (vectors * np.sqrt(variance.clip(0))).T.astype(np.float32)
         with scipy_on_one_thread():
             _, lengths, axes = randomized_svd(centred, count, transpose=wide, random_state=0)
         return np.asarray(axes[lengths > 1e-3 * lengths[0]])
-    products = np.zeros((len(centred), len(centred)))
-    for block in np.array_split(centred, 1 + centred.size // _VALUES_AT_ONCE, axis=1):
-        exact = block.astype(float)  # float32's rounding would mix the smallest components
-        products += exact @ exact.T
-    variance, vectors = np.linalg.eigh(products)
+    variance, vectors = np.linalg.eigh(_products(centred))
     kept = np.flatnonzero(variance > 1e-6 * variance.max(initial=0))[::-1][:count]
     return np.asarray((vectors[:, kept] / np.sqrt(variance[kept])).T.astype(np.float32) @ centred)
+
+
+def _products(rows: Features) -> Floats:
+    """Each row times each row, in float64: float32's rounding would mix the smallest components."""
+    products = np.zeros((len(rows), len(rows)))
+    for block in np.array_split(rows, 1 + rows.size // _VALUES_AT_ONCE, axis=1):
+        exact = block.astype(float)
+        products += exact @ exact.T
+    return products
