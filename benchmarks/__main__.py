@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-_NOT_BENCHMARKS = ("__main__", "drawing", "inputs", "measuring", "plain_handler")
+_NOT_BENCHMARKS = ("__main__", "drawing", "inputs", "interfaces", "measuring", "plain_handler")
 
 
 def main() -> None:

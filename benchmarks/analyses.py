@@ -1,95 +1,56 @@
-"""Every analysis through the library, the command and the REST API, which must all agree.
+"""Every analysis, planning and distorting, through the library, the command and the REST API.
 
-    python -m benchmarks.analyses [--size SIZE...] [--analysis NAME...] [--interface NAME...]
+    python -m benchmarks.analyses [--size SIZE...] [--work NAME...] [--interface NAME...]
         [--model NAME...] [--image-px N] [--inputs FOLDER]
 
-The library's time runs from the files to the result, and the others' to the finished report. For
-REST, a new server first gets the images and trials, untimed. Analyses that need a model get one
-cheap classical model, unless `--model` names others for them all. `predictor` runs networks on
-every image, so it must be asked for.
+The three must agree. The library's time runs from the files to the result, and the others' to the
+finished report. For REST, a new server first gets the images and trials, untimed. Analyses that
+need a model get one cheap classical model, unless `--model` names others for them all. `predictor`
+runs networks on every image, so it must be asked for; `estimate` is told not to.
 """
 
 import argparse
-import json
 import math
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-import popout
 from benchmarks.inputs import Inputs, written
-from benchmarks.measuring import Cost, add_sizes, command_cost, measured, print_row
-from benchmarks.pages.servers import served
-from popout.settings import Settings
-from popout_analysis.registry import ANALYSES
+from benchmarks.interfaces import INTERFACES, Interface, Outcome, Summary
+from benchmarks.measuring import add_sizes, print_row
 
-Summary = dict[str, Any]
-Run = Callable[[str, list[str]], tuple[Summary, Cost]]  # from an analysis and its models
-
-MODELS = {name: ["colour-histogram"] for name in ("evaluation", "residuals", "symmetry")}
+Work = Callable[[Interface], Outcome]
 
 
-def files_of(name: str, inputs: Inputs) -> tuple[Path, Path | None]:
-    """The analysis's trials and images."""
-    search = ANALYSES[name].paradigm == "search"
-    return (inputs.search, inputs.images) if search else (inputs.recognition, None)
+def every_work(models: Sequence[str] | None) -> dict[str, Work]:
+    """By name. Trials are named by their field of `Inputs`."""
 
+    def analysis(name: str, trials: str = "search", **options: Any) -> Work:
+        if models and name not in ("slopes", "estimate"):
+            options["models"] = models
+        return methodcaller("analyze", name, trials, options)
 
-def options_of(models: list[str]) -> dict[str, Any]:
-    return {"models": models} if models else {}
-
-
-@contextmanager
-def command(inputs: Inputs, scratch: Path) -> Iterator[Run]:
-    def run(name: str, models: list[str]) -> tuple[Summary, Cost]:
-        trials, images = files_of(name, inputs)
-        flags = [f"--images={images}"] * bool(images)
-        flags += [f"--model={model}" for model in models]
-        cost = command_cost("analyze", name, trials, *flags, "--out", scratch / name)
-        return json.loads((scratch / name / "summary.json").read_text()), cost
-
-    yield run
-
-
-@contextmanager
-def rest(inputs: Inputs, scratch: Path) -> Iterator[Run]:
-    with ExitStack() as stack:
-        http = stack.enter_context(served(Settings(data_dir=scratch, database_url=None))).client
-        token = http.headers["Authorization"].removeprefix("Bearer ")
-        client = stack.enter_context(popout.Client(str(http.base_url), token))
-        stimuli = client.upload_stimuli("Simulated", inputs.images)["id"]
-        studies = {
-            "search": client.create_study("Simulated", "search", stimulus_set_id=stimuli)["id"],
-            "recognition": client.create_study("Simulated", "recognition")["id"],
-        }
-        client.import_trials(studies["search"], inputs.search)
-        client.import_trials(studies["recognition"], inputs.recognition)
-
-        def run(name: str, models: list[str]) -> tuple[Summary, Cost]:
-            study = studies[ANALYSES[name].paradigm]
-            work = partial(client.analyze, study, name, participants="all", **options_of(models))
-            result, cost = measured(work, children_only=True)
-            return result.summary, cost
-
-        yield run
-
-
-@contextmanager
-def library(inputs: Inputs, _: Path) -> Iterator[Run]:
-    def run(name: str, models: list[str]) -> tuple[Summary, Cost]:
-        trials, images = files_of(name, inputs)
-        work = partial(popout.analyze, name, trials, images=images, **options_of(models))
-        result, cost = measured(work)
-        return result.document(), cost
-
-    yield run
-
-
-INTERFACES = {"command": command, "rest": rest, "library": library}
+    cheap, own = ["colour-histogram"], ["features:features.csv", "distances:distances.csv"]
+    return {
+        "search": analysis("search"),
+        "search-by": analysis("search", "crossed", by=["set_size"]),
+        "partial": analysis("search", models=own, given=own[1:], partition=own),
+        "slopes": analysis("slopes", "crossed"),
+        "estimate": analysis("estimate", use_images=False),
+        "structure": analysis("structure"),
+        "symmetry": analysis("symmetry", models=cheap),
+        "residuals": analysis("residuals", models=cheap),
+        "evaluation": analysis("evaluation", models=cheap),
+        "predictor": analysis("predictor"),
+        "recognition": analysis("recognition", "recognition"),
+        "recognition-by": analysis("recognition", "recognition", by=["condition"]),
+        "plan": methodcaller("plan"),
+        "distort": methodcaller("distort", {"contrast": [0.3]}),
+    }
 
 
 def differences(one: Any, other: Any, place: str = "") -> Iterator[str]:
@@ -104,37 +65,38 @@ def differences(one: Any, other: Any, place: str = "") -> Iterator[str]:
         yield f"{place} is {other}, and was {one}"
 
 
-def compare(models: dict[str, list[str]], interfaces: Sequence[str], inputs: Inputs) -> None:
+def compare(works: Mapping[str, Work], interfaces: Sequence[str], inputs: Inputs) -> None:
     first: dict[str, Summary] = {}
-    for interface in interfaces:
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            INTERFACES[interface](inputs, Path(scratch)) as run,
-        ):
-            for name in models:
-                summary, cost = run(name, models[name])
-                print_row(f"{name}, {interface}", cost)
+    for way in interfaces:
+        with ExitStack() as stack:
+            interface = INTERFACES[way](inputs, stack)
+            for name, work in works.items():
+                summary, cost = work(interface)
+                print_row(f"{name}, {way}", cost)
+                if summary is None:
+                    continue
                 expected = first.setdefault(name, summary)
-                if faults := [*summary["errors"], *differences(expected, summary)]:
+                if faults := [*summary.get("errors", ()), *differences(expected, summary)]:
                     sys.exit("\n".join(faults[:10]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_sizes(parser)
-    quick = [name for name in ANALYSES if name != "predictor"]
-    parser.add_argument("--analysis", nargs="+", choices=list(ANALYSES), default=quick)
+    names = list(every_work(None))
+    quick = [name for name in names if name != "predictor"]
+    parser.add_argument("--work", "--analysis", nargs="+", choices=names, default=quick)
     parser.add_argument("--interface", nargs="+", choices=list(INTERFACES), default=INTERFACES)
     parser.add_argument("--model", nargs="+")
     parser.add_argument("--image-px", type=int, default=128)
     parser.add_argument("--inputs", type=Path, help="a folder that keeps the inputs between runs")
     chosen = parser.parse_args()
-    models = {name: chosen.model or MODELS.get(name, []) for name in chosen.analysis}
+    works = {name: every_work(chosen.model)[name] for name in chosen.work}
     with tempfile.TemporaryDirectory() as folder:
         for size in chosen.size:
             print(f"{size}, with images of {chosen.image_px} px")
-            inputs = written(chosen.inputs or Path(folder), size, chosen.image_px)
-            compare(models, list(chosen.interface), inputs)
+            inputs = written((chosen.inputs or Path(folder)).resolve(), size, chosen.image_px)
+            compare(works, list(chosen.interface), inputs)
 
 
 if __name__ == "__main__":

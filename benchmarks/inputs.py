@@ -10,7 +10,9 @@
 """
 
 import argparse
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +33,10 @@ _RECOGNITION: dict[Size, tuple[int, int]] = {
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     search: Path
+    crossed: Path  # the same trials, each with a set size
     recognition: Path
+    features: Path
+    distances: Path
     images: Path  # of the search trials' items
 
 
@@ -61,18 +66,50 @@ def recognition_trials(size: Size) -> pd.DataFrame:
     return pd.DataFrame(columns).assign(simulated=True)
 
 
+def with_set_sizes(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each item in the array adds 10 ms."""
+    sizes = np.random.default_rng(0).choice([8, 16, 32], len(trials))
+    return trials.assign(set_size=sizes, rt_s=trials["rt_s"] + sizes / 100)
+
+
+def feature_table(trials: pd.DataFrame) -> pd.DataFrame:
+    """A model of 100 random features."""
+    items = pd.Index(trials["target"].unique(), name="item")
+    values = np.random.default_rng(0).normal(size=(len(items), 100))
+    return pd.DataFrame(values, items).add_prefix("unit").reset_index()
+
+
+def distance_table(trials: pd.DataFrame) -> pd.DataFrame:
+    """A model that has a random distance for each measured pair."""
+    forwards = trials[trials["target"] < trials["distractor"]]
+    pairs = forwards[["target", "distractor"]].drop_duplicates()
+    distances = np.random.default_rng(0).random(len(pairs))
+    return pairs.set_axis(["item_a", "item_b"], axis=1).assign(distance=distances)
+
+
 def written(folder: Path, size: Size, image_px: int = 512) -> Inputs:
     """The files of that size under `folder`. Those that are there from an earlier call are kept."""
     own = folder / size
     inputs = Inputs(
         search=own / "search.csv",
+        crossed=own / "crossed.csv",
         recognition=own / "recognition.csv",
+        features=own / "features.csv",
+        distances=own / "distances.csv",
         images=own / f"images-{image_px}",
     )
     inputs.images.mkdir(parents=True, exist_ok=True)
-    for file, trials in ((inputs.search, search_trials), (inputs.recognition, recognition_trials)):
+    search = cache(partial(search_trials, size))
+    tables: dict[Path, Callable[[], pd.DataFrame]] = {
+        inputs.search: search,
+        inputs.crossed: lambda: with_set_sizes(search()),
+        inputs.recognition: partial(recognition_trials, size),
+        inputs.features: lambda: feature_table(search()),
+        inputs.distances: lambda: distance_table(search()),
+    }
+    for file, table in tables.items():
         if not file.exists():
-            trials(size).to_csv(file, index=False, float_format="%.4f")
+            table().to_csv(file, index=False, float_format="%.4f")
     names = pd.read_csv(inputs.search, usecols=["target"], dtype="category")["target"].unique()
     files = (inputs.images / name for name in names)
     draw_images([file for file in files if not file.exists()], image_px)
