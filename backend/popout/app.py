@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from popout.accounts.access import identify
-from popout.api import health
+from popout.api import health, saving
 from popout.api.routers import ROUTERS as ROUTES
 from popout.dashboard.routers import ROUTERS as PAGES
 from popout.settings import Settings, load_settings
@@ -44,7 +44,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.settings = settings or load_settings()
     app.state.identify = identify
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, shortcuts=saving.router.routes)
     handle_errors(app)
     for router in ROUTES:
         app.include_router(router, prefix=API_PREFIX, responses=ERROR_RESPONSES)

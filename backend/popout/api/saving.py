@@ -1,7 +1,7 @@
 """The route that saves trials. It is nearly every request, so it does its own parsing."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -9,7 +9,6 @@ import orjson
 from cachetools import LRUCache
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 
 from popout.paradigms.records import TrialRecord
@@ -60,14 +59,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     await app.state.writer.close()
 
 
-class _DirectRoute(APIRoute):
-    """Documented like any route, and called without FastAPI's search for arguments."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
-
-
-router = APIRouter(tags=["Taking part"], lifespan=_lifespan, route_class=_DirectRoute)
+router = APIRouter(tags=["Taking part"], lifespan=_lifespan)
 
 
 @router.post(

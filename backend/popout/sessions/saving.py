@@ -1,7 +1,8 @@
 """Storing many sessions' uploads in one transaction, each trial exactly once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,8 +15,8 @@ from popout.sessions.protocol import MAX_RUNS
 from popout.sessions.scoring import Refused, Scored, refuse
 from popout.sessions.tokens import UNKNOWN_TOKEN
 from popout.sessions.totals import SessionTotals
-from popout.storage.base import now
-from popout.storage.database import begin_writing
+from popout.storage.base import UtcDateTime, now
+from popout.storage.database import begin_writing, dump_json
 from popout.storage.tables.sessions import SessionStatus, StudySession
 from popout.storage.tables.trials import RefusedUpload, Trial
 from popout_stimuli.errors import LimitError, PopoutError
@@ -39,7 +40,16 @@ _LOCK = (
     .order_by(StudySession.id)
     .with_for_update(key_share=True)
 )
-_UPDATE = sa.update(StudySession).where(StudySession.id == sa.bindparam("session"))
+# These go straight to the driver, as SQLAlchemy takes longer over a row than SQLite does.
+_TRIAL_COLUMNS = Trial.__table__.columns.keys()
+_SQLITE_INSERT = (
+    f"INSERT INTO trials ({', '.join(_TRIAL_COLUMNS)}) VALUES (:{', :'.join(_TRIAL_COLUMNS)})"
+)
+_SQLITE_UPDATE = """
+    UPDATE sessions
+    SET runs = :runs, tally = :tally, slots = :slots, last_seen_at = :last_seen_at, source = :source
+    WHERE id = :session
+"""
 # psycopg spends tens of microseconds on each row of parameters, and next to nothing on one text.
 _POSTGRES_WRITE = sa.text("""
     WITH saved AS (INSERT INTO trials SELECT * FROM json_populate_recordset(NULL::trials, :trials))
@@ -97,7 +107,7 @@ def store_uploads(db: sa.Connection, uploads: Sequence[Upload]) -> list[Outcome]
 
 
 def _write(db: sa.Connection, sessions: dict[int, _LockedSession]) -> None:
-    received = now()
+    received = _stored_time(db.dialect)(now())
     trials = [
         row | {"received_at": received} for own in sessions.values() for row in own.trials.values()
     ]
@@ -119,8 +129,15 @@ def _write(db: sa.Connection, sessions: dict[int, _LockedSession]) -> None:
         db.execute(_POSTGRES_WRITE, {**texts, "ids": list(sessions)})
         return
     if trials:
-        db.execute(sa.insert(Trial), trials)
-    db.execute(_UPDATE, changes)
+        db.exec_driver_sql(_SQLITE_INSERT, trials)
+    db.exec_driver_sql(
+        _SQLITE_UPDATE, [one | {"tally": dump_json(one["tally"])} for one in changes]
+    )
+
+
+def _stored_time(dialect: sa.Dialect) -> Callable[[datetime], Any]:
+    """From an instant to what the driver takes for it."""
+    return UtcDateTime().dialect_impl(dialect).bind_processor(dialect) or (lambda time: time)
 
 
 def _json(rows: list[dict[str, Any]]) -> str:

@@ -124,7 +124,7 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-async def _handle(request: Request, error: Exception) -> Response:
+async def answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         # The first step of a location only says "body" or "query".
         error = FieldError.from_details(
@@ -168,5 +168,5 @@ def handle_errors(app: FastAPI) -> None:
         sa.exc.StatementError,
         sa.exc.TimeoutError,
     ):
-        app.add_exception_handler(kind, _handle)
+        app.add_exception_handler(kind, answer_error)
     app.add_exception_handler(Exception, _last_resort)

@@ -5,10 +5,14 @@ It is plain ASGI, in one layer, because it also surrounds every trial that is sa
 
 import logging
 import time
+from collections.abc import Iterable
+from typing import Any
 
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from popout.web.bodies import LimitedBody
+from popout.web.errors import answer_error
 from popout.web.read_ahead import ReadAhead, ReaderLostError
 
 log = logging.getLogger("popout.requests")
@@ -29,8 +33,18 @@ _HEADERS = (
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
+    """`shortcuts` are routes of the API that take the request alone, and have no parameters.
+
+    They are called from here, as the framework's further layers cost more than saving a trial.
+    """
+
+    def __init__(self, app: ASGIApp, shortcuts: Iterable[Any]) -> None:
         self.app = app
+        self._shortcuts = {
+            (method, API_PREFIX + route.path): route
+            for route in shortcuts
+            for method in route.methods
+        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,8 +64,11 @@ class Guard:
                 stream = ReadAhead(send)
             await (stream.add if stream else send)(message)
 
+        app = self.app
+        if route := self._shortcuts.get((scope["method"], scope["path"])):
+            scope["route"], app = route, _call_endpoint
         try:
-            await self.app(scope, LimitedBody(scope, receive), send_with_headers)
+            await app(scope, LimitedBody(scope, receive), send_with_headers)
             if stream:
                 await stream.finish()
         except ReaderLostError:
@@ -59,6 +76,15 @@ class Guard:
         finally:
             if stream:
                 stream.close()
+
+
+async def _call_endpoint(scope: Scope, receive: Receive, send: Send) -> None:
+    request = Request(scope, receive)
+    try:
+        response = await scope["route"].endpoint(request)
+    except Exception as error:
+        response = await answer_error(request, error)
+    await response(scope, receive, send)
 
 
 def _log(scope: Scope, status: int, started: float) -> None:
