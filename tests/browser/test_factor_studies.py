@@ -202,9 +202,9 @@ def test_a_table_s_cued_and_brief_arrays_are_answered_before_or_after_they_vanis
     experimenter, person
 ):
     table = (
-        "target,distractors,set_size,cue_duration_ms,exposure_ms\n"
-        "item0000,item0001|item0002,5,0,100000\n"
-        "item0001,item0002,2,200,100\n"
+        "target,distractors,set_size,cue_duration_ms,exposure_ms,intertrial_ms\n"
+        "item0000,item0001|item0002,5,0,100000,0\n"
+        "item0001,item0002,2,200,100,1500\n"
     )
     settings = {"Practice trials": 0, "Time limit (ms)": 120_000, "Most attempts at a trial": 1}
     settings["Order of the table's trials"] = "as_listed"
@@ -227,4 +227,6 @@ def test_a_table_s_cued_and_brief_arrays_are_answered_before_or_after_they_vanis
     assert (first["response"], frames(first, "after")) == ("left", None)
     assert [one["name"] for one in second["timing"]["phases"]] == ["cue", "array", "after"]
     assert second["spoiled"] or frames(second, "array") == 6
+    array, cue = first["timing"]["phases"][-1], second["timing"]["phases"][0]
+    assert cue["frame_time_ms"] - array["frame_time_ms"] - array["duration_ms"] > 1400
     assert (second["response"], second["rt_ms"] > 100) == ("right", True)

@@ -29,7 +29,7 @@ def unified(table: TrialTable, trial_format: TrialFormat, images: Collection[str
     if table.frame.empty:
         return table
     table = spellings.unify_items(table, trial_format.person, trial_format.items, images)
-    facts = table.frame.filter(dict.fromkeys([*trial_format.facts(table.frame), "condition"]))
+    facts = table.frame.filter(sorted({*trial_format.facts(table.frame), "condition"}))
     for name in facts.select_dtypes("category"):
         table = spellings.unify_levels(table, trial_format.person, str(name))
     return trial_format.reconcile(table)

@@ -13,6 +13,7 @@ from popout_analysis.result import Result, joined
 from popout_analysis.search import asymmetry, figures, model_figures
 from popout_analysis.search.by_factors import by_factors
 from popout_analysis.search.comparison import FORMULA, compare, rank_correlations
+from popout_analysis.search.level_models import models_at_levels
 from popout_analysis.search.matrix_figure import beside_people, of_people
 from popout_analysis.search.measurement import Measurement, measure
 from popout_analysis.search.options import ModelOptions
@@ -66,12 +67,13 @@ class SearchOptions(ModelOptions, FactorOptions):
 def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
     steps.progress(0, "Measuring dissimilarities")
     measured = measure(dataset.trials, options)
+    by_level, levels = by_factors(dataset, measured, options.by)
     people = (
         overview(dataset, measured),
         _dissimilarities(measured, dataset.stimuli),
         _reliability(measured),
         _asymmetry(measured, dataset.stimuli),
-        by_factors(dataset, measured, options.by),
+        by_level,
     )
     runs = run_models(dataset, measured, options, steps)
     steps.progress(0.8, "Comparing")
@@ -79,6 +81,7 @@ def run(dataset: Dataset, options: SearchOptions, steps: Steps) -> Result:
         _TITLE if measured.trials.timed else _JUDGED_TITLE,
         *people,
         _models(measured, runs, options),
+        models_at_levels(measured, levels, runs.predictions, options),
         beyond_others(
             measured,
             runs.distances,

@@ -27,8 +27,13 @@ _RESERVED = (*_PAIR, "dissimilarity", "low", "high", "participants", "pairs", "t
 _MOST_LEVELS, _MOST_SHOWN = 48, 6
 
 
-def by_factors(dataset: Dataset, whole: Measurement, by: tuple[str, ...]) -> Part:
-    """Each combination is measured as a study of its own, among the people who count in `whole`."""
+def by_factors(
+    dataset: Dataset, whole: Measurement, by: tuple[str, ...]
+) -> tuple[Part, dict[str, Measurement]]:
+    """Each combination is measured as a study of its own, among the people who count in `whole`.
+
+    The measurements come back too, under their levels in words.
+    """
     trials = dataset.trials
     if len(trials) and not (trials["target"].ne("") & trials["distractor"].ne("")).any():
         raise InputError(
@@ -40,7 +45,7 @@ def by_factors(dataset: Dataset, whole: Measurement, by: tuple[str, ...]) -> Par
     factors = [name for name in factors if by or name != "target_present"]
     used = {"factors": factors, "columns_used": [*factors, "target_present"]}
     if not factors:
-        return Part(summary=used)
+        return Part(summary=used), {}
     rows = np.flatnonzero(target_present(trials))
     levels, which = columns.combinations(_levels(dataset, factors).iloc[rows])
     if len(levels) > _MOST_LEVELS:
@@ -49,12 +54,14 @@ def by_factors(dataset: Dataset, whole: Measurement, by: tuple[str, ...]) -> Par
             f"combinations, and the limit is {_MOST_LEVELS}. "
             f"Choose fewer with {mention('by')}."
         )
-        return Part(summary=used, warnings=(reason,))
+        return Part(summary=used, warnings=(reason,)), {}
     parts = (rows[own] for own in members(which))
     measured = [measure(trials.iloc[own], whole.options, whole.fast.in_rows(own)) for own in parts]
     if not (kept := [number for number, one in enumerate(measured) if len(one.pairs)]):
-        return Part(summary=used)
-    return _compared(levels.iloc[kept].reset_index(drop=True), [measured[n] for n in kept], used)
+        return Part(summary=used), {}
+    levels, measured = levels.iloc[kept].reset_index(drop=True), [measured[n] for n in kept]
+    named = dict(zip(columns.labels(levels), measured, strict=True))
+    return _compared(levels, measured, used), named
 
 
 def _levels(dataset: Dataset, factors: list[str]) -> pd.DataFrame:

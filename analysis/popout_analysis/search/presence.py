@@ -24,4 +24,5 @@ def target_present(frame: pd.DataFrame) -> Bools:
     """Which trials have a target: all but those that say otherwise."""
     if PRESENT not in frame:
         return np.ones(len(frame), dtype=bool)
-    return np.asarray(presence_of(pd.Categorical(frame[PRESENT].astype("str").fillna(""))) != 0)
+    text: pd.Categorical = pd.Categorical(frame[PRESENT].astype("str").fillna("").array)
+    return np.asarray(presence_of(text) != 0)

@@ -31,6 +31,24 @@ def test_each_level_is_measured_as_it_would_be_alone():
     assert not [line for line in result.warnings if "divides" in line]
 
 
+def test_a_model_is_scored_at_each_level_as_it_would_be_there_alone():
+    trials = study().query("size == '1' or (target != 'a' and distractor != 'a')")
+    items = pd.DataFrame({"item": list("abcdef"), "place": [0, 1, 3, 4, 8, 9]})
+    options = {"items": items, "models": ["column:place"], "splits": 20}
+    result = popout.analyze("search", trials, by="size", **options)
+    for size, row in zip((1, 3), result.summary["level_models"], strict=True):
+        (alone,) = popout.analyze("search", trials, keep=f"size={size}", **options).summary[
+            "models"
+        ]
+        same = ["r", "r_low", "ceiling", "explained", "pairs"]
+        assert row["level"] == f"size {size}"
+        np.testing.assert_allclose(
+            *(np.array([one[n] for n in same], float) for one in (row, alone))
+        )
+    assert [row["pairs"] for row in result.summary["level_models"]] == [15, 10]
+    assert result.figures["level_models"].figure().axes
+
+
 def test_an_items_column_keeps_both_directions_of_a_pair_together():
     items = pd.DataFrame({"item": list("abcdef"), "round": ["yes"] * 2 + ["no"] * 4})
     levels = popout.analyze("search", study(), items=items, by="round", splits=20).summary["levels"]

@@ -52,6 +52,7 @@ class Variable:
 
 
 FIXATION = Variable("fixation_ms", "How long the cross was set to stay.")
+INTERTRIAL = Variable("intertrial_ms", "The blank that was set before the trial.")
 
 
 class Factor(Options):

@@ -7,6 +7,7 @@ from pydantic import StringConstraints, model_validator
 
 from popout.paradigms.factors.settings import (
     FIXATION,
+    INTERTRIAL,
     Factor,
     FactorSettings,
     Variable,
@@ -25,6 +26,7 @@ VARIABLES = {
         "mask_ms", "How long the mask was set to stay; 0 for none.", {"0": 0, "none": 0}
     ),
     "fixation_duration_ms": FIXATION,
+    "intertrial_ms": INTERTRIAL,
     "time_limit_ms": Variable("response_ms", "The time allowed for an answer."),
     "size_deg": Variable("image_deg", "The image's nominal size."),
     "choice_count": Variable("choice_count", "How many answers were offered.", {"all": None}),

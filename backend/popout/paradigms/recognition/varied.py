@@ -126,7 +126,7 @@ class VariedRecognition(RecognitionDesign):
             )
             extents.append(value(one, "image_deg") * (1 if shown_ms else room))
         self.longest_rt_ms, self.extent_deg = max(longest), max(extents)
-        trial_ms = float(np.mean(typical)) + settings.intertrial_ms
+        trial_ms = float(np.mean(typical) + np.mean(self.schedule.values("intertrial_ms")))
         self.minutes = settings.minutes(self.trials, trial_ms, settings.block_trials)
         self.practice_criterion = (
             settings.practice_criterion if self.trials > self.test_trials else 0

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from popout.paradigms.factors.settings import (
     FIXATION,
+    INTERTRIAL,
     Factor,
     FactorSettings,
     Variable,
@@ -29,6 +30,7 @@ VARIABLES = {
     "exposure_ms": Variable("array_ms", "How long the array was set to stay.", {"unlimited": None}),
     "cue_duration_ms": Variable("cue_ms", "How long the target was set to be shown beforehand."),
     "fixation_duration_ms": FIXATION,
+    "intertrial_ms": INTERTRIAL,
     "time_limit_ms": Variable("timeout_ms", "The time allowed for an answer."),
     "size_deg": Variable("item_deg", "The items' nominal size."),
     "array_deg": Variable("array_deg", "The array's nominal size."),

@@ -59,7 +59,8 @@ class VariedSearch(SearchDesign):
             _check_presence(schedule)
         self.extent_deg = max(schedule.values("array_deg"))
         self.longest_rt_ms = max(schedule.values("timeout_ms"))
-        self.minutes += self.trials * float(np.mean(schedule.values("cue_ms"))) / 60_000
+        waits_ms = sum(np.mean(schedule.values(name)) for name in ("cue_ms", "intertrial_ms"))
+        self.minutes += self.trials * float(waits_ms - settings.intertrial_ms) / 60_000
         self.notes += schedule.alike_in_frames("array_ms")
         further = [f"distractor_{number}" for number in range(2, self.most_distractors + 1)]
         self._image_names = ["target", "distractor", *further]

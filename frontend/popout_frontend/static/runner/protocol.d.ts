@@ -70,7 +70,11 @@ export interface Plan<Settings = object, Trial = object> {
   settings: Settings & { background: string; intertrial_ms: number; feedback_ms: number };
   max_attempts: number;
   practice_criterion: number;
-  blocks: { phase: BlockPhase; images: number; trials: (Trial & { slot: number })[] }[];
+  blocks: {
+    phase: BlockPhase;
+    images: number;
+    trials: (Trial & { slot: number; own?: { intertrial_ms?: number } })[];
+  }[];
 }
 
 export interface PastTrial {

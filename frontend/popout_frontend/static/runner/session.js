@@ -70,6 +70,8 @@ export class Session {
       while (next?.block === block) {
         await this.#attempt(next, images);
         next = nextAttempt(plan, history);
+        if (!this.equipment.viewing.disturbed())
+          this.#rest(next?.block === block ? next.trial : null);
         byId("progress").style.scale = `${next?.progress ?? 1} 1`;
       }
       await this.#blank;
@@ -82,7 +84,7 @@ export class Session {
    * @param {Attempt} first
    * @param {number} previous The block that this page ran last, or -1.
    */
-  async #openBlock({ block, progress }, previous) {
+  async #openBlock({ trial, block, progress }, previous) {
     const { api, screens, stage } = this.equipment;
     const { blocks } = this.plan;
     const bar = element("progress", { value: 0, ariaLabel: screens.text("loading.title") });
@@ -112,7 +114,7 @@ export class Session {
     if (images?.files.length !== blocks[block].images) throw new Ending("missing_image");
     await stage.synchronise();
     screens.hide();
-    this.#rest();
+    this.#rest(trial);
     return images;
   }
 
@@ -122,9 +124,12 @@ export class Session {
     stage.fit(this.plan.settings.background, viewing.study.display.photodiode);
   }
 
-  /** Start the blank between two trials. */
-  #rest() {
-    this.#blank = pause(this.plan.settings.intertrial_ms);
+  /**
+   * Start the blank between two trials.
+   * @param {Attempt["trial"] | null} coming The trial after it, which may set its length.
+   */
+  #rest(coming) {
+    this.#blank = pause(coming?.own?.intertrial_ms ?? this.plan.settings.intertrial_ms);
   }
 
   /** Returns when the blank is over, and the participant is ready or has been disturbed. */
@@ -153,7 +158,7 @@ export class Session {
         await this.#settle();
         await stage.synchronise();
         screens.hide();
-        this.#rest();
+        this.#rest(trial);
         continue;
       }
       const pxPerDeg = this.#size.px_per_deg * this.#size.scale;
@@ -196,7 +201,6 @@ export class Session {
       const words = correct ? screens.text("feedback.right") : wrong;
       if (words) await screens.feedback(words, correct ? "right" : "wrong", feedback_ms);
     }
-    this.#rest();
   }
 
   /** @param {import("./presenter.js").Phase[]} phases */

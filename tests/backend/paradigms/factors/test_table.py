@@ -86,6 +86,16 @@ def test_a_factor_that_divides_the_categories_leaves_them_even():
     assert not any("equally many" in note for note in made.notes)
 
 
+@pytest.mark.parametrize("paradigm", ["search", "recognition"])
+def test_the_pause_before_a_trial_takes_levels_and_counts_in_the_duration(paradigm):
+    short, long = (
+        design(paradigm, IMAGES, factors=[factor("intertrial_ms", 100, ms)], block_trials=500)
+        for ms in (200, 6200)
+    )
+    assert set(trials(long)["intertrial_ms"]) == {"100", "6200"}
+    assert long.minutes - short.minutes == pytest.approx(long.trials * 3 / 60)
+
+
 def test_the_order_of_blocks_can_be_crossed_with_the_lists():
     made = from_table("recognition", LISTS, table_order="counterbalanced")
     firsts = trials(made, made.shares).groupby("person").head(1)
@@ -126,7 +136,7 @@ def test_a_search_table_names_its_distractors_and_whether_the_target_is_there():
         ("recognition", "item,Mask time\no0,40\n", 'Call it "mask_duration_ms"'),
         ("recognition", "item;time_limit_ms\no0;1,500\n", "row 2: .*one number"),
         ("search", "target,distractor,size\no0,o1,2\n", 'Call it "size_deg"'),
-        ("recognition", "item,intertrial_ms\no0,40\n", "cannot differ between trials"),
+        ("recognition", "item,feedback_ms\no0,40\n", "cannot differ between trials"),
         *(
             ("recognition", f"item,{name}\no0,1\n", f'column "{name}": .*something else')
             for name in ("phase", "response", "rt", "subject", "spoiled", "details")
