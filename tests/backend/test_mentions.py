@@ -11,7 +11,8 @@ from popout import cli
 from popout.web.forms import Form
 from popout_analysis import registry
 from popout_analysis.reading import ReadOptions
-from popout_stimuli.mentions import mention, with_flags, with_labels
+from popout_stimuli.mentions import mention
+from popout_stimuli.rewording import with_flags, with_labels
 
 ROOT = Path(__file__).parents[2]
 # What only the command line reaches; and an export's README, which shows a command.

@@ -15,7 +15,7 @@ from popout.web.paging import Page, PageRequest
 from popout_analysis.result import Result, plain
 from popout_analysis.search.predictions import ALL_PAIRS
 from popout_stimuli.errors import InputError
-from popout_stimuli.mentions import with_labels
+from popout_stimuli.rewording import with_labels
 
 
 def stored_form(result: Result) -> tuple[ResultOut, dict[str, bytes]]:

@@ -9,7 +9,7 @@ import typer
 
 from popout.importing import importing
 from popout_stimuli.errors import PopoutError
-from popout_stimuli.mentions import with_flags
+from popout_stimuli.rewording import with_flags
 
 # Each command: the function or Typer group that runs it, and its line in `popout --help`.
 COMMANDS = {

@@ -13,8 +13,8 @@ from popout_analysis import datasets, registry, running
 from popout_analysis.analysis import Analysis, Steps
 from popout_analysis.reading import ReadOptions
 from popout_analysis.result import Result, reworded
-from popout_stimuli.mentions import with_flags
 from popout_stimuli.options import Options
+from popout_stimuli.rewording import with_flags
 
 app = typer.Typer()
 

@@ -12,7 +12,7 @@ from popout.cli.options import with_options
 from popout.importing import importing
 from popout.trials.exports.options import ExportOptions, Layout
 from popout_analysis.reading import ReadOptions
-from popout_stimuli.mentions import with_flags
+from popout_stimuli.rewording import with_flags
 
 if TYPE_CHECKING:
     from popout.trials.imports.schemas import ImportOut

@@ -9,8 +9,8 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from popout_stimuli.mentions import flag_of
 from popout_stimuli.options import Options, choices, scalar_type
+from popout_stimuli.rewording import flag_of
 
 
 def with_options(**records: type[Options]) -> Callable[[Callable[..., None]], Callable[..., None]]:

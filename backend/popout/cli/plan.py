@@ -11,7 +11,7 @@ from popout_analysis.planning.plans import PLANNERS, make_plan
 from popout_analysis.planning.questions import PlanOptions
 from popout_analysis.reading import ReadOptions
 from popout_analysis.result import reworded
-from popout_stimuli.mentions import with_flags
+from popout_stimuli.rewording import with_flags
 
 app = typer.Typer()
 

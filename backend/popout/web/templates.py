@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2.ext import Extension
 from markupsafe import Markup, escape
 
-from popout_stimuli.mentions import with_labels
+from popout_stimuli.rewording import with_labels
 
 FORM_KEY = "once"
 _REFUSAL = "popout_refusal"
