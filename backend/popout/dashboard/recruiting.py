@@ -20,7 +20,7 @@ from popout.studies.service import change_study
 from popout.studies.settings import changed
 from popout.studies.wording import editable_texts, edits
 from popout.trials.exports.frames import frame_response
-from popout.web.alerts import Field, in_words
+from popout.web.alerts import Field
 from popout.web.dependencies import BaseUrl, Database, Id
 from popout.web.forms import Form, Posted, refused
 from popout.web.once import PageRoute
@@ -91,7 +91,7 @@ def _texts_context(study: Study, defaults: dict[str, str], values: Values, shown
             name=name,
             widget="textarea",
             schema={"default": default},
-            label=in_words(name),
+            label=name.capitalize().replace(".", " · ", 1).replace("_", " "),
             value=values[name],
             required=False,
             children=(),

@@ -41,9 +41,11 @@ def alerts_of(faults: Mapping[str, str], fields: Iterable[Field]) -> list[Alert]
     return [_alert(path, message, known) for path, message in faults.items()]
 
 
-def in_words(path: str) -> str:
+def _in_words(path: str) -> str:
     """The label of a field that no model declares."""
-    words = re.sub(r"_ids?$", "", path).replace("_", " ").replace(".", " · ")
+    steps = re.sub(r"^options\.|_ids?\b", "", path).split(".")
+    counted = (str(int(step) + 1) if re.fullmatch(r"\d{1,9}", step) else step for step in steps)
+    words = " · ".join(counted).replace("_", " ")
     return words[:1].upper() + words[1:]
 
 
@@ -58,8 +60,11 @@ def _labelled(fields: Iterable[Field], within: str) -> Iterator[tuple[str, Field
 
 def _alert(path: str, message: str, known: Mapping[str, tuple[str, Field]]) -> Alert:
     name, rest = _locate(path, known)
-    if name not in known:
-        return Alert(path, in_words(path), _relabelled(message, "", known))
+    # A group may have fields that its page draws by hand, as an analysis does its models.
+    if name not in known or (rest and known[name][1].children):
+        return Alert(
+            re.sub(r"(\.\d+)+$", "", path), _in_words(path), _relabelled(message, "", known)
+        )
     label, field = known[name]
     if wanted := field.schema.get("items", field.schema).get("wanted"):
         message = message.replace(f"'' {WRONG_FORM}", f"This cannot be empty. Type {wanted}")

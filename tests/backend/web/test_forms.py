@@ -6,6 +6,7 @@ from starlette.datastructures import FormData
 
 from popout.paradigms.registry import PARADIGMS
 from popout.studies.recruiting import Question, RecruitingSettings
+from popout.web.alerts import alerts_of
 from popout.web.forms import Form
 from popout.web.schemas import adapter
 from popout.web.templates import environment
@@ -83,4 +84,16 @@ def test_a_row_goes_only_if_it_is_blank_or_marked_for_removal():
     assert [row["prompt"] for row in form.read(FormData(posted))["questions"]] == [
         "Hand?",
         "Sight?",
+    ]
+
+
+def test_lines_count_from_one_and_a_field_drawn_by_hand_keeps_its_own_fault():
+    class Wanted(Options):
+        options: Sample = option(Sample(), "Some options.")
+
+    faults = {"options.angles.1": "Too wide", "options.models.0": "Unknown", "study_id": "Gone"}
+    assert alerts_of(faults, Form(Wanted).fields()) == [
+        ("options.angles", "Angles", "Line 2: Too wide"),
+        ("options.models", "Models · 1", "Unknown"),
+        ("study_id", "Study", "Gone"),
     ]

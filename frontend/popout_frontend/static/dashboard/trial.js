@@ -27,10 +27,11 @@ function drawn({ caption, marks, isMain }, fieldDeg, background) {
   Object.assign(pen, { fillStyle: background, textAlign: "center", textBaseline: "middle" });
   pen.fillRect(0, 0, SIDE_PX, SIDE_PX);
   pen.translate(SIDE_PX / 2, SIDE_PX / 2);
+  const hairPx = isMain ? 3 : 8; // about one pixel, once the canvas has shrunk to its place
   for (const mark of marks) {
     const [x, y] = [px(mark.x), px(mark.y)];
     if ("colour" in mark) {
-      const [width, height] = [Math.max(4, px(mark.width)), Math.max(4, px(mark.height))];
+      const [width, height] = [mark.width, mark.height].map((side) => Math.max(hairPx, px(side)));
       pen.fillStyle = mark.colour;
       pen.fillRect(x - width / 2, y - height / 2, width, height);
     } else if ("label" in mark) {

@@ -1,7 +1,7 @@
 /** What the pictures of every paradigm share. */
 
 /** @param {number | null} duration */
-export const ms = (duration) => `${(duration ?? 0).toLocaleString("en")} ms`;
+export const ms = (duration) => `${(duration ?? 0).toLocaleString("en")}\u00a0ms`;
 
 /**
  * @param {number} duration
