@@ -243,8 +243,8 @@ def test_the_words_around_the_consent_are_part_of_it_and_it_cannot_be_blank(
     client.patch(url, json={"recruiting": {"texts": {"consent.text": "Unpaid"}}}).raise_for_status()
     assert arrive(anonymous, study).status_code == 422
     assert client.patch(url, json=blank).status_code == 422
-    draft = f"/api/v1/studies/{make_study(status=Status.DRAFT).id}"
-    client.patch(draft, json=blank).raise_for_status()
+    stored_blank = make_study(status=Status.DRAFT, **blank)
+    draft = f"/api/v1/studies/{stored_blank.id}"
     assert "consent text" in client.patch(draft, json={"status": "open"}).text
 
 

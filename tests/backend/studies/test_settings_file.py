@@ -40,7 +40,12 @@ def test_an_exported_study_imports_equal(client):
     )
     exported = client.get(f"/api/v1/studies/{study['id']}/settings-file")
     copy = send(client, exported.content, stimulus_set_id=study["stimulus_set_id"]).json()
-    assert {key for key in copy if copy[key] != study[key]} == {"id", "link", "created_at"}
+    assert {key for key in copy if copy[key] != study[key]} == {
+        "id",
+        "link",
+        "created_at",
+        "revision",
+    }
 
 
 def test_the_command_stores_the_folder_and_prints_an_open_link(

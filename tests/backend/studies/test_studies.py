@@ -33,6 +33,7 @@ def test_a_change_touches_only_what_it_names(client, study, url):
     changed = client.patch(url, json={"settings": {"display": {"fullscreen": False}}}).json()
     study["settings"]["display"] |= {"distance_cm": 80, "fullscreen": False}
     study["recruiting"]["consent"]["version"] = "2"
+    assert changed.pop("revision") != study.pop("revision")
     assert changed == study
 
 
@@ -87,7 +88,7 @@ def test_only_a_real_session_freezes_what_defines_the_data(client, storage, stud
     original = client.patch(url, json=harmless).json()
     copy = client.post(f"{url}/duplicate").json()
     differing = {key for key in copy if copy[key] != original[key]}
-    assert differing == {"id", "name", "link", "frozen", "created_at"}
+    assert differing == {"id", "name", "link", "frozen", "created_at", "revision"}
 
 
 def test_deleting_needs_archiving_erases_the_trials_and_is_logged(client, storage, db, study, url):

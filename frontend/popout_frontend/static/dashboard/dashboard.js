@@ -81,43 +81,6 @@ function replaceAround(kept, twin, part) {
   replaceAround(parent, freshParent, part);
 }
 
-/** A menu's `data-suggests` gives a radio button's value for some choices, until one is picked. */
-function suggest(/** @type {Event} */ { target }) {
-  const menu = target instanceof HTMLSelectElement ? target : null;
-  const group = document.querySelector("[data-suggests]");
-  if (!(group instanceof HTMLElement && target instanceof Element)) return;
-  if (group.contains(target)) delete group.dataset.suggests;
-  const value = menu && JSON.parse(group.dataset.suggests ?? "{}")[menu.value];
-  for (const button of group.querySelectorAll("input"))
-    if (button.value === value) button.checked = true;
-}
-
-/** Show a setting only while the choice that it belongs to is made. */
-function showRelevantFields() {
-  for (const field of document.querySelectorAll("[data-only-if]")) {
-    const choice = document.getElementById(field.getAttribute("data-only-if") ?? "");
-    const isMade =
-      choice instanceof HTMLSelectElement && choice.value === field.getAttribute("data-choice");
-    field.toggleAttribute("hidden", !isMade);
-  }
-}
-
-document.addEventListener("change", showRelevantFields);
-document.addEventListener("change", suggest);
-
-document.addEventListener("submit", (event) => {
-  const form = /** @type {HTMLFormElement} */ (event.target);
-  const question = form.dataset.confirm;
-  if (form.ariaBusy || (question && !confirm(question))) event.preventDefault();
-  else if (form.enctype === "multipart/form-data") form.ariaBusy = "true";
-});
-
-// Back restores a page as it was left.
-addEventListener("pageshow", () => {
-  for (const form of document.forms) form.ariaBusy = null;
-  showRelevantFields();
-});
-
 document.addEventListener("click", async ({ target }) => {
   if (!(target instanceof HTMLElement && "copy" in target.dataset)) return;
   const source = /** @type {HTMLElement} */ (target.previousElementSibling);

@@ -14,6 +14,17 @@ function showRelevantFields() {
   }
 }
 
+/** A menu's `data-suggests` gives a radio button's value for some choices, until one is picked. */
+function suggest(/** @type {Event} */ { target }) {
+  const menu = target instanceof HTMLSelectElement ? target : null;
+  const group = document.querySelector("[data-suggests]");
+  if (!(group instanceof HTMLElement && target instanceof Element)) return;
+  if (group.contains(target)) delete group.dataset.suggests;
+  const value = menu && JSON.parse(group.dataset.suggests ?? "{}")[menu.value];
+  for (const button of group.querySelectorAll("input"))
+    if (button.value === value) button.checked = true;
+}
+
 /** @param {Element} field */
 function unfold(field) {
   const fold = field.parentElement?.closest("details");
@@ -41,8 +52,7 @@ async function resume(form) {
   form.querySelector("[role=alert]")?.replaceChildren(reason);
 }
 
-document.body.addEventListener("submit", (event) => {
-  event.stopPropagation();
+document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const question = form.dataset.confirm;
   if (form.method !== "post") return;
@@ -62,6 +72,7 @@ document.body.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("change", showRelevantFields);
+document.addEventListener("change", suggest);
 document.addEventListener("invalid", ({ target }) => unfold(/** @type {Element} */ (target)), true);
 for (const fault of document.querySelectorAll(".fault")) unfold(fault);
 

@@ -21,7 +21,6 @@ const SIDE_PX = 640;
  */
 function drawn({ caption, marks, isMain }, fieldDeg, background) {
   const canvas = element("canvas", { width: SIDE_PX, height: SIDE_PX, ariaHidden: "true" });
-  canvas.style.width = "100%";
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   const px = (/** @type {number} */ degrees) => (degrees * SIDE_PX) / fieldDeg;
   Object.assign(pen, { fillStyle: background, textAlign: "center", textBaseline: "middle" });
