@@ -81,7 +81,7 @@ def stacked(matrices: Sequence[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
     """The matrices as a table of pairs, with each as a participant if there are several."""
     cells = [one.rename_axis(index="item_a", columns="item_b").stack() for _, one in matrices]
     table = pd.concat(cells, keys=[name for name, _ in matrices], names=["participant"])
-    pairs = table.rename("dissimilarity").reset_index()
+    pairs = pd.Series(table, name="dissimilarity").reset_index()
     return pairs if len(matrices) > 1 else pairs.drop(columns="participant")
 
 

@@ -41,7 +41,8 @@ class Table:
         return matrices.square(self.frame, column)
 
     def _repr_html_(self) -> str:
-        rows = self.frame.to_html(index=False, max_rows=_ROWS_DISPLAYED, show_dimensions="truncate")
+        cut = len(self.frame) > _ROWS_DISPLAYED
+        rows = self.frame.to_html(index=False, max_rows=_ROWS_DISPLAYED, show_dimensions=cut)
         return f"<h4>{escape(self.title)}</h4><p>{escape(self.caption)}</p>{rows}"
 
     def __repr__(self) -> str:

@@ -91,12 +91,13 @@ def fast_answers(
         limits = np.full(len(trials), options.min_rt_ms)
     rt_ms = np.round(1000 * numbers["rt_s"].to_numpy(), 6)
     fast = judged & is_too_fast(rt_ms, limits)
-    people, gone = {}, np.zeros(len(trials), dtype=bool)
+    people, gone = dict[str, tuple[int, int]](), np.zeros(len(trials), dtype=bool)
     if fast.any():
         person, names = pd.factorize(trials[who])
         hasty, total = (np.bincount(person[rows], minlength=len(names)) for rows in (fast, judged))
         often = is_often_too_fast(hasty, total)
-        people = {str(names[n]): (int(hasty[n]), int(total[n])) for n in np.flatnonzero(often)}
+        counts = zip(hasty[often].tolist(), total[often].tolist(), strict=True)
+        people = dict(zip(map(str, names[often]), counts, strict=True))
         gone = judged & often[person]
     others = fast & ~gone
     dropped = others if options.drop_too_fast else np.zeros_like(others)

@@ -81,7 +81,7 @@ def values_of(
         known_levels = as_text(items.set_index("item", drop=False)[listed]).str.strip()
         of_item = renamed(item, known_levels.reindex(item.categories).fillna("").tolist())
         if values is not None:
-            of_item = pd.Categorical(np.where(values == "", of_item, values))
+            of_item = _text(pd.Series(np.where(values == "", of_item, values), dtype=str))
         values = of_item
     column = pd.Series(values)
     return respelled(column, spellings.commonest(column, spellings.level))
@@ -114,7 +114,7 @@ def combinations(levels: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
     number = np.zeros(len(levels), np.intp)
     for _, column in levels.items():
         codes, names = pd.factorize(column)
-        rank = pd.Index(in_order(names.tolist())).get_indexer(names.tolist())
+        rank = pd.Index(in_order(names.tolist())).get_indexer(pd.Index(names.tolist()))
         number = pd.factorize(number * len(names) + rank[codes], sort=True)[0]
     first = np.unique(number, return_index=True)[1]
     if len(first) > MAX_COMBINATIONS:
@@ -135,5 +135,5 @@ def labels(levels: pd.DataFrame) -> list[str]:
 
 def follows(column: "pd.Series[str]", others: pd.DataFrame) -> bool:
     """Whether rows that agree in the other columns also agree in this one."""
-    distinct = pd.concat([column, others], axis=1, ignore_index=True).drop_duplicates()
+    distinct = pd.concat([column.to_frame(), others], axis=1, ignore_index=True).drop_duplicates()
     return not distinct.iloc[:, 1:].duplicated().any()

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -50,7 +49,10 @@ def effects(cells: pd.DataFrame, values: Floats, measure: str) -> Part:
         )
     tested = [one for one in found if len(one)]
     if not tested:
-        return Part(summary={"effects": []}, warnings=(_why_untested(cells[seen.any(axis=0)]),))
+        return Part(
+            summary={"effects": []},
+            warnings=(_why_untested(cells.iloc[np.flatnonzero(seen.any(axis=0))]),),
+        )
     table = pd.concat(tested, ignore_index=True)
     listed = Table(
         title=f"Effects on people's {measure}",
@@ -106,7 +108,10 @@ def _anova(cells: pd.DataFrame, values: Floats, within: list[str]) -> pd.DataFra
             one[1:] if name in term else one[:1]
             for name, one in zip(within, contrasts, strict=True)
         )
-        contrasted = scores @ reduce(np.kron, chosen, np.ones((1, 1))).T
+        weights: Floats = np.ones((1, 1))
+        for one in chosen:
+            weights = np.asarray(np.kron(weights, one))
+        contrasted = scores @ weights.T
         for own, row in _tests(contrasted, designs):
             if names := [name for name in cells if name in term + own]:
                 rows.append({"effect": " × ".join(names), **row, "participants": len(values)})

@@ -5,6 +5,7 @@ whose rounding leaves identical images apart.
 """
 
 from collections.abc import Iterable
+from math import sqrt
 from typing import Any, get_args
 
 import numpy as np
@@ -60,7 +61,7 @@ def sizes(row: NDArray[Any]) -> tuple[float, float, float]:
     exact = row.astype(np.float64)
     centred = exact - exact[0]
     centred -= centred.mean()
-    return np.sqrt(exact @ exact), np.sqrt(centred @ centred), exact.mean() * np.sqrt(len(row))
+    return sqrt(exact @ exact), sqrt(centred @ centred), exact.mean() * sqrt(len(row))
 
 
 def from_sums(

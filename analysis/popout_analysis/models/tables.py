@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ class TableModel(ABC):
 
 
 def _absent(items: Sequence[str], absent: NDArray[np.bool_]) -> dict[str, str]:
-    return {items[place]: "the table has no value for it" for place in np.flatnonzero(absent)}
+    return dict.fromkeys(compress(items, absent), "the table has no value for it")
 
 
 class DistanceTable(TableModel):
@@ -98,8 +99,10 @@ class DistanceTable(TableModel):
     def distances(self, items: Sequence[str], pairs: Pairs, metric: Metric) -> Distances:
         rows, known = self.rows_of(items), self.values
         assert known.pairs is not None
-        own, asked = (pd.MultiIndex.from_arrays(np.sort(p).T) for p in (known.pairs, rows[pairs]))
-        values = pd.Series(known.numbers, own).reindex(asked).to_numpy()
+        own, asked = (
+            pd.MultiIndex.from_arrays([*np.sort(p).T]) for p in (known.pairs, rows[pairs])
+        )
+        values = np.asarray(pd.Series(known.numbers, own).reindex(asked), np.float64)
         return Distances(
             layers={DISTANCES: values},
             headline=DISTANCES,

@@ -59,7 +59,7 @@ _JITTER = _words(r"jitter|iti|fix(ation)?")
 _PRACTICE = re.compile(r"prac|train|warm", re.IGNORECASE)
 
 
-def facts_of(sheet: Sheet, trials: pd.DataFrame, trial_format: TrialFormat) -> dict[str, object]:
+def facts_of(sheet: Sheet, trials: pd.DataFrame, trial_format: TrialFormat) -> dict[str, Any]:
     """The sheet's unused columns that describe its trials, and those that the user asked for."""
     wanted = (
         one for one in sheet.options.facts if not isinstance(one, IfPresent) or sheet.find(one)

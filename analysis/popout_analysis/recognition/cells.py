@@ -15,8 +15,10 @@ from popout_stimuli.mentions import mention
 
 PREFIX = "column "
 """Before the name of a user's column in the table of trials, to keep it from the analysis's own."""
-RESERVED = ("observer", "kind", "trials", "accuracy", "chance", "observers", "count", "low", "high")
-RESERVED += ("factor", "threshold", "outside", "lapse", "scale", "resampled")
+RESERVED = (
+    *("observer", "kind", "trials", "accuracy", "chance", "observers", "count", "low", "high"),
+    *("factor", "threshold", "outside", "lapse", "scale", "resampled"),
+)
 _MAX_SPREAD = 20_000_000
 
 
@@ -152,8 +154,8 @@ def groups_of(
     kind = observers["kind"].map({"human": "People", "model": "Models"})
     names = kind
     if column:
-        given = trials[["observer", PREFIX + column]].drop_duplicates()
-        given = given[given[PREFIX + column] != ""].set_index("observer")[PREFIX + column]
+        stated = trials[["observer", PREFIX + column]].drop_duplicates()
+        given = stated[stated[PREFIX + column] != ""].set_index("observer")[PREFIX + column]
         if len(twice := given.index[given.index.duplicated()]):
             first, second, *_ = given[twice[0]]
             raise InputError(

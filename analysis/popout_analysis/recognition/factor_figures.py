@@ -1,7 +1,7 @@
 """Figures of accuracy by factor. Each function fills the empty figure it is given."""
 
 import itertools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def size_in(panels: int) -> tuple[float, float]:
     return max(5.6, 0.8 + 2.7 * columns), 1.2 + 2.6 * rows
 
 
-def looks(groups: list[str]) -> dict[str, dict[str, str]]:
+def looks(groups: list[str]) -> dict[str, dict[str, Any]]:
     """A colour and a marker for each group."""
     pairs = zip(groups, itertools.cycle(PALETTE[:-1]), itertools.cycle(_MARKERS), strict=False)
     return {name: {"color": colour, "marker": marker} for name, colour, marker in pairs}
@@ -64,11 +64,12 @@ def factor_panels(cells: Cells, figure: "Figure") -> None:
         for place, (name, group) in enumerate(cells.groups.items()):
             shift = 0.3 * ((place + 0.5) / len(cells.groups) - 0.5)
             if 1 < group.sum() <= _MOST_THIN_LINES and not cells.human[group].any():
-                x, each = ticks.get_indexer(cells.levels[along].iloc[own]), cells.accuracy[group]
+                at = ticks.get_indexer(pd.Index(cells.levels[along].iloc[own]))
                 thin = {"color": look[name]["color"], "linewidth": 0.5, "alpha": 0.35}
-                panel.plot(x + shift, 100 * each[:, own].T, **thin)
+                panel.plot(at + shift, 100 * cells.accuracy[group][:, own].T, **thin)
             mine = here[here["observers"] == name]
-            x, top = ticks.get_indexer(mine[along]) + shift, 2 + len(cells.groups) - place
+            x = ticks.get_indexer(pd.Index(mine[along])) + shift
+            top = 2 + len(cells.groups) - place
             drawn = panel.plot(x, 100 * mine["accuracy"], markersize=5, zorder=top, **look[name])
             panel.vlines(x, 100 * mine["low"], 100 * mine["high"], look[name]["color"], zorder=top)
             keys[f"{shortened(name)} ({group.sum():,})"] = drawn[0]

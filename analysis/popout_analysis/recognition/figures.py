@@ -151,8 +151,8 @@ def variance_bars(effects: pd.DataFrame, figure: "Figure") -> None:
         panel.bar_label(
             bars, ["" if np.isnan(v) else f"{v:.0f}%" + ("*" if p < 0.05 else "") for v, p in marks]
         )
-    notes = effects["note"].str.removesuffix(" from the others")
-    notes = [f"\n({note})" if note else "" for note in notes]
+    short = effects["note"].str.removesuffix(" from the others")
+    notes = [f"\n({note})" if note else "" for note in short]
     panel.set_xticks(x, effects["predictor"].str.capitalize() + notes, size=8)
     panel.set(ylabel="Variance in accuracy explained (%)", ylim=(0, 108))
     legend(figure, columns=2, above=True)

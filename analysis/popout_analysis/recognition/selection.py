@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from popout_analysis.analysis import Dataset
 from popout_analysis.factors import columns
@@ -55,12 +55,12 @@ def with_item_columns(
     return answered.assign(**_columns(answered.assign(**blank), dataset, named))
 
 
-def _columns(trials: pd.DataFrame, dataset: Dataset, named: Sequence[str]) -> dict[str, ArrayLike]:
+def _columns(trials: pd.DataFrame, dataset: Dataset, named: Sequence[str]) -> dict[str, Any]:
     labels = {PREFIX + name: name for name in named}
     if columns.has(dataset, "texture"):
         labels["texture"] = "texture"
     return {
-        label: pd.array(columns.values_of(name, trials, dataset.items, "item").astype("str"), "str")
+        label: pd.Index(columns.values_of(name, trials, dataset.items, "item")).astype("str").array
         for label, name in labels.items()
     }
 

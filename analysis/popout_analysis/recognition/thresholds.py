@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,8 +49,8 @@ def fitted_curves(
         views, others = [cells.by([factor])], combinations(cells.levels.drop(columns=factor))[0]
         if len(others) * len(cells.groups) > _MOST_CURVES:
             warnings.append(
-                f"Thresholds for {factor} are given only over all of {', '.join(others)}: the "
-                f"limit is {_MOST_CURVES} curves."
+                f"Thresholds for {factor} are given only over all of {', '.join(others.columns)}: "
+                f"the limit is {_MOST_CURVES} curves."
             )
         elif len(others) > 1:
             views.append(cells)
@@ -72,7 +73,7 @@ def _curves(cells: Cells, factor: str, resamples: int, rng: np.random.Generator)
             own = combination[tested & np.isfinite(numbers[combination])]
             if len(set(numbers[own])) < psychometric.MIN_LEVELS:
                 continue
-            part = np.ix_(group & cells.trials[:, own].any(axis=1), own)
+            part: Any = np.ix_(group & cells.trials[:, own].any(axis=1), own)
             mean, chance = (known_mean(one[part], axis=0) for one in (cells.accuracy, cells.chance))
             human = bool(cells.human[group].all())
             # A model has no durations, even where each went with images of its own.

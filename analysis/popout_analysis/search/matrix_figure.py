@@ -100,13 +100,17 @@ def _strip(
     """
     lanes, step = _lanes_and_step(len(names), fitting)
     shown, stride_px, rows_each = names[::step], _PICTURE_PX // lanes, lanes * step
-    side_px, turned = lanes * stride_px, slice(None, None, -1 if across else 1)
-    size = (lanes * side_px, (len(shown) - 1) * stride_px + side_px)
-    strip = Image.new("RGB", size[turned], "white")
+    side_px = lanes * stride_px
+
+    def turned(x: int, y: int) -> tuple[int, int]:
+        return (y, x) if across else (x, y)
+
+    size = turned(lanes * side_px, (len(shown) - 1) * stride_px + side_px)
+    strip = Image.new("RGB", size, "white")
     for n, picture in enumerate(
         stimuli.map(partial(thumbnail, stimuli, size_px=side_px - 6), shown)
     ):
-        strip.paste(picture, (n % lanes * side_px + 3, n * stride_px + 3)[turned])
+        strip.paste(picture, turned(n % lanes * side_px + 3, n * stride_px + 3))
     return strip, lanes * rows_each, -rows_each / 2, (len(shown) - 1) * step + rows_each / 2
 
 
@@ -165,7 +169,7 @@ def _draw_beside(
     borders = starts[1:] - 0.5 if len(starts) < min(count, _LABELS) else np.zeros(0)
     for number, (name, distances) in enumerate(shown):
         x, y = across[number % 2] - 0.5, down[number // 2] - 0.5
-        ranks = _square(measured, 100 * pd.Series(distances).rank(pct=True).to_numpy(), order)
+        ranks = _square(measured, np.asarray(100 * pd.Series(distances).rank(pct=True)), order)
         extent = (x, x + count, y + count, y)
         image = axes.imshow(
             ranks, _colours(), extent=extent, interpolation="none", vmin=0, vmax=100

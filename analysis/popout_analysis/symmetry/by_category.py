@@ -30,7 +30,7 @@ def by_category(scores: pd.DataFrame, stimuli: StimulusSet, boxes: pd.DataFrame 
             meant = stimuli.items is not None and "category" in stimuli.items
             return Part(warnings=(f"Categories are not compared. {error}",) if meant else ())
         rows = pd.Index(stimuli.names).get_indexer(
-            stimuli.names if boxes is None else boxes["item"]
+            pd.Index(stimuli.names if boxes is None else boxes["item"])
         )
         category, group = np.array(labels.names)[labels.category[rows]], labels.group[rows]
     units = scores.groupby([category, group]).mean().dropna()

@@ -38,7 +38,8 @@ def read(attempt: Attempt) -> FrozenTrials:
     """The copy that was kept or, if there is none, the studies' trials as they are now."""
     if stored := parts.kept(attempt, _NAME):
         value = unpack(stored)
-        return FrozenTrials(**value | {"tables": [_table(**one) for one in value["tables"]]})
+        value["tables"] = [_table(**one) for one in value["tables"]]
+        return FrozenTrials(**value)
     study_ids, participants = service.study_ids(attempt.job), attempt.job.request["participants"]
     while True:
         with attempt.storage.snapshot() as db:
@@ -66,7 +67,8 @@ def _sources(db: Session, study_id: int, participants: Participants) -> list[str
     imports = db.scalars(sa.select(Import).where(stored_in(study_id)))
     analysed = [one for one in sessions if not query.reason_left_out(one)]
     imported = [one for one in imports if service.has_rows_of(one, participants)]
-    return [service.source_name(type(one), one.id) for one in (*analysed, *imported)]
+    sources: list[StudySession | Import] = [*analysed, *imported]
+    return [service.source_name(type(one), one.id) for one in sources]
 
 
 def _unerased(db: Session, study_ids: Sequence[int]) -> set[str]:

@@ -59,7 +59,7 @@ def _check_table(db: Session, studies: Sequence[Study], name: str) -> None:
 
 def digests(db: Session, study_ids: Sequence[int], names: Iterable[str]) -> dict[str, str | None]:
     """What each uploaded table among these names holds now; None if it is gone."""
-    return {name: one and one.digest for name, one in _stored(db, study_ids, names).items()}
+    return _digests(_stored(db, study_ids, names))
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,11 @@ class Tables:
             name: table_model(name, name.partition(":")[0], partial(_file, storage, one))
             for name, one in stored.items()
         }
-        return cls(models, {name: one and one.digest for name, one in stored.items()})
+        return cls(models, _digests(stored))
+
+
+def _digests(stored: dict[str, StoredModelTable | None]) -> dict[str, str | None]:
+    return {name: one.digest if one else None for name, one in stored.items()}
 
 
 def _stored(
@@ -85,7 +89,8 @@ def _stored(
 ) -> dict[str, StoredModelTable | None]:
     if not (wanted := [name for name in names if table_kind(name) in (DISTANCES, FEATURES)]):
         return {}
-    sets = {study and study.stimulus_set_id for study in (db.get(Study, n) for n in study_ids)}
+    studies = (db.get(Study, n) for n in study_ids)
+    sets = {study.stimulus_set_id if study else None for study in studies}
     known = {one.model: one for one in model_tables.of_set(db, sets.pop()) if not sets}
     return {name: known.get(name) for name in wanted}
 

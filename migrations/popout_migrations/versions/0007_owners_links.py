@@ -8,5 +8,6 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
-    by_owner = sa.Column("by_owner", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("link_keys", by_owner)
+    op.add_column(
+        "link_keys", sa.Column("by_owner", sa.Boolean(), nullable=False, server_default=sa.false())
+    )

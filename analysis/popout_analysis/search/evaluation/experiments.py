@@ -75,7 +75,12 @@ def generalisation(
     for name, experiment in experiments.items():
         own, rows, predictions = experiment.measured, experiment.rows, []
         if name in from_others:
-            labels = {"model": model, "layer": "all", "fit": model, "split": "experiment"}
+            labels: dict[str, Any] = {
+                "model": model,
+                "layer": "all",
+                "fit": model,
+                "split": "experiment",
+            }
             tests, values = [np.arange(len(rows))], [from_others[name]]
             predictions.append(Prediction(**labels, tests=tests, values=values, headline=True))
         within = partial(weighted_sum, distances[rows], own.dissimilarity)

@@ -190,7 +190,7 @@ def _patterns(
         "relations": ("relations between items", list(known.relations), mean),
     }
     caption = f"{_SIGN} Intervals are 95%, over images and participants."
-    if metric := next((one.metric for one in reversed(residuals.values()) if one.metric), ""):
+    if metric := next((one.metric for one in reversed([*residuals.values()]) if one.metric), ""):
         caption += f" Models are by {metric}."
     caption += explained(residuals)
     plots = {

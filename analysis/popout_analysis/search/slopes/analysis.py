@@ -26,8 +26,10 @@ from popout_stimuli.options import option
 
 _TITLE = "Search slopes"
 _SET_SIZE = "set_size"
-_RESERVED = ("slope_ms", "low", "high", "intercept_ms", "participants", "trials", "error_rate")
-_RESERVED += ("participant", "rt_ms")
+_RESERVED = (
+    *("slope_ms", "low", "high", "intercept_ms", "participants", "trials", "error_rate"),
+    *("participant", "rt_ms"),
+)
 _MOST_HEADLINES = 12
 _MAX_MEANS = 20_000_000
 

@@ -16,7 +16,7 @@ MAX_VALUES = 50_000_000
 
 def rdms(dataset: Dataset, options: ToolOptions) -> bytes:
     """The group's matrix, or one for each participant, with NaN where a pair was not measured."""
-    import h5py  # type: ignore[import-untyped]  # only this export needs it
+    import h5py
 
     trials, outliers, each_participant = dataset.trials, options.outliers, options.each_participant
     measured = measure(trials, MeasureOptions(outliers=outliers))

@@ -95,7 +95,7 @@ class _Render:
     def store(self, chunks: dict[str, dict[str, Any]]) -> None:
         """An object with a fault is left out whole, so that all have the same views."""
         errors: dict[str, str] = {}
-        files = {}
+        files: dict[str, partial[bytes]] = {}
         for name, chunk in chunks.items():
             files |= {item: partial(self._image, one) for item, one in chunk["digests"].items()}
             if "error" in chunk:

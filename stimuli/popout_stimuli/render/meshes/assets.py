@@ -48,7 +48,7 @@ class Assets:
         on the author's machine, so its last part is tried as well.
         """
         given = _local(name.strip().strip('"'))
-        for tail, head in itertools.product((given, given.name), (_local(start), "")):
+        for tail, head in itertools.product((str(given), given.name), (str(_local(start)), "")):
             path = (self._folder / head / tail).resolve()
             if any(map(path.is_relative_to, self._allowed)) and path.is_file():
                 return self._read(path)
