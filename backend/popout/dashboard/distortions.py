@@ -23,7 +23,7 @@ def new_distortion_page(request: Request, source: UsableSet) -> Response:
 
 @router.post("/stimulus-sets/{stimulus_set_id}/distort")
 def start_distortion(
-    request: Request, source: UsableSet, posted: Posted, account: CurrentAccount, db: Database
+    request: Request, posted: Posted, source: UsableSet, account: CurrentAccount, db: Database
 ) -> Response:
     values = _FORM.read(posted)
     try:
