@@ -12,7 +12,7 @@ from popout_analysis.reading import TrialTable
 from popout_analysis.report import format_cell
 from popout_analysis.result import Result
 from popout_stimuli.images import colour_hex
-from popout_stimuli.options import Options
+from popout_stimuli.options import Options, Use
 from popout_stimuli.sets import StimulusSet
 
 _VALUES_LISTED = 20
@@ -36,8 +36,8 @@ def stamped(result: Result, analysis: str, options: Options, inputs: Mapping[str
 def changed_options(options: Options) -> list[str]:
     """A line for each option that is not at its default, with what it means."""
     lines = [
-        f"{field.title or name.replace('_', ' ').capitalize()}: {_worded(value)}. "
-        f"{field.description}"
+        f"{field.title or name.replace('_', ' ').capitalize()}: {_worded(value)}."
+        + ("" if Use.of(field).names_model else f" {field.description}")  # which only lists names
         for name, field in type(options).model_fields.items()
         if (value := getattr(options, name)) != field.default
     ]

@@ -1,5 +1,6 @@
 """Pages that change while they are open."""
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -36,3 +37,17 @@ def test_typing_neither_stops_a_pages_updates_nor_is_lost(visit, page, anonymous
     expect(page.get_by_label("Reason")).to_have_value("Slow")
     expect(page.locator("details[open]")).to_have_count(1)
     expect(page.locator("[data-refresh]")).to_have_count(0)
+
+
+def test_choosing_a_rendered_set_suggests_recognition_until_one_chooses(visit, page, make_set):
+    plain = greys(3)
+    views = pd.DataFrame({"item": plain.names, "category": list("abc"), "angle": "0"})
+    make_set(plain), make_set(plain.with_items(views))
+    visit("/studies/new")
+    menu, chosen = page.get_by_label("Stimulus set"), page.locator("[name=experiment]:checked")
+    for set_id, experiment in (("2", "recognition/paper"), ("1", "search/paper")):
+        menu.select_option(set_id)
+        expect(chosen).to_have_value(experiment)
+    page.locator("[value='search/quick']").check()
+    menu.select_option("2")
+    expect(chosen).to_have_value("search/quick")

@@ -19,6 +19,7 @@ from popout.storage.tables.accounts import Account
 from popout.storage.tables.jobs import Job
 from popout.storage.tables.studies import Study
 from popout.studies.access import EditableStudy, ReadableStudy
+from popout.trials.query import holds_real, holds_simulated
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Form, Posted, refused, uploaded
 from popout.web.once import PageRoute
@@ -93,7 +94,9 @@ def _form_context(
 def new_analysis_page(
     request: Request, study: EditableStudy, name: str, account: CurrentAccount, db: Database
 ) -> Response:
-    return render(request, "analyses/new.html", **_form_context(db, account, study, name, {}))
+    only_simulated = holds_simulated(db, study, "all") and not holds_real(db, study)
+    offered = {"participants": "simulated"} if only_simulated else {}
+    return render(request, "analyses/new.html", **_form_context(db, account, study, name, offered))
 
 
 @router.post("/new/{name}")

@@ -8,8 +8,7 @@ from popout.studies.access import ReadableStudy
 from popout.trials.exports import service
 from popout.trials.exports.frames import download
 from popout.trials.exports.options import Layout
-from popout.trials.import_store import imported_count, imported_simulated
-from popout.trials.query import count_trials, holds_simulated
+from popout.trials.query import holds_real, holds_simulated
 from popout.web.dependencies import Database
 from popout.web.templates import render
 
@@ -18,13 +17,12 @@ router = APIRouter(prefix="/studies/{study_id}/export")
 
 @router.get("")
 def export_page(request: Request, study: ReadableStudy, db: Database) -> Response:
-    simulated = imported_simulated(db, study.id)
     return render(
         request,
         "exports/choose.html",
         study=study,
         offers=service.offers,
-        has_real=imported_count(db, study.id) > simulated or count_trials(db, study, "real") > 0,
+        has_real=holds_real(db, study),
         has_simulated=holds_simulated(db, study, "all"),
     )
 

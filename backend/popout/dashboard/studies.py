@@ -10,7 +10,6 @@ from popout.accounts.access import CurrentAccount
 from popout.dashboard.stimulus_sets import sample_items, set_choices
 from popout.monitoring import methods
 from popout.monitoring.counts import count_participants
-from popout.paradigms.interface import Paradigm
 from popout.paradigms.registry import PARADIGMS
 from popout.stimulus_sets.access import visible_sets
 from popout.stimulus_sets.uploads import named_bytes
@@ -67,11 +66,11 @@ def _new(db: Session, account: Account, given: dict[str, Any]) -> dict[str, Any]
     """No set is chosen unasked: models would be scored on whichever happened to be the newest."""
     chosen = given.get("stimulus_set_id")
     suggested = _suggestions(db, account)
-    first = next(iter(PARADIGMS.values()))
     return {
         "form": NAME.fields(given),
         "paradigms": PARADIGMS.values(),
-        "experiment": given.get("experiment") or suggested.get(str(chosen), _experiment(first)),
+        "experiment": given.get("experiment") or suggested.get(str(chosen), _experiment_for([])),
+        "suggested": {} if given.get("experiment") else suggested,
         "sets": set_choices(db, account),
         "chosen_set": chosen,
     }
@@ -79,15 +78,14 @@ def _new(db: Session, account: Account, given: dict[str, Any]) -> dict[str, Any]
 
 def _suggestions(db: Session, account: Account) -> dict[str, str]:
     """By set, the experiment that its item table points to."""
-    return {
-        str(stored.id): _experiment(paradigm)
-        for stored in db.scalars(visible_sets(account))
-        for paradigm in PARADIGMS.values()
-        if paradigm.suggested_by and set(paradigm.suggested_by) <= set(stored.columns)
-    }
+    sets = db.scalars(visible_sets(account))
+    return {str(stored.id): _experiment_for(stored.columns) for stored in sets}
 
 
-def _experiment(paradigm: Paradigm) -> str:
+def _experiment_for(columns: list[str]) -> str:
+    every = list(PARADIGMS.values())
+    fitting = (one for one in every if one.suggested_by and set(one.suggested_by) <= set(columns))
+    paradigm = next(fitting, every[0])
     return f"{paradigm.name}/{next(iter(paradigm.presets))}"
 
 

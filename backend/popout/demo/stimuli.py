@@ -12,7 +12,7 @@ from popout_stimuli.two_part import PARTS, two_part_set
 
 CATEGORIES = ("airplane", "car", "chair", "dog", "elephant")
 ANGLES = (0, 45, 90, 135, 180)
-EXPOSURES_MS = (33, 50, 100, 200)
+EXPOSURES_MS = (33, 50, 83, 133)
 _PARTS = 5
 
 Tick = Callable[[], None]

@@ -84,7 +84,7 @@ RECOGNITION = Demo(
 )
 ROTATION = Demo(
     name="Demo: rotation and viewing time",
-    about="Twenty objects, turned about three axes and shown for 33 to 200 ms. "
+    about="Twenty objects, turned about three axes and shown for 33 to 133 ms. "
     f"{_POOLED} {_SIMULATED}",
     paradigm="recognition",
     set_name="Objects turned about three axes",

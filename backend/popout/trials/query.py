@@ -16,6 +16,7 @@ from popout.studies.designs import design_digest
 from popout.trials import collected
 from popout.trials.import_store import (
     excluded_rows,
+    imported_count,
     imported_frame,
     imported_simulated,
     imported_version,
@@ -72,6 +73,11 @@ def count_trials(db: Session, study: Study, participants: Participants) -> int:
     """Those collected, including any that analyses leave out."""
     total = sa.select(sa.func.sum(TRIAL_COUNT)).where(_holding_trials(study, participants))
     return db.scalar(total) or 0
+
+
+def holds_real(db: Session, study: Study) -> bool:
+    imported = imported_count(db, study.id) - imported_simulated(db, study.id)
+    return imported + count_trials(db, study, "real") > 0
 
 
 def holds_simulated(db: Session, study: Study, participants: Participants) -> bool:

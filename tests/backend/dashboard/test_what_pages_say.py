@@ -1,9 +1,12 @@
 import re
 from datetime import UTC, datetime
 
+from bs4 import BeautifulSoup
+
 from tests.backend.analyses.conftest import analysed, ask, study  # noqa: F401
 from tests.backend.fixtures import on_sqlite
 from tests.backend.participants import Participant
+from tests.backend.trials.imports.studies import upload
 
 pytestmark = on_sqlite
 
@@ -33,3 +36,15 @@ def test_a_result_its_report_and_its_files_say_what_they_are_of(client, study, a
     for response, name in ((report, "report.html"), (table, "pairs.csv")):
         saved_as = response.headers["content-disposition"]
         assert re.search(f'"Shapes-search-simulated-{day}-no1-{name}"', saved_as)
+
+
+def test_the_analysis_form_offers_the_participants_that_the_study_has(client, study):  # noqa: F811
+    def offered():
+        page = client.get("/studies/1/analyses/new/search").text
+        return BeautifulSoup(page, "html.parser").select_one("[name=participants] [selected]")[
+            "value"
+        ]
+
+    assert offered() == "simulated"
+    upload(client, study, "participant,target,distractor,rt_s\np,a,b,1\n").raise_for_status()
+    assert offered() == "real"
