@@ -77,7 +77,9 @@ def demo(
     ):
         address = serving.address_of(settings, listener)
         made = studies.prepare(storage, address, typer.echo)
-        typer.echo("\nTake part, in two minutes each, and see your result beside the models':")
+        typer.echo(
+            "\nTake part, in two or three minutes each, and see your result beside the models':"
+        )
         for study in made:
             typer.echo(f"  {study.name}\n    {public_link(study, address)}")
         typer.echo(f"\n{serving.how_to_sign_in(storage, address)}\n\nCtrl+C stops the demo.\n")
