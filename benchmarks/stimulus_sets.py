@@ -23,7 +23,7 @@ from benchmarks.pages.servers import empty_installation
 from benchmarks.pages.visitor import Visitor, visiting
 from popout.settings import Settings
 from popout.stimulus_sets.store import load_set
-from popout.web.dependencies import MAX_FILES
+from popout.web.dependencies import FORM_LIMITS
 from popout_stimuli.sets import StimulusSet
 
 API = "/api/v1/stimulus-sets"
@@ -73,7 +73,7 @@ def through_the_server(visitor: Visitor, images: Path, scratch: Path) -> None:
     items = pd.DataFrame({"item": original.names}).assign(group=lambda rows: rows.index % 16)
     table = items.to_csv(index=False).encode()
     ways = {"REST, a zip": (API, [Path(shutil.make_archive(str(scratch / "set"), "zip", images))])}
-    if len(original) < MAX_FILES:
+    if len(original) < FORM_LIMITS["max_files"]:
         ways["the page, separate files"] = "/stimulus-sets/new", sorted(images.iterdir())
     for label, (address, files) in ways.items():
         work = partial(upload, visitor, address, files, table)

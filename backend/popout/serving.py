@@ -1,5 +1,6 @@
 """The web app on a port, with a worker beside it in a process of its own."""
 
+import gc
 import ipaddress
 import logging
 import multiprocessing
@@ -114,6 +115,8 @@ def _application(settings: Settings, pages: Sequence[APIRouter]) -> FastAPI:
         threading.Thread(target=stop_with_parent, daemon=True).start()
     with importing():
         app = create_app(settings)
+    # The requests that wait for one commit would otherwise set the collector off several times.
+    gc.set_threshold(20_000)
     for router in pages:  # the demo's own
         app.include_router(router, include_in_schema=False)
     later = threading.Timer(1, warm_up, [app])  # once the server is answering
