@@ -76,7 +76,7 @@ def test_times_are_read_as_they_were_meant(column, cells, options):
         ("time", ["1"], {}, 'no column "rt_s". Its columns are: participant, target'),
         ("rt_s", [], {}, "t.csv has no trials"),
         ("rt_s", ["1"], {"columns": ["correct=hit"]}, 'no column "hit"'),
-        ("rt_s", ["1"], {"columns": ["hit=correct"]}, "no such column"),
+        ("rt_s", ["1"], {"columns": ["hit=correct"]}, 'have no column "hit"'),
         ("rt_s", ["1"], {"keep": ["target=z"]}, 'target is never "z", only "a"'),
     ],
 )
