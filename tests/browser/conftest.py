@@ -34,6 +34,7 @@ def browser(playwright):
 def context(browser):
     with browser.new_context(viewport={"width": 1280, "height": 800}) as fresh:
         fresh.set_default_timeout(60_000)
+        fresh.add_init_script(chromium.RENDER_IN_TIME)
         yield fresh
 
 

@@ -1,5 +1,6 @@
 """Each experiment from its link to its analysis, answered from the pixels on the screen."""
 
+import time
 from collections import Counter
 
 import httpx
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from popout.worker.execution import execute
+from popout_analysis.too_fast import MIN_RT_MS
 from tests.browser.lab import category_of, squares
 from tests.browser.participant import OTHER_SIDE
 
@@ -38,6 +40,7 @@ def test_search_with_mistakes_and_a_time_out_reaches_the_database_and_the_analys
             with person.ending_trial():
                 pass
         else:
+            time.sleep(MIN_RT_MS / 1000)  # or a quick screenshot would make this one too fast
             person.press(response)
         done.append((array, response))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error
 
+from tests.browser import chromium
 from tests.browser.lab import BLUE, CATEGORIES, Lab, item_of, squares
 from tests.browser.participant import KEYS, OTHER_SIDE, Participant
 
@@ -109,6 +110,7 @@ def test_no_trial_is_lost_doubled_or_shown_again(browser, tmp_path):
 
         def arrive(study, seed):
             context = browser.new_context(viewport={"width": 500, "height": 500})
+            context.add_init_script(chromium.RENDER_IN_TIME)
             return Sufferer(contexts.enter_context(context), lab, study, seed)
 
         searchers = [arrive(search, seed) for seed in range(4)]

@@ -196,6 +196,21 @@ def test_the_main_thread_draws_where_a_worker_cannot_and_holds_few_images(lab, p
     assert 2 <= page.evaluate("() => mostOpen") <= 4
 
 
+def test_a_frame_that_stalls_after_it_was_drawn_spoils_its_trial(lab, page, person):
+    page.add_init_script("delete HTMLCanvasElement.prototype.transferControlToOffscreen")
+    study = lab.study("recognition", squares(4), image_ms=500, mask_ms=0)
+    person.begin(lab.link(study))
+    page.evaluate("""() => new MutationObserver(() => {
+      const end = performance.now() + 60;
+      while (document.body.dataset.phase === "image" && performance.now() < end);
+    }).observe(document.body, { attributes: true })""")
+    person.recognise()
+    (trial,) = lab.wait_for_trials(study, 1)
+    image = trial["timing"]["phases"][0]
+    assert image["draw_time_ms"] - image["frame_time_ms"] > 59
+    assert trial["spoiled"] == "dropped_frames"
+
+
 def test_a_worker_on_a_timer_of_its_own_is_not_used(lab, page, person):
     def as_in_webkit(route):
         timer = "let tick = 0; self.requestAnimationFrame = (f) => setTimeout(f, 0, tick += 15);"
