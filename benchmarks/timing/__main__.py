@@ -3,7 +3,8 @@
     python -m benchmarks.timing [--trials 400] [--cell popout/jank/full]...
     python -m benchmarks.timing --mixed    # 1, 2, 3 and 12 frames in one block
 
-A cell of 400 trials takes two to three minutes, and needs the machine to itself.
+A cell is a runner (popout, labjs, jspsych), a load (idle, jank, busy) and a size (window, full).
+It takes up to 45 s for each 100 trials, and needs the machine to itself.
 """
 
 import argparse
