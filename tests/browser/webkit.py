@@ -17,6 +17,7 @@ PIXEL_RATIO = 2
 """As on a Mac."""
 WINDOW = {"x": 0, "y": 0, "width": 640, "height": 540}
 SCREEN = (WINDOW["width"] * PIXEL_RATIO, WINDOW["height"] * PIXEL_RATIO)
+_THREE_FRAMES = "async () => { for (const _ of '123') await new Promise(requestAnimationFrame) }"
 
 
 def find():
@@ -41,7 +42,10 @@ class Tab(webdriver.Tab):
 
     def screenshot(self):
         """The screen itself, toolbar and all. The driver's own can hang while a page animates."""
-        pixels = self._screen_file.read_bytes()[-4 * SCREEN[0] * SCREEN[1] :]
+        before, pixels = b"", None
+        while pixels != before:  # until it is neither out of date nor half drawn
+            self.evaluate(_THREE_FRAMES)
+            before, pixels = pixels, self._screen_file.read_bytes()[-4 * SCREEN[0] * SCREEN[1] :]
         file = io.BytesIO()
         Image.frombytes("RGB", SCREEN, pixels, "raw", "BGRX").save(file, "BMP")
         return file.getvalue()

@@ -86,6 +86,10 @@ export function openDatabase() {
     request.result.createObjectStore(VISITORS);
     request.result.createObjectStore(TRIALS, { keyPath: ["token", "record.run", "record.seq"] });
   };
+  // A page that is being left must begin no more transactions. Back loads it afresh.
+  request.addEventListener("success", () => {
+    addEventListener("pagehide", () => request.result.close());
+  });
   return result(request);
 }
 
