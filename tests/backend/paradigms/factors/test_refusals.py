@@ -22,7 +22,7 @@ IMAGES = catalogue(4, pose=["up", "down"], scale=["1"])
         ("recognition", [factor("choice_count", 2, 3)], "3 choices need as many categories"),
         ("search", [factor("set_size", 4, 20)], "20 items do not fit in 16 cells"),
         ("search", [factor("set_size", 2, 4)], "at least 3, or a cue"),
-        ("search", [factor("set_size", 4, 4.5)], "integer"),
+        ("search", [factor("set_size", 4, 4.5)], "whole number"),
         ("search", [factor("size_deg", 2, 9)], "At size_deg 9: .*could overlap"),
         ("search", [factor("target_present", "yes", "maybe")], '"maybe" should be 1 or 0'),
         ("search", [factor("target_present", 1, 0, vary="in_blocks")], "known beforehand"),
