@@ -14,6 +14,7 @@ import httpx
 
 from benchmarks.measuring import timed
 from popout.cli import COMMANDS
+from popout.demo.studies import DEMOS
 
 DEMO = Path(__file__).parents[1] / "scripts" / "demo"
 
@@ -56,7 +57,7 @@ def main() -> None:
             f"popout token create     {command_s('token', 'create', '--data-dir', folder):6.2f} s"
         )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        ready_s, analysed_s = demo_s(folder, analyses=5)
+        ready_s, analysed_s = demo_s(folder, analyses=sum(len(one.analyses) for one in DEMOS))
         print(f"scripts/demo, new data  {ready_s:6.2f} s, and analysed after {analysed_s:.1f} s")
         print(f"scripts/demo again      {demo_s(folder, analyses=0)[0]:6.2f} s")
 
