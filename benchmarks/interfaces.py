@@ -112,7 +112,7 @@ class Rest(Interface):
         study = self._studies[trials]
         work = partial(self._client.analyze, study, name, participants="all", **options)
         result, cost = measured(work, children_only=True)
-        return result.summary, cost
+        return dict(result.summary), cost
 
     def plan(self) -> Outcome:
         """From typical values: the server plans only on a page, and takes no simulated pilot."""
