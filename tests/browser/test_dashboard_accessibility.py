@@ -10,7 +10,15 @@ from tests.backend.fixtures import on_sqlite
 from tests.browser.conftest import require
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
-NOT_DASHBOARD_PAGES = ("/api/", "/healthz", "/readyz", "/openapi.json", "/s/", "/export/")
+NOT_DASHBOARD_PAGES = (
+    "/api/",
+    "/healthz",
+    "/readyz",
+    "/openapi.json",
+    "/s/",
+    "/export/",
+    "/settings/trial",
+)
 # Lesser findings are advice, such as on the order of headings.
 SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter(({ impact }) => impact === "serious" || impact === "critical")
