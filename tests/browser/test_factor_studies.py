@@ -57,7 +57,7 @@ class Experimenter:
             file = {"name": "trials.csv", "mimeType": "text/csv", "buffer": table.encode()}
             page.get_by_label("Table of trials", exact=True).set_input_files(file)
         for row, (name, *levels) in enumerate(factors):
-            page.get_by_text("Add one").nth(row).click()
+            page.get_by_text(f"Add factor {row + 1}").click()
             page.get_by_label("Factor", exact=True).nth(row).fill(name)
             page.get_by_label("Levels").nth(row).fill("\n".join(map(str, levels)))
         self.press("Save settings")
