@@ -37,9 +37,10 @@ def searched(db: Session, trials: pd.DataFrame, job: Job) -> Searched:
         for row in results.description(job).summary["models"]
         if row["headline"] and (column := f"{row['model']} {row['layer']}") in both
     }
+    ranked = pd.Series(scores).dropna().sort_values(ascending=False)
     return Searched(
         pairs=own.assign(rt_s=1 / own["own"]).sort_values("own").to_dict("records"),
-        r_of_model=pd.Series(scores).dropna().sort_values(ascending=False).to_dict(),
+        r_of_model={str(model): r for model, r in ranked.items()},
     )
 
 
