@@ -53,7 +53,7 @@ class SessionOut(Performance):
     missed_frame_share: float | None = Field(examples=[0.001])
     """Of the screen's refreshes during trials, those that the page missed."""
     struggling_computer: bool
-    """Over 1% were missed, so some unspoiled trials will have been a frame out too."""
+    """Over 1% were missed, so some unspoiled trials may have been a frame out too."""
     likely_guessing: bool
     excluded_reason: str | None
 

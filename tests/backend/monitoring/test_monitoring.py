@@ -63,7 +63,9 @@ def test_a_struggling_computer_is_shown_in_the_dashboard_the_api_and_the_exports
     ]  # fmt: skip
     assert client.get(f"{url}/progress").json()["struggling_computers"] == 1
     page = client.get(f"/studies/{study.id}/sessions").text
-    assert page.count("Struggling computer: 1.0% of frames missed") == 1
+    assert page.count("Struggling computer") == 1
+    own_page = client.get(f"/studies/{study.id}/sessions/{sessions[0]['id']}").text
+    assert "<dt>Frames missed</dt><dd>1.0%</dd>" in own_page
     assert "1 session ran on a struggling computer" in page
     for export, rows in [("participants", 1), ("exports/trials", 2)]:
         table = pd.read_csv(io.BytesIO(client.get(f"{url}/{export}").content))
