@@ -10,6 +10,7 @@ from pydantic import Json
 from sqlalchemy.orm import Session
 
 from popout.errors import ConflictError
+from popout.paradigms.factors.settings import FactorSettings
 from popout.paradigms.interface import Design
 from popout.paradigms.registry import get_paradigm
 from popout.paradigms.settings import ParadigmSettings
@@ -25,6 +26,7 @@ from popout.trials import query
 from popout.trials.import_store import imported_count
 from popout.web.schemas import In, validated
 from popout_analysis.analysis import Dataset
+from popout_analysis.parts import Headline
 from popout_analysis.planning.plans import PLANNERS, make_plan
 from popout_analysis.result import Result
 from popout_stimuli.errors import FieldError, InputError, LimitError
@@ -33,6 +35,12 @@ MAX_PILOT_TRIALS = 100_000  # since the page reads them itself
 SET_BY_THE_STUDY = (
     *("setup_minutes", "items", "pairs", "trials_per_pair", "pause_s"),
     *("images", "trial_s"),
+)
+SET_BY_FACTORS = (*SET_BY_THE_STUDY, "minutes", "levels", "kappa_width")
+_TOO_VARIED = (
+    "Of studies with factors, lists or a table of trials, only recognition can be planned, with "
+    "factors whose levels everyone sees. For another, plan one condition: duplicate the study, and "
+    "clear those settings in the copy."
 )
 
 Values = dict[str, Any]
@@ -45,6 +53,16 @@ class _Frame:
 
     options: Values
     changes: Callable[[Mapping[str, Any]], Values]
+    only: str | None = None  # the one question that can be answered, if not all can
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An answer of a plan, and the changes to the settings; None if it is out of reach."""
+
+    answer: Mapping[str, Any]
+    headline: Headline
+    changes: Values | None
 
 
 def _search(settings: ParadigmSettings, trying: Trying, minutes: float) -> _Frame:
@@ -61,7 +79,7 @@ def _search(settings: ParadigmSettings, trying: Trying, minutes: float) -> _Fram
         "items": len(np.unique(design.units)),
         "pairs": pairs,
         "trials_per_pair": design.trials_per_unit,
-        "pause_s": (own["fixation_ms"] + settings.intertrial_ms) / 1000 + breaks_s,
+        "pause_s": (own["cue_ms"] + own["fixation_ms"] + settings.intertrial_ms) / 1000 + breaks_s,
         "setup_minutes": design.minutes,
     }
     return _Frame(options, changes)
@@ -70,6 +88,8 @@ def _search(settings: ParadigmSettings, trying: Trying, minutes: float) -> _Fram
 def _recognition(settings: ParadigmSettings, trying: Trying, minutes: float) -> _Frame:
     """The most whole blocks that fit in the time, and that the set has images for."""
     blocks, design = 1, trying({"test_blocks": 1})
+    if design.shares > 1:
+        raise InputError(_TOO_VARIED)
     if design.minutes > minutes:
         shortest = f"With its practice, one test block takes {math.ceil(design.minutes)} minutes"
         raise FieldError({"minutes": shortest})
@@ -81,11 +101,29 @@ def _recognition(settings: ParadigmSettings, trying: Trying, minutes: float) -> 
         spare = (blocks + step - 1) * dict(settings)["block_trials"] >= len(longer.units)
         if longer.minutes <= minutes and not spare:
             blocks, design = blocks + step, longer
-    trials = len(design.units)
+    options = _timing(settings, design, len(design.units))
+    return _Frame(options, lambda answer: {"test_blocks": blocks})
+
+
+def _timing(settings: ParadigmSettings, design: Design, trials: int) -> Values:
     trial_minutes = (design.minutes - settings.minutes(0, 0, 1)) / design.trials
     setup = design.minutes - trials * trial_minutes
-    options = {"images": trials, "trial_s": 60 * trial_minutes, "setup_minutes": setup}
-    return _Frame(options, lambda answer: {"test_blocks": blocks})
+    return {"images": trials, "trial_s": 60 * trial_minutes, "setup_minutes": setup}
+
+
+def _with_factors(study: Study, settings: ParadigmSettings, design: Design) -> _Frame:
+    """Its session stays as it is. The factor with the most levels has the fewest trials at each.
+
+    Kappa is not asked about, as lists and cells leave people few trials in common.
+    """
+    assert design.schedule is not None
+    cells, factors = design.cell_trials, design.schedule.factors
+    levels = max((len(factor.levels) for factor in factors), default=0)
+    between = any(factor.vary == "between_participants" for factor in factors)
+    if study.paradigm != "recognition" or levels < 2 or between or sum(cells) > design.trials:
+        raise InputError(_TOO_VARIED)
+    options = _timing(settings, design, min(cells) * len(cells))
+    return _Frame(options | {"minutes": design.minutes, "levels": levels}, lambda _: {}, "effect")
 
 
 _FRAMES = {"search": _search, "recognition": _recognition}
@@ -101,27 +139,33 @@ class Choice(In):
 
 def plan_study(
     db: Session, account: Account, study: Study, wanted: Mapping[str, Any], pilot_id: int | None
-) -> tuple[Result, list[Values | None]]:
-    """The plan, and for each of its answers the changes to the settings; None if out of reach."""
+) -> tuple[Result, list[Offer]]:
+    """The plan, and those of its answers that hold for the study."""
     check_plannable(study)
     assert study.stimulus_set is not None
     record, settings = PLANNERS[study.paradigm].options, settings_of(study)
     paradigm, catalogue = get_paradigm(study.paradigm), catalogue_of(db, study.stimulus_set)
 
     def trying(changes: Values) -> Design:
-        design = paradigm.design(changed(settings, changes), catalogue, study.seed)
-        if design.schedule is not None:
-            raise InputError(
-                "This page plans studies whose trials differ only in their images. For one with "
-                "factors or a table of trials, use the command `popout plan`."
-            )
-        return design
+        return paradigm.design(changed(settings, changes), catalogue, study.seed)
 
-    frame = _FRAMES[study.paradigm](settings, trying, validated(record, wanted).minutes)
+    if has_factors(study):
+        frame = _with_factors(study, settings, trying({}))
+    else:
+        frame = _FRAMES[study.paradigm](settings, trying, validated(record, wanted).minutes)
     pilot = None if pilot_id is None else _pilot(db, account, study, pilot_id)
     result = make_plan(study.paradigm, validated(record, {**wanted, **frame.options}), pilot)
-    answers = result.summary["answers"]
-    return result, [frame.changes(one) if one["participants"] else None for one in answers]
+    return result, [
+        Offer(answer, headline, frame.changes(answer) if answer["participants"] else None)
+        for answer, headline in zip(result.summary["answers"], result.headlines, strict=False)
+        if frame.only in (None, answer["question"])
+    ]
+
+
+def has_factors(study: Study) -> bool:
+    """Whether it has factors, or a table of trials."""
+    settings = settings_of(study)
+    return isinstance(settings, FactorSettings) and settings.differs_in()
 
 
 def check_plannable(study: Study) -> None:

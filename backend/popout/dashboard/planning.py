@@ -26,7 +26,6 @@ from popout_stimuli.errors import PopoutError
 router = APIRouter(prefix="/studies/{study_id}", route_class=PageRoute)
 
 _PAGE = "planning/plan.html"
-_FORMS = {name: Form(one.options, omit=planning.SET_BY_THE_STUDY) for name, one in PLANNERS.items()}
 
 
 class _Pilot(In):
@@ -41,7 +40,8 @@ def plan_page(
         planning.check_plannable(study)
     except PopoutError as error:
         return render(request, _PAGE, study=study, obstacle=str(error))
-    form, asked = _FORMS[study.paradigm], request.query_params
+    fixed = planning.SET_BY_FACTORS if planning.has_factors(study) else planning.SET_BY_THE_STUDY
+    form, asked = Form(PLANNERS[study.paradigm].options, omit=fixed), request.query_params
     values = form.read(FormData([*asked.multi_items()]))
     alike = sa.select(Study.id, Study.name).where(
         visible_to(account), Study.paradigm == study.paradigm
@@ -55,11 +55,11 @@ def plan_page(
     }
     try:
         pilot_id = validated(_Pilot, {"pilot": asked.get("pilot") or None}).pilot
-        plan, changes = planning.plan_study(db, account, study, values, pilot_id)
+        plan, offers = planning.plan_study(db, account, study, values, pilot_id)
     except PopoutError as error:
         return refused(request, db, error, _PAGE, **context, plan=None)
     curves = dict(iter(plan.tables["curves"].frame.groupby("question")))
-    found = {"plan": plan, "changes": changes, "curves": curves, "digest": design_digest(study)}
+    found = {"plan": plan, "offers": offers, "curves": curves, "digest": design_digest(study)}
     return render(request, _PAGE, **context, **found)
 
 

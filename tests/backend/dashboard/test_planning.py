@@ -1,8 +1,10 @@
 import json
+import math
 import re
 
 import pytest
 from bs4 import BeautifulSoup
+from statsmodels.stats.power import TTestPower
 
 from popout.storage.tables.studies import Status
 from tests.backend.fixtures import on_sqlite
@@ -65,5 +67,26 @@ def test_a_study_with_factors_is_not_planned_as_if_it_had_none(client, make_stud
     factors = [{"name": "timeout_ms", "levels": ["2000", "4000"]}]
     study = make_study(items=20, status=Status.DRAFT, factors=factors)
     page = client.get(f"/studies/{study.id}/plan").text
-    assert "differ only in their images" in page
+    assert "plan one condition" in page
     assert "Apply" not in page
+
+
+def test_a_factor_s_effect_is_planned_for_the_session_as_it_is(client, make_study):
+    factors = [{"name": "exposure_ms", "levels": ["50", "100", "200"]}]
+    settings = {"block_trials": 30, "test_blocks": 3, "practice_blocks": 0, "factors": factors}
+    study = make_study("recognition", 150, status=Status.DRAFT, **settings)
+    page, api = f"/studies/{study.id}/plan", f"/api/v1/studies/{study.id}"
+    text, choice = offered(client, study, "effect")
+    # Two levels of 30 trials, with accuracy 0.75, kappa 0.35 and an SD of 0.05 among people.
+    sd = (0.05**2 + 2 * 0.75 * 0.25 * 0.65 / 30) ** 0.5
+    people = math.ceil(TTestPower().solve_power(0.05 / sd, alpha=0.05, power=0.8))
+    assert f"{people} participants" in text
+    assert 'id="kappa"' not in client.get(page).text
+    before = client.get(api).json()["settings"]
+    assert client.post(page, data=choice).status_code == 200
+    after = client.get(api).json()
+    assert (after["settings"], after["recruiting"]["max_participants"]) == (before, people)
+
+    between = [factors[0] | {"vary": "between_participants"}]
+    other = make_study("recognition", 150, status=Status.DRAFT, **settings | {"factors": between})
+    assert "plan one condition" in client.get(f"/studies/{other.id}/plan").text
