@@ -1,6 +1,7 @@
 """Models as a notebook gives them: names, DataFrames, arrays with names, and `RDMs`."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,10 @@ def with_names(
     """
     options, frames = dict(given), dict[str, pd.DataFrame]()
     for field, models in given.items():
-        if Use.of(record.model_fields[field]).names_model and models is not None:
+        if field in record.model_fields and Use.of(record.model_fields[field]).names_model:
             options[field] = tuple(
                 one if isinstance(one, str) else _added(frames, name, one)
-                for name, one in _each(models, "")
+                for name, one in _each(() if models is None else models, "")
             )
     return options, {
         name: table_model(name, table_kind(name) or _kind_of(frame), frame.copy)
@@ -73,6 +74,10 @@ def _each(models: Any, name: str) -> Iterator[tuple[str, str | pd.DataFrame]]:
     elif isinstance(models, list | tuple | set | np.ndarray | pd.Series | pd.Index) and not name:
         for one in models:
             yield from _each(one, "")
+    elif isinstance(models, str):
+        raise InputError(f'Only a table can be given a name. Give "{models}" without "{name}".')
+    elif isinstance(models, Path):
+        raise InputError(f'Say what the file holds: "distances:{models}" or "features:{models}".')
     else:
         raise InputError(
             f"{name or 'models'}: {type(models).__name__} is no kind of model. Give a name, a "

@@ -22,6 +22,7 @@ from popout_analysis.models.tables import (
 )
 from popout_analysis.reading import read_table, read_trials
 from popout_analysis.search.format import FORMAT
+from popout_analysis.search.ready_made import ESTIMATED
 from popout_analysis.stats.arrays import Floats
 from popout_stimuli.errors import InputError
 from popout_stimuli.options import Options
@@ -32,6 +33,13 @@ from popout_stimuli.tables.numbers import CellError, parse_numbers
 
 # How pandas, R and Parquet head a column of row names or row numbers.
 _ROW_NAMES = re.compile(r"\(column 1\)|Unnamed: 0|index|__index_level_0__|[Rr]ow\.?names|")
+_ID = re.compile(r"(\w+_)?(id|idx|index|no|nr|num|number)|row|(item|image|stim|stimulus)id")
+# The reader's advice on options, which are for trials and do not reach a model.
+_ADVICE = re.compile(r"(?<=\.) [A-Z][^.]* `[a-z_]+=[^`]*`.*")
+_REMEDIES = {
+    "look like similarities": "Subtract each from the largest, to make distances of them.",
+    "known encoding": "Save it as a CSV file in UTF-8.",
+}
 _LAYOUTS = "a square matrix with names, nor a table of item_a, item_b and distance"
 _MOSTLY = 0.75  # A column with more numbers than this among its values is one of numbers.
 
@@ -57,8 +65,8 @@ def table_model(name: str, kind: str, source: Callable[[], Source | pd.DataFrame
         try:
             return (_distances if kind == DISTANCES else _features)(source())
         except InputError as error:
-            # The reader's advice is for trials, and its flags do not reach a model.
-            cause = re.sub(r"(?<=\.) [A-Z][^.]* --[a-z].*", "", str(error))
+            remedies = (remedy for fault, remedy in _REMEDIES.items() if fault in str(error))
+            cause = " ".join([_ADVICE.sub("", str(error)), *remedies])
             if kind == DISTANCES and "has no column" in cause:
                 cause = f"It is neither {_LAYOUTS}."
             raise ModelError(f'The model "{name}" cannot be read. {cause}') from error
@@ -84,7 +92,13 @@ def _distances(source: Source | pd.DataFrame) -> Values:
     keys = [first, second, frame["participant"].cat.codes.to_numpy()]
     means = frame["dissimilarity"].groupby(keys).mean().groupby(level=[0, 1]).mean()
     pairs = means.index.to_frame().to_numpy(np.intp)
-    return Values(items.tolist(), means.to_numpy(float), pairs, table.warnings)
+    warnings = table.warnings
+    if ESTIMATED in frame and frame[ESTIMATED].any():
+        warnings += (
+            f"{table.files[0]} holds estimates. If they came from these trials, they share their "
+            "noise, and the fit means nothing.",
+        )
+    return Values(items.tolist(), means.to_numpy(float), pairs, warnings)
 
 
 def _features(source: Source | pd.DataFrame) -> Values:
@@ -104,11 +118,41 @@ def _features(source: Source | pd.DataFrame) -> Values:
     if cells.empty:
         raise InputError(f"{name} has no features: it needs a row of numbers for each item.")
     numbers = _numbers(name, cells)
+    if _is_matrix(pd.DataFrame(numbers, items, cells.columns)):
+        raise InputError(
+            f"{name} is a matrix of its items against themselves, so give it as {DISTANCES}. "
+            "If its rows really are features, rename its columns."
+        )
+    numbers, warnings = _without_ids(name, cells.columns, numbers)
     # The item table's own checks: a name on every row, and a row twice only if it is the same.
     rows = np.unique(np.nan_to_num(numbers), axis=0, return_inverse=True)[1].astype(str)
     item_table(name, pd.DataFrame({"item": items, "row": rows}))
     once = ~items.duplicated().to_numpy()
-    return Values(items[once].tolist(), numbers[once])
+    return Values(items[once].tolist(), numbers[once], warnings=warnings)
+
+
+def _is_matrix(table: pd.DataFrame) -> bool:
+    names = sorted(table.columns)
+    if len(names) < 3 or names != sorted(table.index):
+        return False
+    square = table.loc[names, names].to_numpy()
+    return bool(np.allclose(square, square.T, atol=1e-5))
+
+
+def _without_ids(name: str, labels: pd.Index, numbers: Floats) -> tuple[Floats, tuple[str, ...]]:
+    """Leave out columns such as `id` that number the items, which would swamp the features."""
+    count = len(numbers)
+    if len(labels) == 1 or count < 5:
+        return numbers, ()
+    kept, warnings = np.ones(len(labels), bool), []
+    for place in np.flatnonzero((numbers % 1 == 0).all(axis=0)).tolist():
+        column, where = numbers[:, place], f'{name}: the column "{labels[place]}"'
+        if _ID.fullmatch(column_key(labels[place])) and len(np.unique(column)) == count:
+            kept[place] = False
+            warnings.append(f"{where} numbers the items, and is left out. Rename it to keep it.")
+        elif (np.diff(column) == 1).all():
+            warnings.append(f"{where} counts the rows. Delete it if it is no feature.")
+    return (numbers[:, kept], tuple(warnings)) if kept.any() else (numbers, ())
 
 
 def _numbers(name: str, cells: pd.DataFrame) -> Floats:

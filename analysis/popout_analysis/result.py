@@ -47,6 +47,8 @@ class Result(Part):
 
     def table(self, name: str) -> pd.DataFrame:
         """A copy of the table of that name."""
+        if not self.tables:
+            raise InputError(" ".join(["This result has no tables.", *self.errors, *self.warnings]))
         if name not in self.tables:
             raise InputError(f'There is no table "{name}". Choose from {", ".join(self.tables)}.')
         return self.tables[name].frame.copy()
@@ -59,6 +61,11 @@ class Result(Part):
         for table in self.tables.values():
             if {"item_a", "item_b", column} <= set(table.frame) and self._has_every_pair(table):
                 return table.square(column)
+        if "estimates" in self.tables:
+            raise InputError(
+                "These are estimates, which cannot test a model. For their matrix, use "
+                'tables["estimates"].square("estimate").'
+            )
         raise InputError(
             f'No table of every pair has a column "{column}". The analysis search gives '
             "dissimilarity, and in its table distances a column for each model's layer."
@@ -107,6 +114,8 @@ class Result(Part):
 
         The tables and figures of an earlier run of the same analysis go, so that none is stale.
         """
+        if Path(folder).is_file():
+            raise InputError(f"{folder} is a file, and a result is saved in a folder.")
         files = self.render()
         Path(folder).mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # no summary of ours

@@ -18,6 +18,7 @@ import pandas as pd
 
 from popout.cli.progress import progress_bar
 from popout_analysis.arguments import check_type
+from popout_analysis.model_objects import with_names
 from popout_analysis.option_tables import with_rows
 from popout_analysis.registry import ANALYSES
 from popout_analysis.result import Headline, Plot, Result, Table
@@ -172,6 +173,13 @@ class Client:
         scope = {"participants": participants, "other_study_ids": list(map(int, other_study_ids))}
         if name in ANALYSES:  # A table among the options is read here, and sent as its rows.
             options = with_rows(ANALYSES[name].options, options)
+            options, tables = with_names(ANALYSES[name].options, options)
+            if tables:
+                raise InputError(
+                    "A server's models are tables of the stimulus set. Add yours on its page, and "
+                    'name it as "distances:NAME" or "features:NAME".'
+                )
+        options = {key: _listed(value) for key, value in options.items()}
         wanted = {"name": name, "options": options, "same_items": same_items, **scope}
         job = self._json("POST", f"/studies/{study_id}/analyses", json=wanted)
         return self.result(study_id, job["id"])
@@ -193,6 +201,11 @@ class Client:
     def _json(self, method: str, path: str, **arguments: Any) -> Record:
         record: Record = self.request(method, path, **arguments).json()
         return record
+
+
+def _listed(value: Any) -> Any:
+    """NumPy's and pandas' numbers and arrays as Python's own, which JSON can hold."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)

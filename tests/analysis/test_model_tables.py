@@ -48,6 +48,7 @@ FILES = {
     "row numbers": ("features", NAMED.to_csv()),
     "excel's names": ("features", NAMED.rename(columns={"x": "Column 1"}).to_csv(index=False)),
     "german": ("features", NAMED.to_csv(index=False, sep=";", decimal=",")),
+    "item numbers": ("features", NAMED.assign(Item_ID=range(120, 0, -10)).to_csv(index=False)),
     "lost zeros": ("features", NAMED.assign(item=range(3, 15)).to_csv(index=False)),
 }
 
@@ -85,6 +86,23 @@ def test_a_table_given_as_a_model_and_as_a_control_is_one_model():
     assert (row["model"], row["given"]) == ("features", "distances")
 
 
+def test_a_column_that_counts_the_rows_is_kept_unless_its_name_says_that_it_is_a_number():
+    result = search(FEATURES.assign(morph=range(12), id=range(12)))
+    assert distances(result) == pytest.approx(pdist(FEATURES.assign(morph=range(12))))
+    assert '"morph" counts the rows' in result.text()
+    assert '"id" numbers the items, and is left out' in result.text()
+
+
+def test_estimates_as_a_model_are_said_to_be_circular():
+    assert "If they came from these trials" in search(PAIRS.assign(estimate=TRUE)).text()
+
+
+def test_none_is_no_models_and_only_tables_take_names():
+    assert search(None).summary["pairs"] == 66
+    with pytest.raises(InputError, match="Only a table can be given a name"):
+        search({"mine": "hog"})
+
+
 def test_features_take_the_metric():
     found = distances(search(FEATURES, metric="correlation"))
     assert found == pytest.approx(pdist(FEATURES, "correlation"))
@@ -112,7 +130,8 @@ def test_an_item_that_the_table_lacks_has_no_distances():
         ("features", "item,x\ndog,1\ncat,2\n", 'has no item "03.png"'),
         ("distances", MATRIX.to_csv(header=False, index=False), 'has no item "13.png"'),
         ("distances", NAMED.to_csv(index=False), "neither a square matrix"),
-        ("distances", (9 - MATRIX).to_csv(), "look like similarities"),
+        ("distances", (9 - MATRIX).to_csv(), "look like similarities. Subtract each"),
+        ("features", MATRIX.loc[SHUFFLED].to_csv(), "give it as distances"),
         ("distances", "participant,target,distractor,rt_s\na,03,04,1\n", "holds search times"),
     ],
 )
@@ -121,6 +140,7 @@ def test_a_faulty_table_is_named_and_peoples_results_stay(tmp_path, kind, text, 
     (error,) = result.errors
     assert cause in error
     assert "--" not in error
+    assert "`" not in error
     assert result.summary["pairs"] == 66
 
 

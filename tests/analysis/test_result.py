@@ -3,10 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.spatial.distance import squareform
 
 from popout_analysis.result import Result, Table
 from popout_analysis.running import analyze
+from popout_stimuli.errors import InputError
 
 
 def result_of(analysis, *tables):
@@ -26,6 +28,12 @@ def test_a_second_run_leaves_no_stale_table_and_keeps_what_is_not_its_own(tmp_pa
     result_of("search", "pairs", "models").save(tmp_path)
     result_of("search", "pairs").save(tmp_path)
     assert sorted(file.stem for file in tmp_path.glob("*.csv")) == ["map", "mine", "pairs"]
+
+
+def test_a_result_is_not_saved_over_a_file(tmp_path):
+    (tmp_path / "trials.csv").touch()
+    with pytest.raises(InputError, match="is a file"):
+        result_of("search", "pairs").save(tmp_path / "trials.csv")
 
 
 def test_printing_a_result_shows_what_failed():

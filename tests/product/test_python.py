@@ -86,7 +86,7 @@ def test_the_editors_stub_is_up_to_date():
     [
         ({"trials": 3}, "trials must be a file or folder.*not int"),
         ({"trials": {"a": [1]}}, "not dict"),
-        ({"trials": [pd.DataFrame()]}, "one DataFrame.*not DataFrame"),
+        ({"trials": [pd.DataFrame()]}, "one DataFrame. Join several"),
         ({"trials": np.eye(3)}, r"Give \(array, names\)"),
         ({"images": ["a.png"]}, "images must be a folder.*not list"),
         ({"items": 3}, "items must be"),

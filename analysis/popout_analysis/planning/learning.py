@@ -11,8 +11,8 @@ from popout_analysis.search.estimation.estimates import Estimator
 from popout_analysis.search.measurement import Measurement
 
 # The evidence for each item at which half of the structure is known. These three were fitted to
-# real sets; a pilot sets the first.
-TYPICAL_DIFFICULTY = 5.0
+# real sets. A pilot sets the first, which is otherwise the hardest set's.
+TYPICAL_DIFFICULTY = 7.7
 _UNSTRUCTURED, _STEEPNESS = 0.1, 1.5
 _USUAL_EVIDENCE = 20  # for each item: about what studies need, and where sets differ most
 

@@ -23,7 +23,7 @@ from popout_stimuli.errors import InputError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_REMEDY = "it takes more images, or longer sessions"
+_ENDLESS = 10**12  # time for more units than any study has
 _OTHER_MINUTES = (10, 20, 30, 45, 60)
 
 
@@ -142,7 +142,9 @@ def _curve(question: Question, answer: dict[str, Any]) -> pd.DataFrame:
 def _headline(study: Study, question: Question, answer: dict[str, Any]) -> Headline:
     label = f"{question.title}, {question.measure} {question.target:g}"
     if answer["participants"] is None:
-        limit = f"{MOST:,} participants would reach {answer['reached']:.2f}; {_REMEDY}"
+        is_all = study.each(_ENDLESS) == answer["each"]
+        remedy = "more images" if is_all else "more images, or longer sessions"
+        limit = f"{MOST:,} participants would reach {answer['reached']:.2f}; it takes {remedy}"
         return Headline(label=label, value="out of reach", detail=limit)
     return Headline(
         label=label,

@@ -10,7 +10,7 @@ from popout_analysis.analysis import Dataset
 from popout_analysis.planning import recognition
 from popout_analysis.reading.pooling import people_apart
 from popout_analysis.search.estimation.analysis import MIN_PAIRS
-from popout_analysis.search.estimation.estimates import Estimator
+from popout_analysis.search.estimation.estimates import TRUSTED_R, Estimator
 from popout_analysis.search.format import FORMAT
 from popout_analysis.search.measurement import measure
 from popout_analysis.stats.arrays import Ints
@@ -63,7 +63,7 @@ GAUGES = {
         measure="Expected r",
         meaning="The r that the model expects between its estimates, made without the images, and "
         "the true dissimilarities. That is accuracy over all pairs: a pair that is odd in a way of "
-        "its own still needs its own trials.",
+        f"its own still needs its own trials. Below {TRUSTED_R}, the figure can be much too high.",
         falls=False,
         of=_accuracy,
     ),

@@ -23,7 +23,8 @@ from popout_analysis.stats.inference import ALPHA
 from popout_stimuli.errors import FieldError
 from popout_stimuli.options import option
 
-TYPICAL_PEOPLE_R, TYPICAL_TRIAL_SPREAD, TYPICAL_RT_S = 0.3, 0.45, 1.5
+TYPICAL_PEOPLE_R = 0.22  # the lowest of three real sets, since a plan is a budget
+TYPICAL_TRIAL_SPREAD, TYPICAL_RT_S = 0.45, 1.5
 REPEATS = 1.05  # attempts for each correct trial
 _IMAGE_SHARE = 0.07  # of a pair's pull on the gap between two models, what one of its images sets
 
@@ -97,6 +98,7 @@ class SearchStudy:
         )
         self._spread = first_known(options.trial_spread, pilot.trial_spread, TYPICAL_TRIAL_SPREAD)
         self._rt_s = first_known(options.rt_s, pilot.rt_s, TYPICAL_RT_S)
+        self._guessed = dataset is None and options.between_people_r is None
         self._difficulty = pilot.difficulty
         self.unit_s = options.trials_per_pair * (self._rt_s + options.pause_s) * REPEATS
         ratio = float(noise_of(options.trials_per_pair) / noise_of(2))
@@ -120,6 +122,11 @@ class SearchStudy:
             "Accuracy is that of estimates made without images, over all pairs: a pair that is odd "
             "in a way of its own still needs its own trials."
         ]
+        if self._guessed:
+            found.append(
+                "With no pilot, this allows for the hardest of three real sets. The easiest needed "
+                "a quarter of the people. A pilot of four shows which yours is like."
+            )
         if self.units > 100:
             found.append("An asymmetry needs many trials of one pair, so is best sought among few.")
         if each < self.units:

@@ -81,6 +81,8 @@ def read_trials(
 def _files(sources: Any) -> list[Source]:
     several = isinstance(sources, Iterable) and not isinstance(sources, Source | Mapping | bytes)
     files = list(sources) if several else [sources]
+    if any(isinstance(file, pd.DataFrame) for file in files):
+        raise InputError("trials takes one DataFrame. Join several with pandas.concat.")
     wanted = "a file or folder, a list of them, one DataFrame, (array, names) or RDMs"
     for file in files:
         check_type("trials", file, Source, wanted)

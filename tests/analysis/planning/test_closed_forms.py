@@ -69,7 +69,7 @@ def test_an_asymmetry_is_found_as_often_as_planned(truth, pilot):
 
 @pytest.mark.parametrize(("people", "rival_r"), [(1, 0.55), (8, 0.6)])
 def test_two_models_are_told_apart_as_often_as_planned(people, rival_r):
-    study = SearchStudy(SearchPlanOptions(items=40, rival_r=rival_r), None)
+    study = SearchStudy(SearchPlanOptions(items=40, rival_r=rival_r, between_people_r=0.3), None)
     mixing = np.linalg.cholesky([[1, 0.7, rival_r], [0.7, 1, 0.7], [rival_r, 0.7, 1]])
     rng, ends, found = np.random.default_rng(5), incidence(PAIRS, 40), []
     for _ in range(200):

@@ -44,6 +44,18 @@ def test_an_impossible_study_is_refused(options, cause):
         plan("search", **options)
 
 
+def test_with_no_pilot_the_budget_covers_the_hardest_real_set():
+    """Planned from all its own trials, `letters` needs 19 people."""
+    result = plan("search", items=62)
+    assert 19 <= result.summary["answers"][0]["participants"] <= 25
+    assert "With no pilot" in result.text()
+
+
+def test_longer_sessions_are_advised_only_if_there_is_more_to_show():
+    assert "it takes more images)" in plan("search", items=20).text()
+    assert "more images, or longer sessions)" in plan("search", items=20, minutes=5).text()
+
+
 def test_a_pilot_needs_four_people():
     trials = simulate(all_pairs(6), np.linspace(0.5, 2, 15), range(3), np.random.default_rng(0))
     with pytest.raises(InputError, match="it needs 4 participants, and there are 3"):

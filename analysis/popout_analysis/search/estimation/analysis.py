@@ -15,7 +15,7 @@ from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.model import MAX_PAIRS
 from popout_analysis.result import Result, joined
 from popout_analysis.search.estimation import figure
-from popout_analysis.search.estimation.estimates import Estimator
+from popout_analysis.search.estimation.estimates import TRUSTED_R, Estimator
 from popout_analysis.search.estimation.images import image_terms
 from popout_analysis.search.estimation.pooling import MOST_TIMES, Gain, gain_of
 from popout_analysis.search.estimation.posterior import ROUNDS, ImageTerms
@@ -91,9 +91,8 @@ def _wanted(measured: Measurement, options: EstimateOptions) -> tuple[Ints, Part
                 f'Pair {same.argmax() + 1} has "{options.pairs[same.argmax()][0]}" twice.'
             )
         if apart := np.count_nonzero(np.diff(component[pairs])):
-            return pairs, Part(
-                warnings=(f"{apart:,} pairs have no estimate: no trials connect their items.",)
-            )
+            lost = f"There is no estimate for {apart:,} of the pairs: no trials connect the items."
+            return pairs, Part(warnings=(lost,))
         return pairs, Part()
     groups = members(component)
     if (count := sum(len(one) * (len(one) - 1) // 2 for one in groups)) > MAX_PAIRS:
@@ -135,12 +134,21 @@ def _estimates(measured: Measurement, estimator: Estimator, pairs: Ints) -> Part
     headlines = [
         Headline(label="Pairs estimated", value=f"{count:,}", detail=f"{unmeasured:,} not measured")
     ]
-    if expected_r is not None:
+    warnings: tuple[str, ...] = ()
+    if expected_r is not None and expected_r < TRUSTED_R:
+        expected_r = None
+        headlines.append(Headline(label="Accuracy", value=f"r below {TRUSTED_R}"))
+        warnings = (
+            f"The estimates are rough: their r with the true values is below {TRUSTED_R}, and may "
+            "be 0. It takes more trials to put a figure on it.",
+        )
+    elif expected_r is not None:
         meaning = "with the true values, over all these pairs, as the model expects it"
         headlines.append(Headline(label="Accuracy", value=f"r = {expected_r:.2f}", detail=meaning))
     return Part(
         summary={"estimated_pairs": count, "expected_r": expected_r},
         headlines=tuple(headlines),
+        warnings=warnings,
         tables={
             "estimates": Table(
                 title="Estimated dissimilarities",

@@ -15,6 +15,8 @@ from popout_analysis.stats.arrays import Floats, Ints
 # A pair's score fixes its mean time only as far as its times are spread like other pairs'. With
 # this many trials, its own mean time counts for as much.
 _OWN_MEAN_TRIALS = 200
+# On real data, an `expected_r` below this was up to 0.4 too high, and above it within 0.08.
+TRUSTED_R = 0.7
 _Z = float(special.ndtri(0.975))
 
 

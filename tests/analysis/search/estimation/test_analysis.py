@@ -33,6 +33,7 @@ def test_every_connected_pair_is_written_with_what_pooling_bought(trials, tmp_pa
     assert list(table)[:6] == ["item_a", "item_b", "estimate", "low", "high", "trials"]
     assert table["trials"].value_counts().to_dict() == {8: 106, 0: 20}
     assert ((table["low"] < table["estimate"]) & (table["estimate"] < table["high"])).all()
+    assert f"Accuracy: r = {result.summary['expected_r']:.2f}" in result.text()
     pooling = result.summary["pooling"]
     assert pooling["estimate_r"] > pooling["plain_r"]
     assert f"As accurate as: {pooling['times_the_trials']:.1f} times the trials" in str(result)
@@ -43,7 +44,7 @@ def test_chosen_pairs_keep_their_order_and_unconnected_ones_are_blank(trials):
     table = result.tables["estimates"].frame
     assert table["item_a"].tolist() == ["00019.png", "00000.png"]
     assert table["estimate"].isna().tolist() == [False, True]
-    assert "1 pairs have no estimate: no trials connect their items." in result.warnings
+    assert "no estimate for 1 of the pairs: no trials connect the items." in result.text()
     with pytest.raises(InputError, match=r'"dog\.png" is not in the trials'):
         estimate(trials, pairs=[("dog.png", "00001.png")])
 
@@ -54,6 +55,15 @@ def test_past_the_limit_only_measured_pairs_are_estimated(trials, monkeypatch):
     assert (result.summary["estimated_pairs"], result.summary["pooling"]) == (106, None)
     assert any("The items make 126 pairs" in warning for warning in result.warnings)
     assert "Pooling is not tested: it takes two participants." in result.warnings
+
+
+def test_shuffled_times_get_no_figure_for_accuracy(trials):
+    result = estimate(trials.assign(rt_s=np.random.default_rng(0).permutation(trials["rt_s"])))
+    assert result.summary["expected_r"] is None
+    assert "Accuracy: r below 0.7" in result.text()
+    with pytest.raises(InputError, match=r'use tables\["estimates"\]\.square'):
+        result.dissimilarities()
+    assert result.tables["estimates"].square("estimate").shape == (20, 20)
 
 
 def test_too_few_pairs_are_no_error(trials):
