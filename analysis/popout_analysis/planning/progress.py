@@ -28,10 +28,11 @@ class Gauge:
     measure: str
     meaning: str
     falls: bool  # whether less is better
+    trusted_from: float = 0  # a lower value reaches no target
     of: Callable[[Dataset, Sequence[str], Ints | None], tuple[int, float]]
 
     def reaches(self, value: float, target: float) -> bool:
-        return value <= target if self.falls else value >= target
+        return value <= target if self.falls else value >= max(target, self.trusted_from)
 
 
 def _accuracy(dataset: Dataset, names: Sequence[str], units: Ints | None) -> tuple[int, float]:
@@ -63,8 +64,10 @@ GAUGES = {
         measure="Expected r",
         meaning="The r that the model expects between its estimates, made without the images, and "
         "the true dissimilarities. That is accuracy over all pairs: a pair that is odd in a way of "
-        f"its own still needs its own trials. Below {TRUSTED_R}, the figure can be much too high.",
+        f"its own still needs its own trials. Below {TRUSTED_R}, the figure can be much too high, "
+        "and closes no study.",
         falls=False,
+        trusted_from=TRUSTED_R,
         of=_accuracy,
     ),
     "recognition": Gauge(
