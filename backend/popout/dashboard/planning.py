@@ -15,6 +15,7 @@ from popout.storage.tables.studies import Study
 from popout.studies.access import EditableStudy, ReadableStudy
 from popout.studies.designs import design_digest
 from popout.trials.participants import Participants
+from popout.web.alerts import with_labels
 from popout.web.dependencies import AppSettings, Database
 from popout.web.forms import Form, Posted, refused
 from popout.web.once import PageRoute
@@ -60,7 +61,8 @@ def plan_page(
         return refused(request, db, error, _PAGE, **context, plan=None)
     curves = dict(iter(plan.tables["curves"].frame.groupby("question")))
     found = {"plan": plan, "offers": offers, "curves": curves, "digest": design_digest(study)}
-    return render(request, _PAGE, **context, **found)
+    assumed = with_labels(plan.headlines[-1].detail, context["form"])
+    return render(request, _PAGE, **context, **found, assumed=assumed)
 
 
 @router.post("/plan")

@@ -78,7 +78,9 @@ class Question(Options):
     @model_validator(mode="after")
     def _a_choice_has_choices(self) -> Self:
         if self.kind == "choice" and len(self.choices) < 2:
-            raise ValueError(f'the question "{self.name}" needs at least two choices')
+            raise ValueError(
+                f'the question "{self.name}" needs at least two choices, one on each line'
+            )
         return self
 
     def fault(self, answer: str) -> str | None:

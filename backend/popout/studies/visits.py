@@ -20,5 +20,8 @@ def check_enough_blocks(design: Design, visits: Visits) -> None:
     for share in {0, design.shares - 1} if visits.count > 1 else ():
         most = 1 + len(visit_starts(design.plan(share, np.random.default_rng(0)), visits.count))
         if most < visits.count:
-            fault = f"Each visit needs a main block, and there are {most}. Lower block_trials"
+            fault = (
+                f"Each visit needs a main block, and the study has {most}. In its settings, "
+                "put fewer trials in each block (`block_trials`)"
+            )
             raise FieldError({"recruiting.visits.count": fault})

@@ -37,8 +37,17 @@ class Alert(NamedTuple):
 
 def alerts_of(faults: Mapping[str, str], fields: Iterable[Field]) -> list[Alert]:
     """`faults` are a `FieldError`'s, whose paths may begin with a record that holds the form's."""
-    known = {field.name: (label, field) for label, field in _labelled(fields, "")}
+    known = _by_name(fields)
     return [_alert(path, message, known) for path, message in faults.items()]
+
+
+def with_labels(text: str, fields: Iterable[Field]) -> str:
+    """A text that names options, for the reader of their form."""
+    return _relabelled(text, "", _by_name(fields))
+
+
+def _by_name(fields: Iterable[Field]) -> dict[str, tuple[str, Field]]:
+    return {field.name: (label, field) for label, field in _labelled(fields, "")}
 
 
 def _in_words(path: str) -> str:
@@ -73,6 +82,8 @@ def _alert(path: str, message: str, known: Mapping[str, tuple[str, Field]]) -> A
         message = _relabelled(message, f"{name}.", known)
     elif rest[:1] and rest[0].isdecimal():
         message = f"{'Row' if field.widget == 'file' else 'Line'} {int(rest[0]) + 1}: {message}"
+        if field.widget == "lines" and re.search(r"'[^']*\w[,;] [^']*'", message):
+            message += ". Put one on each line"
     return Alert(name, label, message)
 
 

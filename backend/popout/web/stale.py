@@ -19,6 +19,9 @@ from popout_stimuli.errors import FieldError
 
 Values = Mapping[str, Any]
 
+_NAMED_ROWS = ("questions", "factors")
+"""Lists whose rows are told apart by name, so that two people can each add or change their own."""
+
 
 class StaleError(FieldError, ConflictError):
     """`values` are for the form: the other person's changes, and over them what was typed."""
@@ -30,7 +33,9 @@ class StaleError(FieldError, ConflictError):
 
 def marks(saved: Values) -> str:
     """For the form's hidden field, `shown`."""
-    return urlencode({".".join(path): _mark(value) for path, value in _leaves(saved)})
+    whole = {".".join(path): value for path, value in _leaves(saved)}
+    rows = {key: row for name in _NAMED_ROWS for key, row in _rows(name, whole.get(name)).items()}
+    return urlencode({name: _mark(value) for name, value in (whole | rows).items()})
 
 
 def check_fresh(posted: FormData, saved: Values, typed: Values) -> None:
@@ -47,6 +52,8 @@ def check_fresh(posted: FormData, saved: Values, typed: Values) -> None:
         if after == before:
             reduce(getitem, path[:-1], values)[path[-1]] = theirs
             faults[name] = "This has been changed, and now shows the newer value."
+        elif name in _NAMED_ROWS:
+            values[name], faults[name] = _merged_rows(name, shown, theirs, mine[path])
         else:
             faults[name] = f"This has been changed to {_quoted(theirs)}. Saving replaces that."
     if faults:
@@ -62,6 +69,26 @@ def to_show(posted: FormData, values: Values, error: Exception) -> tuple[Values,
     if isinstance(error, StaleError):
         return error.values, error.shown
     return values, str(posted.get("shown", ""))
+
+
+def _rows(name: str, rows: list[Values] | None) -> dict[str, Values]:
+    return {f"{name}:{row['name']}": row for row in rows or ()}
+
+
+def _merged_rows(
+    name: str, shown: Mapping[str, str], saved: list[Values], typed: list[Values]
+) -> tuple[list[Values], str]:
+    """What was typed, with the rows that only the other person added, changed or removed."""
+    theirs, mine = _rows(name, saved), _rows(name, typed)
+    rows, news = [], "This has been changed, and now shows both people's changes."
+    for key, row in (mine | theirs).items():
+        before, their, my = shown.get(key, _mark(None)), theirs.get(key), mine.get(key)
+        if _mark(my) != before and _mark(their) not in (before, _mark(my)):
+            news += f' You both changed "{row["name"]}". Saving replaces their change to it.'
+        rows.append(their if _mark(my) == before else my)
+    # A name typed twice is a slip to be told of, and neither of its rows may vanish meanwhile.
+    repeats = [row for row in typed if row is not mine[f"{name}:{row['name']}"]]
+    return [*filter(None, rows), *repeats], news
 
 
 def _leaves(values: Values, *path: str) -> Iterator[tuple[tuple[str, ...], Any]]:

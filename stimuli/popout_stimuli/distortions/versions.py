@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 from popout_stimuli import images
 from popout_stimuli.distortions.filters import distorted
-from popout_stimuli.distortions.options import DISTORTIONS, DistortionOptions
+from popout_stimuli.distortions.options import DistortionOptions
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.output import check_replaceable, write_whole
 from popout_stimuli.sets import ITEM_TABLE, StimulusSet
@@ -28,7 +28,7 @@ def item_table(originals: pd.DataFrame, options: DistortionOptions) -> pd.DataFr
     """A row for each version, from the originals' item table. This checks every limit."""
     levels = options.levels()
     if not levels:
-        raise InputError(f"Give the levels of at least one of {', '.join(DISTORTIONS)}.")
+        raise InputError("Give the levels of at least one distortion, such as contrast or noise.")
     _check_size(len(originals), math.prod(map(len, levels.values())), options.size_px)
     if clash := [name for name in levels if name in originals]:
         raise InputError(

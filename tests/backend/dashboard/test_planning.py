@@ -51,7 +51,7 @@ def test_a_pilot_is_a_study_that_one_may_read(client, make_study, make_account):
     )
     upload(client, pilot, "participant,target,distractor,rt_s\n" + "".join(rows))
     page = f"/studies/{study.id}/plan?pilot={number(pilot)}"
-    assert "Based on a pilot: items 20, pairs 190, between_people_r 1.0" in client.get(page).text
+    assert "Based on a pilot. Items 20, pairs 190, “Between people r” 1.0" in client.get(page).text
     _, theirs = make_account("colleague", study_id=study.id, role="editor")
     assert client.get(page, headers=theirs).status_code == 404
 

@@ -50,6 +50,34 @@ def test_a_slip_does_not_use_up_the_warning_and_a_clash_quotes_the_other_value(c
     assert client.get(STUDY).json()["recruiting"]["max_participants"] == 7
 
 
+def test_two_people_who_edit_the_questions_each_keep_their_own_rows(client):
+    questions = [{"name": name, "prompt": "?"} for name in ("age", "eyes", "town")]
+    create_study(client, recruiting={"questions": questions})
+    first, second = (OpenForm.at(client, "/studies/1/recruiting") for _ in range(2))
+    theirs = {"0.prompt": "Theirs", "1.remove": "on", "2.prompt": "Town?", "3.name": "sleep"}
+    mine = {"0.prompt": "Mine", "3.name": "hand"}
+    for form, typed in [(first, theirs), (second, mine)]:
+        answer = form.send({f"questions.{k}": v for k, v in (typed | {"3.prompt": "New"}).items()})
+    assert alerts(answer)[1:] == [
+        "Questions: This has been changed, and now shows both people's changes. "
+        'You both changed "age". Saving replaces their change to it.'
+    ]
+    OpenForm.on(client, answer).send()
+    saved = client.get(STUDY).json()["recruiting"]["questions"]
+    expected = [("age", "Mine"), ("town", "Town?"), ("hand", "New"), ("sleep", "New")]
+    assert [(one["name"], one["prompt"]) for one in saved] == expected
+
+
+def test_two_people_who_each_add_a_factor_keep_both(client):
+    create_study(client)
+    first, second = (OpenForm.at(client, "/studies/1/settings") for _ in range(2))
+    first.send({"factors.0.name": "set_size", "factors.0.levels": "4\n8"})
+    answer = second.send({"factors.0.name": "exposure_ms", "factors.0.levels": "100\n200"})
+    OpenForm.on(client, answer).send()
+    saved = client.get(STUDY).json()["settings"]["factors"]
+    assert [one["name"] for one in saved] == ["exposure_ms", "set_size"]
+
+
 def test_the_api_refuses_a_change_that_names_an_old_revision(client):
     read = {"revision": create_study(client)["revision"]}
     assert client.patch(STUDY, json=read | {"status": "open"}).status_code == 200
@@ -81,6 +109,13 @@ SLIPS = [
     ("recruiting/texts", {"sit.text": "Etwa {cm cm"}, 'Sit · text: "{cm" would be shown'),
     ("settings", {"pairs.choose": "sample"}, "Pairs: A sample of pairs needs “Sample size”"),
     ("settings", {"left_key": "z"}, "Key for left: 'z' will not do. Type KeyA to KeyZ"),
+    ("recruiting", {"prolific.visit_codes": "A1, B2"},
+     "Prolific · Earlier visits: Line 1: 'A1, B2' will not do. Type only the code, such as "
+     "C1A2B3D4, and not its address. Put one on each line"),
+    ("settings", {"factors.0.levels": "4"},
+     'A factor needs a name. Choose from "set_size", "target_present", "distractor_kinds"'),
+    ("settings", {"factors.0.name": "set_size", "factors.0.levels": "4, 8"},
+     'The factor "set_size": "4, 8" should be one number. Put each level on a line of its own.'),
     ("settings", {"rows": ""}, "Rows: This cannot be empty. Type a number"),
 ]  # fmt: skip
 

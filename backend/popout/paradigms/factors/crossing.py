@@ -135,7 +135,9 @@ class Crossing(Schedule):
             if len(levels) < 2:
                 raise InputError("it needs at least two levels")
         except InputError as error:
-            raise InputError(f'The factor "{factor.name}": {error}.') from None
+            joined = len(factor.levels) == 1 and "," in factor.levels[0]
+            advice = " Put each level on a line of its own." if joined else ""
+            raise InputError(f'The factor "{factor.name}": {error}.{advice}') from None
         return factor.model_copy(update={"name": variable or name, "levels": levels})
 
     def _condition(self, cell: int) -> Condition:

@@ -148,5 +148,9 @@ def item_column(catalogue: Catalogue, name: str) -> list[str] | None:
 
 def unknown_factor(name: str, known: list[str]) -> InputError:
     nearest = get_close_matches(name, known, n=1)
-    advice = f'The nearest is "{nearest[0]}"' if nearest else f"Choose from {', '.join(known)}"
+    # In quotes, which keep a form from putting its own labels in place of what must be typed.
+    names = ", ".join(f'"{one}"' for one in nearest or known)
+    advice = f"The nearest is {names}" if nearest else f"Choose from {names}"
+    if not name:
+        return InputError(f"A factor needs a name. {advice}.")
     return InputError(f'The factor "{name}" is no setting of a trial, and no column. {advice}.')
