@@ -65,6 +65,10 @@ def test_a_newcomer_sees_their_own_searches_beside_a_models(
         sorted((1 / one for one in own), reverse=True), abs=0.006
     )
 
+    hasty = Participant(anonymous, study)
+    hasty.finish(rt_ms=60.0)
+    assert "Too few of your answers" in result(hasty).text
+
     stranger = Participant(anonymous, make_study())
     stranger.finish()
     assert result(stranger).status_code == 404
