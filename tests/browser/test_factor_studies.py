@@ -117,6 +117,12 @@ def stare(person):
     return found
 
 
+def answer(person, side):
+    """No sooner than a person could, or the analysis would leave them out."""
+    person.page.wait_for_timeout(200)
+    person.press(side)
+
+
 def frames(trial, name):
     return next((one["frames"] for one in trial["timing"]["phases"] if one["name"] == name), None)
 
@@ -140,7 +146,7 @@ def test_upright_and_rotated_objects_with_two_choices_at_three_exposures(experim
             item = next(iter(seen(pixels := person.pixels())), item)
         offered.append(person.page.locator("#beneath span").all_inner_texts())
         is_right = item and offered[-1][1] == experimenter.items.loc[item, "category"]
-        person.press("right" if is_right else "left")
+        answer(person, "right" if is_right else "left")
     person.until("complete")
 
     trials = experimenter.trials()
@@ -184,7 +190,7 @@ def test_search_slopes_for_symmetric_and_asymmetric_objects(experimenter, person
     arrays = []
     while person.proceed() == "array":
         arrays.append(stare(person))
-        person.press("left" if len(arrays[-1]) == 2 else "right")
+        answer(person, "left" if len(arrays[-1]) == 2 else "right")
 
     trials = experimenter.trials()
     area = min(min(array.values()) for array in arrays)

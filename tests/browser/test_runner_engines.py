@@ -44,7 +44,9 @@ def test_search_outlasts_a_reload_and_a_lost_connection(lab, engine, person):
     try:
         while person.proceed(["array", "saving"]) == "array":
             seen.append(person.search())
-        assert [t["spoiled"] for t in lab.trials(study)][1:] == ["interrupted"]
+        _, left = lab.trials(study)
+        # Leaving the page also ends full screen, and the page may still see that.
+        assert set(left["spoiled"].split()) & {"interrupted", "resized", "left_fullscreen"}
     finally:
         lab.start()
     person.until("complete")

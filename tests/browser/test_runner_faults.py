@@ -24,6 +24,13 @@ def lose_acknowledgement(route):
     route.abort()
 
 
+class ByKeyboard(Participant):
+    """The notice of a lost connection comes and goes, and moves the buttons as it does."""
+
+    def click(self, selector):
+        self.page.locator(selector).first.press("Enter")
+
+
 class Sufferer:
     """A participant on a bad connection, who keeps an account of every answer."""
 
@@ -31,7 +38,7 @@ class Sufferer:
         self.context, self.lab, self.rng = context, lab, random.Random(seed)
         context.add_init_script(path=Path(__file__).with_name("eye.js"))
         self.page = context.new_page()
-        self.person = Participant(self.page)
+        self.person = ByKeyboard(self.page)
         self.person.begin(lab.link(study))
         self.answers, self.glimpsed, self.suffered = [], [], Counter()
         self.offline_for = 0

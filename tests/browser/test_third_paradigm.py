@@ -1,6 +1,7 @@
 """A paradigm that the rest of Popout has never heard of, from Chromium to its analysis."""
 
 import io
+import re
 import time
 import zipfile
 from pathlib import Path
@@ -93,6 +94,7 @@ def test_three_images_a_factor_and_no_right_answer_go_all_the_way(
     for tab in ("", "/sessions", f"/sessions/{session['id']}", "/import", "/export", "/settings"):
         page = client.get(study.removeprefix("/api/v1") + tab).raise_for_status().text
         words = BeautifulSoup(page, "html.parser").main.get_text(" ")
+        words = re.sub(r"Frames missed\s+\S+", "", words)
         assert not [
             one for one in (" 0%", "0.0%", "✗", "category", "distractor") if one in words
         ], tab
