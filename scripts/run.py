@@ -75,7 +75,7 @@ def test(*arguments: str) -> NoReturn:
     set_up()
     if npm := shutil.which("npm"):
         _run(npm, "ci", "--silent")
-        if not arguments:
+        if arguments in ((), ("--slow",)):
             _run(npm, "test", "--silent")
     else:
         print("Skipped: the runner's unit tests, because Node.js is not installed.", flush=True)

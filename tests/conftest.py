@@ -9,7 +9,13 @@ settings.register_profile("popout", derandomize=True, deadline=None, max_example
 settings.load_profile("popout")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("It runs only with --slow")
     if os.name == "nt" and (mark := item.get_closest_marker("not_on_windows")):
         pytest.skip(f"Not on Windows: {mark.args[0]}")
 

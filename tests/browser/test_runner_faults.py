@@ -1,4 +1,4 @@
-"""Over 2,000 trials through outages, lost acknowledgements, 5xx, reloads and a killed server."""
+"""Trials through outages, lost acknowledgements, 5xx, reloads and a killed server."""
 
 import random
 from collections import Counter
@@ -14,8 +14,7 @@ from tests.browser.participant import KEYS, OTHER_SIDE, Participant
 
 UPLOADS = "**/session/trials"
 FAULTS = ["outage", "lost acknowledgement", "5xx", "reload"]
-FAULT_RATE = 0.02
-KILL_EVERY, DOWN_FOR = 130, 25  # rounds, in each of which everyone does a step
+DOWN_FOR = 25  # rounds, in each of which everyone does a step
 
 
 def lose_acknowledgement(route):
@@ -34,7 +33,8 @@ class ByKeyboard(Participant):
 class Sufferer:
     """A participant on a bad connection, who keeps an account of every answer."""
 
-    def __init__(self, context, lab, study, seed):
+    def __init__(self, context, lab, study, seed, fault_rate):
+        self.fault_rate = fault_rate
         self.context, self.lab, self.rng = context, lab, random.Random(seed)
         context.add_init_script(path=Path(__file__).with_name("eye.js"))
         self.page = context.new_page()
@@ -55,7 +55,7 @@ class Sufferer:
         self.offline_for -= 1
         if self.offline_for == 0:
             self.context.set_offline(False)
-        if self.rng.random() >= FAULT_RATE:
+        if self.rng.random() >= self.fault_rate:
             return False
         fault, times = self.rng.choice(FAULTS), self.rng.randint(1, 3)
         self.suffered[fault] += 1
@@ -108,28 +108,36 @@ class Sufferer:
 
 
 @pytest.mark.timeout(1200)
-def test_no_trial_is_lost_doubled_or_shown_again(browser, tmp_path):
+@pytest.mark.parametrize(
+    ("people", "items", "images", "fault_rate", "kill_every"),
+    [(2, 12, 80, 0.08, 45), pytest.param(4, 22, 200, 0.02, 130, marks=pytest.mark.slow)],
+    ids=["hundreds", "thousands"],
+)
+def test_no_trial_is_lost_doubled_or_shown_again(
+    people, items, images, fault_rate, kill_every, browser, tmp_path
+):
+    searches = items * (items - 1)
     with Lab(tmp_path) as lab, ExitStack() as contexts:
-        search = lab.study("search", squares(22), block_trials=150, max_attempts=20)
+        search = lab.study("search", squares(items), block_trials=searches // 3, max_attempts=20)
         recognition = lab.study(
-            "recognition", squares(200), block_trials=200, image_ms=34, mask_ms=0
+            "recognition", squares(images), block_trials=images, image_ms=34, mask_ms=0
         )
 
         def arrive(study, seed):
             context = browser.new_context(viewport={"width": 500, "height": 500})
             context.add_init_script(chromium.RENDER_IN_TIME)
-            return Sufferer(contexts.enter_context(context), lab, study, seed)
+            return Sufferer(contexts.enter_context(context), lab, study, seed, fault_rate)
 
-        searchers = [arrive(search, seed) for seed in range(4)]
+        searchers = [arrive(search, seed) for seed in range(people)]
         viewer = arrive(recognition, 4)
         running = [*(one.search() for one in searchers), viewer.recognise()]
         rounds = kills = 0
         while running := [steps for steps in running if next(steps, "done") != "done"]:
             rounds += 1
-            if rounds % KILL_EVERY == 0:
+            if rounds % kill_every == 0:
                 lab.kill()
                 kills += 1
-            elif rounds % KILL_EVERY == DOWN_FOR and lab.server.poll() is not None:
+            elif rounds % kill_every == DOWN_FOR and lab.server.poll() is not None:
                 lab.start()
         sessions = lab.sessions(search) + lab.sessions(recognition)
         searched, recognised = lab.trials(search), lab.trials(recognition)
@@ -137,8 +145,8 @@ def test_no_trial_is_lost_doubled_or_shown_again(browser, tmp_path):
     suffered = sum((one.suffered for one in [*searchers, viewer]), Counter())
     assert kills >= 3
     assert min(suffered[fault] for fault in FAULTS) >= 5
-    assert len(searched) + len(recognised) >= 2000
-    assert [session["status"] for session in sessions] == ["complete"] * 5
+    assert len(searched) + len(recognised) >= people * searches + images
+    assert [session["status"] for session in sessions] == ["complete"] * (people + 1)
     for one, session in zip(searchers, sessions, strict=False):
         own = [trial for trial in searched if trial["session_id"] == session["id"]]
         assert [
@@ -147,11 +155,11 @@ def test_no_trial_is_lost_doubled_or_shown_again(browser, tmp_path):
         assert [t["spoiled"] for t in own if not t["response"]] == ["interrupted"] * one.suffered[
             "reload"
         ]
-        # Each of the 462 searches ends with its one sound, right answer.
+        # Each search ends with its one sound, right answer.
         last = {(trial["target"], trial["distractor"]): trial for trial in own}
         settled = [trial for trial in own if trial["correct"] and not trial["spoiled"]]
-        assert len(settled) == 462
+        assert len(settled) == searches
         assert all(last[trial["target"], trial["distractor"]] is trial for trial in settled)
     assert [trial["response"] for trial in recognised if trial["response"]] == viewer.answers
-    assert [trial["slot"] for trial in recognised] == list(range(200))
-    assert len(set(viewer.glimpsed)) == len(viewer.glimpsed) > 50
+    assert [trial["slot"] for trial in recognised] == list(range(images))
+    assert len(set(viewer.glimpsed)) == len(viewer.glimpsed) > images // 4

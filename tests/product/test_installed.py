@@ -17,7 +17,11 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.not_on_windows("it lays out a POSIX environment")
-def test_the_wheel_runs_the_demo_without_a_network(tmp_path):
+@pytest.mark.parametrize(
+    "analyses",
+    [[], pytest.param(["search", "structure", "estimate", "recognition"], marks=pytest.mark.slow)],
+)
+def test_the_wheel_runs_the_demo_without_a_network(analyses, tmp_path):
     wheel = next(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"]))
     # An environment with the wheel's files and our libraries, but not the checkout.
     venv.create(tmp_path / "env", symlinks=True)
@@ -37,7 +41,7 @@ def test_the_wheel_runs_the_demo_without_a_network(tmp_path):
         assert own_result in httpx.get(links[0]).text
         assert "own_result.js" in httpx.get(own_result).text
         demo.says("goes without resnet18")
-        for name in ["search", "structure", "estimate", "recognition"]:
+        for name in analyses:
             demo.says(f"The {name} analysis of simulated participants is done")
         assert not re.search(r"/analyses/\d+\n  ", demo.output)  # where an error would stand
 

@@ -29,8 +29,9 @@ def token(admin_and_headers):
 
 
 @on_postgres
+@pytest.mark.parametrize("models", [[], pytest.param(["vgg16"], marks=pytest.mark.slow)])
 def test_the_worker_gives_the_published_numbers_for_letters(
-    server, token, reference_data, right_answers, tmp_path
+    models, server, token, reference_data, right_answers, tmp_path
 ):
     letters = reference_data / "search" / "letters"
     expected = right_answers["search"]["letters"]
@@ -38,7 +39,7 @@ def test_the_worker_gives_the_published_numbers_for_letters(
         stimuli = client.upload_stimuli("Letters", letters / "images")
         study = client.create_study("Letters", "search", stimulus_set_id=stimuli["id"])["id"]
         client.import_trials(study, letters / "trials.csv")
-        plain = client.analyze(study, "search", models=["vgg16"], layers="penultimate")
+        plain = client.analyze(study, "search", models=models, layers="penultimate")
         filtered = client.analyze(study, "search", outliers="mad")
         pairs = filtered.table("pairs")
         assert filtered.save(tmp_path).is_file()
@@ -55,7 +56,8 @@ def test_the_worker_gives_the_published_numbers_for_letters(
         assert reliability["odd_even_rt_r"] == pytest.approx(wanted["odd_even_rt_r"], abs=1e-4)
     wanted = expected["outliers"]["none"]
     assert plain.summary["asymmetry"]["uncorrected"] == wanted["asymmetric_uncorrected"]
-    assert plain.summary["models"][0]["r"] == pytest.approx(wanted["vgg16_fc7_r"], abs=0.005)
+    found = [row["r"] for row in plain.summary["models"]]
+    assert found == pytest.approx([wanted["vgg16_fc7_r"]] * len(models), abs=0.005)
     local = popout.analyze("search", letters / "trials.csv", outliers="mad")
     assert filtered.summary["reliability"] == local.document()["reliability"]
     pd.testing.assert_frame_equal(pairs, local.tables["pairs"].frame)

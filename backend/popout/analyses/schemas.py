@@ -32,7 +32,10 @@ REQUESTS: dict[str, type[AnalysisRequest]] = {
         f"{name.title().replace('-', '')}Request",
         __base__=AnalysisRequest,
         __doc__=analysis.description,
-        __config__={"json_schema_extra": {"examples": [{"name": name, "options": {}}]}},
+        __config__={
+            "json_schema_extra": {"examples": [{"name": name, "options": {}}]},
+            "use_attribute_docstrings": False,  # Looking for a source that it lacks is slow.
+        },
         name=(cast(Any, Literal)[name], ...),
         options=(analysis.options, Field(default_factory=analysis.options)),
     )

@@ -27,6 +27,7 @@ def test_it_explains_most_of_search_among_unseen_letters_and_none_when_shuffled(
     assert abs(shuffled.r) < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_it_explains_over_half_of_judgements_of_unseen_photographs(reference_data):
     folder = reference_data / "judgements/photographs"

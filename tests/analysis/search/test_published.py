@@ -9,8 +9,14 @@ from popout.cli import main
 
 
 @pytest.mark.timeout(900)  # VGG-16 on a busy machine
-@pytest.mark.parametrize("outliers", ["none", "mad"])
-@pytest.mark.parametrize("name", ["letters", "bigrams", "two-part"])
+@pytest.mark.parametrize(
+    ("name", "outliers"),
+    [
+        *((name, "mad") for name in ("letters", "bigrams", "two-part")),
+        ("letters", "none"),
+        *(pytest.param(name, "none", marks=pytest.mark.slow) for name in ("bigrams", "two-part")),
+    ],
+)
 def test_the_command_gives_every_expected_value(
     reference_data, right_answers, tmp_path, name, outliers
 ):
