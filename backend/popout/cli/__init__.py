@@ -9,7 +9,6 @@ import typer
 
 from popout.importing import importing
 from popout_stimuli.errors import PopoutError
-from popout_stimuli.rewording import with_flags
 
 # Each command: the function or Typer group that runs it, and its line in `popout --help`.
 COMMANDS = {
@@ -90,4 +89,6 @@ def _reason(error: Exception) -> str:
         is_locked = sys.platform == "win32" and isinstance(error, PermissionError)
         advice = " If another program has it open, close it there." if is_locked else ""
         return f"{error.filename2 or error.filename}: {error.strerror}.{advice}"
+    from popout_stimuli.rewording import with_flags  # Its pydantic would double the time for help.
+
     return with_flags(str(error))
