@@ -8,6 +8,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from popout_analysis.too_fast import MIN_RT_MS
 from tests.backend.samples import PASSWORD, zipped
 from tests.browser.lab import squares
 from tests.browser.participant import Participant
@@ -95,7 +96,12 @@ def test_from_the_first_sign_in_to_a_downloaded_report(setup_link, page, context
     with context.new_page() as tab:
         participant = Participant(tab)
         participant.begin(link)
-        assert len(participant.finish()) == 4
+        searched = set()  # A trial that a late frame spoils comes back.
+        while participant.proceed() == "array":
+            tab.wait_for_timeout(MIN_RT_MS + 50)  # or the analysis would leave them out
+            array = participant.search()
+            searched.add((array.target, array.distractor))
+        assert len(searched) == 4
 
     page.reload()
     expect(page.locator("#methods")).to_contain_text("1 participant began the oddball search task")
