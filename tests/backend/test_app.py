@@ -160,4 +160,4 @@ def test_the_web_process_loads_no_heavy_library():
     script = "import sys, popout.app as w; w.create_app().openapi(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "popout.api.analyses" in loaded
-    assert not {"torch", "timm", "mitsuba", "sklearn", "matplotlib"} & set(loaded)
+    assert not {"torch", "timm", "mitsuba", "sklearn", "matplotlib", "numba"} & set(loaded)

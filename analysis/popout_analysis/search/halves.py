@@ -10,21 +10,24 @@ For a split into halves A and B, with t a participant's mean time on pair p:
 The plain version is `split_half_r` in tests/analysis/search/oracles.py.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
-from popout_analysis.search import outliers
 from popout_analysis.search.groups import groups_of_pairs
 from popout_analysis.search.trials import Trials
-from popout_analysis.stats.arrays import Bools, Floats, Ints, members, ratio
+from popout_analysis.stats.arrays import Bools, Floats, Ints, members
 from popout_analysis.stats.correlation import from_moments
 from popout_stimuli.sets import THREADS
 
+if TYPE_CHECKING:
+    from popout_analysis.search.outliers import Filter
+
 _CHUNK = 120_000  # numbers worked on at once, few enough to stay in the processor's cache
-_FILTERED_AT_ONCE = 2_000_000  # trials times subsets
 
 
 def correlate_halves(
@@ -34,17 +37,18 @@ def correlate_halves(
 
     `halves` is [2, split, participant]. If `filtered`, each half drops its own outliers.
     """
-    means = _Means(trials, filtered=filtered)
+    first_cell = np.searchsorted(trials.cell_pair, np.arange(len(trials.pairs) + 1))
+    means = outlier_filter(trials) if filtered else _Unfiltered(trials, first_cell)
 
     def block_sums(pairs: Ints) -> Floats:
-        people = np.unique(trials.cell_participant[_rows_of(pairs, means.first_cell)])
+        people = np.unique(trials.cell_participant[_rows_of(pairs, first_cell)])
         subsets, subset = _distinct(halves[:, :, people].reshape(-1, len(people)))
         one, other = subset.reshape(2, -1)
         distinct, split = np.unique(one * len(subsets) + other, return_inverse=True)
-        weights = np.ascontiguousarray(subsets.T, dtype=float)
+        totals = means.in_subsets(people, subsets)
 
         def chunk_sums(chunk: Ints) -> Floats:
-            total, count = means.of(chunk, people, subsets, weights)
+            total, count = totals(chunk)
             top, bottom = (count, total) if reciprocal else (total, count)
             values = np.divide(top, bottom, out=np.zeros_like(top), where=count > 0)
             return _sums(values, count > 0, *np.divmod(distinct, len(subsets)))
@@ -58,71 +62,32 @@ def correlate_halves(
     return from_moments(*sums), sums[0]
 
 
-class _Means:
-    """Each pair's total and count over the participants of each subset, [pair, subset]."""
+def outlier_filter(trials: Trials) -> "Filter":
+    """Numba takes a while to load, so only those who filter wait for it."""
+    from popout_analysis.search.outliers import Filter
 
-    def __init__(self, trials: Trials, *, filtered: bool) -> None:
-        self.trials, self.filtered = trials, filtered
-        self.first_cell = np.searchsorted(trials.cell_pair, np.arange(len(trials.pairs) + 1))
-        self.cell_means = trials.cell_means()
+    return Filter(trials)
 
-    def of(
-        self, pairs: Ints, people: Ints, subsets: Bools, weights: Floats
-    ) -> tuple[Floats, Floats]:
-        """`weights` is `subsets` as numbers, [person, subset]."""
-        cells = _rows_of(pairs, self.first_cell)
-        means = self.cell_means[cells]
-        who = np.searchsorted(people, self.trials.cell_participant[cells])
-        starts = np.append(0, np.cumsum(self.first_cell[pairs + 1] - self.first_cell[pairs]))
+
+class _Unfiltered:
+    """As `outliers.Filter`, with no trial dropped."""
+
+    def __init__(self, trials: Trials, first_cell: Ints) -> None:
+        self._owner, self._first_cell = trials.cell_participant, first_cell
+        self._cell_means = trials.cell_means()
+
+    def in_subsets(self, people: Ints, subsets: Bools) -> Callable[[Ints], tuple[Floats, Floats]]:
+        return partial(self._totals, people, np.ascontiguousarray(subsets.T, dtype=float))
+
+    def _totals(self, people: Ints, weights: Floats, pairs: Ints) -> tuple[Floats, Floats]:
+        cells = _rows_of(pairs, self._first_cell)
+        means, who = self._cell_means[cells], np.searchsorted(people, self._owner[cells])
+        starts = np.append(0, np.cumsum(self._first_cell[pairs + 1] - self._first_cell[pairs]))
         total, count = (
             sparse.csr_array((data, who, starts), (len(pairs), len(people))) @ weights
             for data in (np.nan_to_num(means), (~np.isnan(means)).astype(float))
         )
-        if self.filtered:
-            self._drop_outliers(pairs, people, subsets, total, count)
         return total, count
-
-    @cached_property
-    def first_trial(self) -> Ints:
-        return np.searchsorted(self.trials.cell, self.first_cell)
-
-    def _drop_outliers(
-        self, pairs: Ints, people: Ints, subsets: Bools, total: Floats, count: Floats
-    ) -> None:
-        """Outliers are few, so only the cells that lose one are averaged again."""
-        trials, sizes = self.trials, self.first_trial[pairs + 1] - self.first_trial[pairs]
-        batch = np.cumsum(sizes) * len(subsets) // _FILTERED_AT_ONCE
-        for some in np.split(np.arange(len(pairs)), np.flatnonzero(np.diff(batch)) + 1):
-            rows = _rows_of(pairs[some], self.first_trial)
-            cell, direction, times = trials.cell[rows], trials.direction[rows], trials.value[rows]
-            pair = np.repeat(np.arange(len(some)), sizes[some])
-            who = np.searchsorted(people, trials.cell_participant[cell])
-            dropped = outliers.beyond_limit(times, 2 * pair + direction, who, subsets)
-            subset = dropped // len(rows)
-            trial = dropped - subset * len(rows)
-            first, means = _means_without(cell, direction, times, subset, trial)
-            trial, gone = trial[first], np.isnan(means)
-            at = some[pair[trial]] * len(subsets) + subset[first]
-            np.add.at(total.ravel(), at, np.where(gone, 0, means) - self.cell_means[cell[trial]])
-            np.subtract.at(count.ravel(), at[gone], 1.0)
-
-
-def _means_without(
-    cell: Ints, direction: Ints, times: Floats, subset: Ints, trial: Ints
-) -> tuple[Ints, Floats]:
-    """For each cell of a subset that drops trials: the first such, and the mean of what is left."""
-    cell = np.cumsum(np.diff(cell, prepend=cell[0]) > 0)
-    cells, own = cell[-1] + 1, cell[trial]
-    starts = np.diff(subset * cells + own, prepend=-1) > 0
-    first = np.flatnonzero(starts)
-    side, lost = direction * cells + cell, direction[trial] * len(first) + np.cumsum(starts) - 1
-    total, count = (
-        np.bincount(side, whole, 2 * cells).reshape(2, -1).take(own[first], axis=1)
-        - np.bincount(lost, part, 2 * len(first)).reshape(2, -1)
-        for whole, part in ((times, times[trial]), (None, None))
-    )
-    left = count > 0
-    return first, ratio((left * total / np.maximum(count, 1)).sum(axis=0), left.sum(axis=0))
 
 
 def _sums(values: Floats, known: Bools, one: Ints, other: Ints) -> Floats:

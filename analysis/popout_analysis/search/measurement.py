@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from popout_analysis.search import outliers
 from popout_analysis.search.groups import find_groups, normalised
+from popout_analysis.search.halves import outlier_filter
 from popout_analysis.search.options import MeasureOptions
 from popout_analysis.search.ready_made import ESTIMATED
 from popout_analysis.search.reliability import Reliability, random_halves, split_half
@@ -80,14 +80,7 @@ class Measurement:
     def trials(self) -> Trials:
         """The trials that the dissimilarities come from."""
         trials = self.unfiltered
-        if not self.filtered:
-            return trials
-        everyone = np.ones((1, len(trials.participants)), dtype=bool)
-        kept = np.ones(len(trials.value), dtype=bool)
-        kept[outliers.beyond_limit(trials.value, trials.ordered_pair, trials.owner, everyone)] = (
-            False
-        )
-        return trials.only(kept)
+        return trials.only(outlier_filter(trials).kept()) if self.filtered else trials
 
     @property
     def left_out(self) -> Mapping[str, int]:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,8 +50,8 @@ def test_each_split_equals_pandas_with_groups_anchors_repeats_and_gaps(filtered)
 
 @pytest.mark.parametrize("step_s", [1e-6, 0.25])
 def test_large_halves_drop_the_outliers_that_pandas_drops_with_ties_and_gaps(step_s, monkeypatch):
-    monkeypatch.setattr("popout_analysis.search.outliers._AT_ONCE", 500)
-    monkeypatch.setattr("popout_analysis.search.halves._FILTERED_AT_ONCE", 1500)
+    monkeypatch.setattr("popout_analysis.search.outliers._SUBSETS_AT_ONCE", 5)
+    monkeypatch.setattr("popout_analysis.search.halves._CHUNK", 50)
     world = World(6)
     trials = world.trials(45, repeats=2, trial_sd=0.8).sample(frac=0.6, random_state=0)
     trials = oracles.with_pairs(trials.assign(rt_s=np.ceil(trials["rt_s"] / step_s) * step_s))
@@ -137,3 +140,16 @@ def test_the_number_of_participants_needed_does_reach_the_reliability():
     assert needed > 12
     reached = reliability_so_far(world.trials(needed, trial_sd=0.5)).corrected_r
     assert reached == pytest.approx(0.9, abs=0.02)
+
+
+def test_outliers_are_dropped_where_no_folder_can_keep_the_compiled_code():
+    script = """
+import numba.core.caching, pandas as pd
+numba.core.caching.CacheImpl._locator_classes.clear()
+from popout_analysis.search.measurement import measure
+from popout_analysis.search.options import MeasureOptions
+times = {"participant": list("abcde"), "rt_s": [0.9, 1.0, 1.0, 1.1, 9.0]}
+trials = pd.DataFrame(times).assign(target="x", distractor="y")
+print(measure(trials, MeasureOptions(outliers="mad")).dissimilarity.round(9))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1.]\n"
