@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from popout_analysis.models.networks.backbone import Backbone
 from popout_analysis.models.networks.devices import DeviceChoice, choose_device, computing
-from popout_analysis.models.networks.linear import quick_linear_layers
+from popout_analysis.models.networks.x86 import quick_layers
 
 Responses = dict[str, NDArray[np.float32]]
 
@@ -55,6 +55,7 @@ class Engine:
         with computing():
             backbone.module.eval().requires_grad_(False).to(self.device)
             self._normalised = Normaliser(backbone.mean, backbone.std, self.device)
+        self._quick_layers = quick_layers(fixed_weights=not backbone.users_code)
         if backbone.users_code:  # It may call `view` on its feature maps, which needs the default.
             self._normalised.channels_last = False
         if self._normalised.channels_last:
@@ -96,7 +97,7 @@ class Engine:
     @computing()
     @torch.inference_mode()
     def _forward(self, pixels: Tensor, layers: Collection[str], half: bool) -> Responses:
-        with torch.autocast("cuda", torch.float16, half) if self.cuda else quick_linear_layers():
+        with torch.autocast("cuda", torch.float16, half) if self.cuda else self._quick_layers:
             responses = self.backbone.forward(self._normalised(pixels), layers)
         return {layer: values.cpu().numpy() for layer, values in responses.items()}
 
