@@ -22,6 +22,8 @@ class Backbone:
     """`paths` names the submodule whose output each layer is, from first to last.
 
     A headline that is not among them is timm's input to the classifier. The path "" is the module.
+    `last_by_token` are a transformer's last submodules, of whose work the classifier reads only the
+    first token's.
     """
 
     module: nn.Module
@@ -34,6 +36,7 @@ class Backbone:
     imagenet: bool  # whether the module returns the logits of ImageNet's 1,000 classes
     classifier: nn.Module | None = None
     users_code: bool = False
+    last_by_token: tuple[nn.Module, ...] = ()
 
     @property
     def layers(self) -> tuple[str, ...]:
@@ -70,6 +73,9 @@ class Backbone:
                 if layer not in (self.headline, LOGITS) or layer in self.paths:
                     submodule = module.get_submodule(self.paths.get(layer, layer))
                     hooks.enter_context(submodule.register_forward_hook(partial(keep, layer)))
+            if set(layers) <= {self.headline, LOGITS}:
+                for submodule in self.last_by_token:
+                    hooks.enter_context(submodule.register_forward_pre_hook(_first_token))
             if self.headline in self.paths:
                 logits = module(images)
             else:
@@ -83,3 +89,7 @@ class Backbone:
         if silent := [layer for layer in layers if layer not in outputs]:
             raise ValueError(f'the forward pass never calls "{silent[0]}"')
         return {layer: outputs[layer] for layer in layers}
+
+
+def _first_token(_module: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return inputs[0][:, :1]

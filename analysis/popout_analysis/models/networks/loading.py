@@ -172,7 +172,16 @@ def _timm_backbone(module: Any, source: str, *, pretrained: bool) -> Backbone:
         std=tuple(config["std"]),
         imagenet=module.num_classes == 1000 and not untrained,
         classifier=module.get_classifier(),
+        last_by_token=_last_by_token(module),
     )
+
+
+def _last_by_token(module: Any) -> tuple[nn.Module, ...]:
+    plain = timm.models.vision_transformer
+    if type(module) is not plain.VisionTransformer or module.global_pool != "token":
+        return ()
+    last = module.blocks[-1]
+    return (last.attn.proj, last.norm2) if type(last) is plain.Block else ()
 
 
 def _torchvision_backbone(name: str, state: Mapping[str, Tensor] | None) -> Backbone:

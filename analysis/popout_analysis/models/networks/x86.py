@@ -56,6 +56,9 @@ def quick_layers(*, fixed_weights: bool) -> AbstractContextManager[Any]:
 class _QuickLayers(TorchFunctionMode):
     def __init__(self, room_bytes: int) -> None:
         super().__init__()
+        # glibc keeps free memory up to twice the largest block under 32 MiB that was ever freed.
+        # With less, it hands a batch's tensors back to the system, and must fetch them again.
+        np.empty((32 << 20) - (64 << 10), np.uint8)
         self._room_bytes = room_bytes
         self._prepared: dict[Tensor, list[Tensor]] = {}
         self._spare: list[NDArray[np.float32]] = []

@@ -132,3 +132,20 @@ def test_the_catalogue_spans_the_designs_and_agrees_with_timm():
         )
         attends = any("attn" in name for name, _ in module.named_modules())
         assert attends == (model.architecture == "transformer")
+
+
+@pytest.mark.parametrize("architecture", ["test_vit", "test_vit2", "test_vit3"])
+def test_a_transformer_answers_alike_with_and_without_its_blocks(tmp_path, architecture):
+    module, name = small.checkpoint(tmp_path, architecture)
+    config, stimuli, network = module.pretrained_cfg, noise_set(2), Network(name)
+    images = small.as_input(stimuli, network.size_px, config["mean"], config["std"])
+    with torch.no_grad():
+        logits = module(images)
+        (last_block,) = module.forward_intermediates(
+            images, 1, output_fmt="NLC", intermediates_only=True
+        )
+    assert network.logits(stimuli) == pytest.approx(logits.numpy(), abs=1e-5)
+    pictures = (stimuli.square(item, network.size_px) for item in stimuli.names)
+    (found,) = network.activations(pictures)
+    tokens = found[network.layers[-2]][:, module.num_prefix_tokens :]
+    assert tokens == pytest.approx(last_block.numpy(), abs=1e-4)
