@@ -18,7 +18,7 @@ from popout_analysis.predictor.appearance import observe
 from popout_analysis.predictor.regression import cross_validate
 from popout_analysis.search.measurement import Measurement
 from popout_analysis.search.options import DistanceOptions
-from popout_analysis.stats.arrays import Floats, Ints
+from popout_analysis.stats.arrays import Floats, Ints, pieces
 from popout_analysis.stats.splits import HeldOut, Split, by_image, image_identities
 from popout_analysis.steps import Steps, StepValue
 from popout_stimuli.sets import StimulusSet
@@ -200,11 +200,6 @@ def metric_text(metrics: Iterable[str]) -> str:
     """Some predictions' metrics, as cards and figures name them."""
     named = sorted(set(metrics) - {""}, key=lambda metric: metric == OWN_METRIC)
     return f"{' or '.join(named)} distance" if named else ""
-
-
-def pieces(values: Any, sizes: Iterable[int]) -> list[Any]:
-    """Undo `np.concatenate`, which is how a step keeps one array for each split."""
-    return np.split(values, np.cumsum(list(sizes), dtype=int))[:-1]
 
 
 def _distances(

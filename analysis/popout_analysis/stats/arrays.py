@@ -1,5 +1,8 @@
 """Names for the kinds of array that the statistics pass around."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -40,3 +43,8 @@ def number(value: ArrayLike) -> float | None:
     """A statistic as it is reported: None, never NaN, when it is undefined."""
     scalar = float(np.asarray(value))
     return scalar if np.isfinite(scalar) else None
+
+
+def pieces(values: Any, sizes: Iterable[int]) -> list[Any]:
+    """Undo `np.concatenate`."""
+    return np.split(values, np.cumsum(list(sizes), dtype=int))[:-1]

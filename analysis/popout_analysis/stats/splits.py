@@ -6,17 +6,19 @@ for identical images (their digests, say), so that a copy cannot carry an image 
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean
+from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean, pieces
 from popout_analysis.stats.correlation import MIN_POINTS, pearson
 from popout_stimuli.sets import StimulusSet
 
 REPEATS = 30
+EXPERIMENT_FOLDS = 32
 _SMALL_TEST_PAIRS = 10
 
 
@@ -65,8 +67,19 @@ class HeldOut:
 def hold_out(
     observed: Floats, splits: Sequence[Split], predict: Callable[[Split], Floats]
 ) -> HeldOut:
-    """Score `predict`, which fits on a split's training pairs and predicts its test pairs."""
-    return HeldOut(splits, [predict(split) for split in splits], observed)
+    """Score `predict`, which fits on a split's training pairs and predicts its test pairs.
+
+    Splits that have one and the same `train` share one fit.
+    """
+    sharing: dict[int, list[int]] = {}
+    for k, split in enumerate(splits):
+        sharing.setdefault(id(split.train), []).append(k)
+    predictions: dict[int, Floats] = {}
+    for places in sharing.values():
+        tests = [splits[k].test for k in places]
+        values = predict(replace(splits[places[0]], test=np.concatenate(tests)))
+        predictions.update(zip(places, pieces(values, map(len, tests)), strict=True))
+    return HeldOut(splits, [predictions[k] for k in range(len(splits))], observed)
 
 
 def image_identities(stimuli: StimulusSet) -> Ints:
@@ -120,12 +133,17 @@ def by_pair(
 def by_experiment(
     pairs: Ints, identities: ArrayLike, experiments: Mapping[str, Ints]
 ) -> list[Split]:
-    """Test on each experiment's rows in turn, and fit on the pairs that it did not measure."""
-    distinct, splits = _distinct_pairs(pairs, identities), []
-    for name, rows in experiments.items():
+    """Test on each experiment's rows in turn, and fit on the pairs that it did not measure.
+
+    Past `EXPERIMENT_FOLDS` experiments, they are dealt into that many folds, and a fit leaves out
+    a whole fold. The work would otherwise grow with the square of the data.
+    """
+    distinct, tests, trains = _distinct_pairs(pairs, identities), list(experiments.values()), []
+    for fold in range(min(len(tests), EXPERIMENT_FOLDS)):
         held = np.zeros(len(pairs), dtype=bool)
-        held[distinct[rows]] = True
-        splits.append(Split(name, np.flatnonzero(~held[distinct]), rows))
+        held[distinct[np.concatenate(tests[fold::EXPERIMENT_FOLDS])]] = True
+        trains.append(np.flatnonzero(~held[distinct]))
+    splits = list(map(Split, experiments, cycle(trains), tests))
     return _usable(splits)
 
 

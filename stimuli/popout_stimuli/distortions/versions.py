@@ -5,6 +5,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,7 +18,7 @@ from popout_stimuli.distortions.filters import distorted
 from popout_stimuli.distortions.options import DistortionOptions
 from popout_stimuli.errors import InputError, LimitError
 from popout_stimuli.output import check_replaceable, write_whole
-from popout_stimuli.sets import ITEM_TABLE, StimulusSet
+from popout_stimuli.sets import ITEM_TABLE, THREADS, StimulusSet
 
 MAX_IMAGES = 50_000
 MAX_PIXELS = MAX_IMAGES * 224**2
@@ -93,28 +94,30 @@ def _name(stem: str, levels: dict[str, Any]) -> str:
 
 def distorted_files(source: StimulusSet, options: DistortionOptions) -> Iterator[tuple[str, bytes]]:
     """Each version's name and PNG, in the order of `item_table`."""
-    stems, background, combinations = (
-        _stems(source.names),
-        source.background,
-        _combinations(options),
-    )
+    stems, background = _stems(source.names), source.background
+    every = itertools.product(source.names, _combinations(options))
+    versions = {_name(stems[item], levels): (item, levels) for item, levels in every}
     # Room for the corners at the worst angle, and the same at every other: size must be no cue.
     turns = np.radians([0, *options.rotation])
     widest = np.max(np.abs(np.cos(turns)) + np.abs(np.sin(turns))).round(9)
     margin = math.ceil(options.size_px * (1 - 1 / widest) / 2)
-    for item in source.names:
+
+    @lru_cache(THREADS + 1)
+    def picture(item: str) -> Image.Image:
         inner = Image.fromarray(source.square(item, options.size_px - 2 * margin))
-        picture = ImageOps.expand(inner, margin, background)
-        for levels in combinations:
-            name, angle = _name(stems[item], levels), levels.get("rotation", 0)
-            turned = picture.rotate(angle, Image.Resampling.BICUBIC, fillcolor=background)
-            # By name, so that adding an image or a level leaves the others' noise as it was.
-            rng = np.random.default_rng([options.seed, *hashlib.sha256(name.encode()).digest()])
-            pixels = np.rint(255 * distorted(np.asarray(turned) / 255, levels, rng)).astype(
-                np.uint8
-            )
-            grey = (pixels == pixels[..., :1]).all()
-            yield name, images.encode_png(Image.fromarray(pixels[..., 0] if grey else pixels))
+        return ImageOps.expand(inner, margin, background)
+
+    def file(name: str) -> tuple[str, bytes]:
+        item, levels = versions[name]
+        angle = levels.get("rotation", 0)
+        turned = picture(item).rotate(angle, Image.Resampling.BICUBIC, fillcolor=background)
+        # By name, so that adding an image or a level leaves the others' noise as it was.
+        rng = np.random.default_rng([options.seed, *hashlib.sha256(name.encode()).digest()])
+        pixels = np.rint(255 * distorted(np.asarray(turned) / 255, levels, rng)).astype(np.uint8)
+        grey = (pixels == pixels[..., :1]).all()
+        return name, images.encode_png(Image.fromarray(pixels[..., 0] if grey else pixels))
+
+    yield from source.map(file, versions)
 
 
 def write_distorted(

@@ -42,6 +42,22 @@ def test_by_experiment_never_trains_on_a_pair_that_both_measured():
     assert not any(distinct(split.train) & distinct(split.test) for split in (one, other))
 
 
+def test_many_experiments_share_32_fits_and_none_is_tested_on_what_its_fit_saw():
+    members = {f"e{k}": np.arange(3 * k, 3 * k + 4) for k in range(70)}
+    found, fitted = splits.by_experiment(PAIRS, IDENTITIES, members), []
+
+    def predict(split):
+        fitted.append(split)
+        return split.test / 2
+
+    held = splits.hold_out(np.zeros(len(PAIRS)), found, predict)
+    assert [split.name for split in found] == list(members)
+    assert [list(2 * own) for own in held.predictions] == [list(own) for own in members.values()]
+    assert len(fitted) == 32
+    assert not any(distinct(split.train) & distinct(split.test) for split in fitted)
+    assert fitted[1].test.tolist() == [3, 4, 5, 6, 99, 100, 101, 102, 195, 196, 197, 198]
+
+
 def test_too_few_images_give_no_splits():
     assert splits.by_image(all_pairs(5), range(5), np.random.default_rng(0)) == []
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from popout_analysis.models.interface import Features
 from popout_analysis.result import plain
 from popout_analysis.search.evaluation import fits
 from popout_analysis.search.measurement import Measurement
-from popout_analysis.search.predictions import COMB1, COMB2, DIRECT, ModelRuns, Prediction, pieces
-from popout_analysis.stats.arrays import Floats, ratio
-from popout_analysis.stats.splits import HeldOut, Split
+from popout_analysis.search.predictions import COMB1, COMB2, DIRECT, ModelRuns, Prediction
+from popout_analysis.stats.arrays import Floats, pieces, ratio
+from popout_analysis.stats.splits import HeldOut, Split, hold_out
 from popout_analysis.steps import StepValue
 
 # The paper too left the widest features out of comb1.
@@ -57,7 +58,8 @@ class Fitting:
         self.weights += _weight_rows(COMB2, list(distances), fits.Linear.fit(terms, observed))
 
     def _each(self, predict: Callable[[Split], Floats]) -> list[Floats]:
-        return [predict(split) for splits in self.schemes.values() for split in splits]
+        splits = list(chain(*self.schemes.values()))
+        return list(hold_out(self.measured.dissimilarity, splits, predict).predictions)
 
     def _add(self, model: str, layer: str, fit: str, values: list[Floats]) -> None:
         each, metric = iter(values), ""
