@@ -84,6 +84,7 @@ async def save_trials(request: Request) -> Response:
             assignment, lasts = await run_in_threadpool(_look_up, state.storage, token)
         if lasts:
             state.assignments[token] = assignment
+    await state.writer.next_group()
     trials = [judge(assignment, sent) for sent in _sent_trials(await request.body())]
     receipt = await state.writer.save(Upload(assignment, trials))
     if receipt["status"] == "full":
@@ -106,8 +107,7 @@ def _seek_place(storage: Storage, assignment: Assignment) -> Status:
 
 def _sent_trials(body: bytes) -> list[Any]:
     try:
-        # Unlike orjson, this takes half a surrogate pair, which then fails its own trial only.
-        trials = json.loads(body)["trials"]
+        trials = _parsed(body)["trials"]
     except (ValueError, RecursionError, KeyError, TypeError):
         trials = None
     if not isinstance(trials, list):
@@ -117,3 +117,11 @@ def _sent_trials(body: bytes) -> list[Any]:
             f"That is {len(trials):,} trials; send at most {MAX_UPLOAD_TRIALS} at once."
         )
     return trials
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        # This is slower, but takes half a surrogate pair, which then fails its own trial only.
+        return json.loads(body)
