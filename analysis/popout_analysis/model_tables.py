@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,7 @@ _REMEDIES = {
     "look like similarities": "Subtract each from the largest, to make distances of them.",
     "known encoding": "Save it as a CSV file in UTF-8.",
 }
+_BARE_FILE = re.compile(r"([a-z]:)?[^:]+\.(csv|tsv|txt|xlsx|parquet|json|npy|mat)", re.IGNORECASE)
 _LAYOUTS = "a square matrix with names, nor a table of item_a, item_b and distance"
 _MOSTLY = 0.75  # A column with more numbers than this among its values is one of numbers.
 
@@ -55,7 +57,13 @@ def named_tables(
             found[name] = ItemColumn(name, partial(_column, name, items))
         elif kind and name not in found:
             found[name] = table_model(name, kind, partial(_file, name))
+        elif _BARE_FILE.fullmatch(name):
+            found[name] = table_model(name, DISTANCES, partial(_kind_missing, name))
     return found
+
+
+def _kind_missing(file: str) -> NoReturn:
+    raise InputError(f"Say what the file holds: distances:{file} or features:{file}.")
 
 
 def table_model(name: str, kind: str, source: Callable[[], Source | pd.DataFrame]) -> TableModel:

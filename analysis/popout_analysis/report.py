@@ -27,7 +27,9 @@ def format_cell(value: Any) -> str:
     if isinstance(value, float):
         if value.is_integer() or abs(value) >= 1000:
             return f"{value:,.0f}"
-        return f"{value:.3f}" if abs(value) >= 0.001 else f"{value:.1e}"
+        if abs(value) < 0.001:
+            return f"{value:.1e}"
+        return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.4f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 

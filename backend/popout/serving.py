@@ -11,8 +11,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from uvicorn.supervisors import Multiprocess
 
 from popout.accounts.invitations import setup_link
 from popout.app import create_app, warm_up
+from popout.background import in_a_thread
 from popout.errors import UnavailableError
 from popout.importing import importing
 from popout.logs import start_logging
@@ -136,16 +137,14 @@ def _allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-@contextmanager
-def worker_beside(settings: Settings) -> Iterator[None]:
+def worker_beside(settings: Settings) -> AbstractContextManager[None]:
     """Keep a worker running. In its own process, a job can neither stall nor crash the server."""
     environment = os.environ | {
         "POPOUT_DATABASE_URL": settings.database.render_as_string(hide_password=False)
     }
     command = [sys.executable, "-P", "-m", "popout", "worker", "--attached"]
-    stopping = threading.Event()
 
-    def keep_running() -> None:
+    def keep_running(stopping: threading.Event) -> None:
         while not stopping.is_set():
             with tempfile.TemporaryDirectory(prefix="popout-") as folder:
                 # The worker stops when this lock is released, by the block's end or our death.
@@ -159,10 +158,4 @@ def worker_beside(settings: Settings) -> Iterator[None]:
             if not stopping.wait(2):
                 log.warning("The worker stopped with status %s; starting another", status)
 
-    keeper = threading.Thread(target=keep_running, daemon=True)
-    keeper.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        keeper.join(15)
+    return in_a_thread(keep_running, longest_wait_s=15)

@@ -151,6 +151,11 @@ def test_a_slip_does_not_turn_numbers_into_words():
     assert "needs an item table" in search("column:size").errors[0]
 
 
+def test_a_bare_file_name_is_told_how_to_name_a_table():
+    (error,) = search("mine.CSV").errors
+    assert error.endswith("Say what the file holds: distances:mine.CSV or features:mine.CSV.")
+
+
 def test_a_server_reads_no_file(tmp_path):
     name = saved(tmp_path, *FILES["matrix"])
     with only_remote_names():

@@ -39,6 +39,24 @@ def test_typing_neither_stops_a_pages_updates_nor_is_lost(visit, page, anonymous
     expect(page.locator("[data-refresh]")).to_have_count(0)
 
 
+def test_the_end_of_a_sign_in_reloads_a_page_only_when_nothing_is_typed(
+    visit,
+    page,
+    context,
+    anonymous,
+    make_study,  # noqa: F811
+):
+    Participant(anonymous, make_study())
+    visit("/studies/1/sessions/1")
+    page.get_by_label("Reason").fill("Slo")
+    context.set_extra_http_headers({})
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: response.status == 401)
+    expect(page.get_by_label("Reason")).to_have_value("Slo")
+    page.get_by_label("Reason").clear()
+    expect(page.get_by_label("Password")).to_be_visible()
+
+
 def test_choosing_a_rendered_set_suggests_recognition_until_one_chooses(visit, page, make_set):
     plain = greys(3)
     views = pd.DataFrame({"item": plain.names, "category": list("abc"), "angle": "0"})

@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 
 import huggingface_hub as hub
@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from popout.accounts.service import command_line_account
 from popout.analyses import service as analyses
 from popout.analyses.schemas import REQUESTS
+from popout.background import in_a_thread
 from popout.demo import studies
 from popout.demo.stimuli import Tick
 from popout.demo.studies import NETWORK, Demo
@@ -33,16 +34,14 @@ class _StoppedError(Exception):
     pass
 
 
-@contextmanager
-def in_background(storage: Storage, say: Callable[[str], None]) -> Iterator[None]:
+def in_background(storage: Storage, say: Callable[[str], None]) -> AbstractContextManager[None]:
     """Whatever is unfinished when the demo stops is taken up at its next start."""
-    stop = threading.Event()
 
-    def tick() -> None:
-        if stop.is_set():
-            raise _StoppedError
+    def work(stop: threading.Event) -> None:
+        def tick() -> None:
+            if stop.is_set():
+                raise _StoppedError
 
-    def work() -> None:
         with suppress(_StoppedError):
             for demo in studies.DEMOS:
                 try:
@@ -50,13 +49,7 @@ def in_background(storage: Storage, say: Callable[[str], None]) -> Iterator[None
                 except (PopoutError, sa.exc.DBAPIError) as error:
                     log.warning('"%s" could not be filled: %s', demo.name, error)
 
-    filler = threading.Thread(target=work, daemon=True)
-    filler.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        filler.join()
+    return in_a_thread(work)
 
 
 def fill(storage: Storage, demo: Demo, say: Callable[[str], None], tick: Tick) -> None:

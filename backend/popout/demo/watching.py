@@ -2,14 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from popout.analyses.service import KIND
+from popout.background import in_a_thread
 from popout.demo.filling import request_analysis
 from popout.demo.studies import TO_TAKE_PART_IN
 from popout.storage.database import Storage
@@ -21,21 +22,19 @@ from popout_stimuli.errors import PopoutError
 log = logging.getLogger(__name__)
 
 
-@contextmanager
 def analysing_newcomers(
     storage: Storage,
     studies: Sequence[Study],
     address: str,
     say: Callable[[str], None],
     began: datetime,
-) -> Iterator[None]:
+) -> AbstractContextManager[None]:
     """Announce each analysis that ends after `began`, however short a time it took."""
-    stop = threading.Event()
     study_ids = [study.id for study in studies]
     demos = {demo.paradigm: demo for demo in TO_TAKE_PART_IN}
     announced: set[int] = set()
 
-    def watch() -> None:
+    def watch(stop: threading.Event) -> None:
         completed = None
         while not stop.wait(0 if completed is None else 1):
             try:
@@ -51,13 +50,7 @@ def analysing_newcomers(
             except (PopoutError, sa.exc.DBAPIError) as error:
                 log.warning("The demo could not queue an analysis: %s", error)
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        watcher.join()
+    return in_a_thread(watch)
 
 
 def _completed_sessions(db: Session, study_ids: list[int]) -> dict[int, int]:

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from popout.sessions.saving import Upload, store_uploads
 from popout.storage.database import Storage
 
-# A transaction costs far more than a trial. Spacing them out makes each carry many, so the time from
-# one to the next grows with the uploads in the last. A lone upload does not wait.
+# A transaction costs far more than a trial. Spacing them out makes each carry many, so the time
+# from one to the next grows with the uploads in the last. A lone upload does not wait.
 INTERVAL_AN_UPLOAD_S, LONGEST_INTERVAL_S = 0.01, 0.05
 MAX_GROUP = 500
 

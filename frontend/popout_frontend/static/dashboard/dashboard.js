@@ -19,7 +19,8 @@ async function refresh() {
   const seconds = Math.min(...live.map((part) => Number(part.getAttribute("data-refresh")) || 5));
   await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
   const response = document.hidden ? null : await fetch(location.href).catch(() => null);
-  if (response?.status === 401) location.reload();
+  // Sending what is being typed asks for the sign-in too, and keeps it.
+  if (response?.status === 401 && !typedIn(document)) location.reload();
   if (response?.ok) {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     showLocalTimes(page);
@@ -43,8 +44,7 @@ function update(part, fresh) {
   }
   if (fresh.isEqualNode(part)) return;
   const focused = part.querySelector(":focus");
-  const typed = [...part.querySelectorAll("input")].find((one) => one.value !== one.defaultValue);
-  const form = (focused instanceof HTMLInputElement ? focused : typed)?.form;
+  const form = (focused instanceof HTMLInputElement ? focused : typedIn(part))?.form;
   const sameFocus = focused && twinIn(fresh, focused);
   const sameForm = form && twinIn(fresh, form);
   if (form && sameForm) replaceAround(form, sameForm, part);
@@ -52,6 +52,11 @@ function update(part, fresh) {
   if (!focused?.isConnected && sameFocus instanceof HTMLElement) {
     sameFocus.focus({ preventScroll: true });
   }
+}
+
+/** The first box that someone has typed in. @param {ParentNode} root */
+function typedIn(root) {
+  return [...root.querySelectorAll("input")].find((one) => one.value !== one.defaultValue);
 }
 
 /** The element that has the same job in a newer page. @param {Element} root @param {Element} old */
