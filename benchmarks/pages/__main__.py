@@ -53,8 +53,8 @@ def measure(visitor: Visitor, size: Size, *, show_all: bool) -> None:
 
         analysis_id = slow("the analysis, from the request to the result", visitor.analyse)
         visitor.time_requests(study, analysis_id, show_all=show_all)
-        if study.paradigm == "search":
-            slow("reliability so far, to the figure", visitor.estimate_reliability)
+        for name in ("reliability", "precision") if study.paradigm == "search" else ("precision",):
+            slow(f"{name} so far, to the figure", partial(visitor.figure_so_far, name))
         if totals["trials"]:
             slow("withdrawing one participant", visitor.withdraw)
         slow("deleting the study", visitor.delete)

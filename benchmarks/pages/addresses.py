@@ -10,8 +10,8 @@ from popout.api.routers import ROUTERS as ROUTES
 from popout.dashboard.routers import ROUTERS as PAGES
 
 WHOSE = "kind=simulated&participants=simulated"
-# Exports have a benchmark of their own, and reliability is timed from the request to the figure.
-_ELSEWHERE = r"/(exports|reliability)"
+# Exports have a benchmark of their own. The other two are timed from the request to the figure.
+_ELSEWHERE = r"/(exports|reliability|precision)"
 
 
 def addresses(client: httpx.Client, study_id: int, analysis_id: int) -> dict[str, str]:

@@ -85,14 +85,14 @@ class Visitor:
             sys.exit(job["message"] or job["result"]["summary"]["errors"][0])
         return int(job["id"])
 
-    def estimate_reliability(self, study: Study) -> None:
-        ask = partial(self.call, "GET", f"/api/v1/studies/{study.id}/reliability?participants=all")
+    def figure_so_far(self, name: str, study: Study) -> None:
+        ask = partial(self.call, "GET", f"/api/v1/studies/{study.id}/{name}?participants=all")
         found, first_s = timed(ask)
-        print(f"{1000 * first_s:8.0f}{'':8}  ms: reliability so far, the first answer")
+        print(f"{1000 * first_s:8.0f}{'':8}  ms: {name} so far, the first answer")
         while found["pending"]:
             time.sleep(POLL_S)
             found = ask()
-        if found["corrected_r"] is None:
+        if found["reason"]:
             sys.exit(found["reason"])
 
     def withdraw(self, study: Study) -> None:

@@ -80,7 +80,7 @@ def assemble(
 ) -> pd.DataFrame:
     """A table of Arrow text from row `first` on, without blanks, comments and repeated headers."""
     check_shape(name, len(columns[0]), len(columns))
-    columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    columns = list(map(_trimmed, columns))
     header = [cell.strip() for cell in header]
     filled = [pc.not_equal(column, "") for column in columns]
     keep = functools.reduce(pc.or_, filled)
@@ -101,3 +101,9 @@ def assemble(
             named[label] = pd.array(column, dtype="str")
     frame = pd.DataFrame(named, pd.RangeIndex(first, first + len(keep), name="row"), copy=False)
     return frame if pc.all(keep).as_py() else frame[np.asarray(keep, dtype=bool)]
+
+
+def _trimmed(column: Any) -> Any:
+    """Most columns have no spaces to lose, and a copy of each would double the memory."""
+    trimmed = pc.utf8_trim_whitespace(column)
+    return column if trimmed.equals(column) else trimmed

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ MAX_CELL_LENGTH = 32_000_000  # jsPsych puts whole pages in a cell
 _HEAD = re.compile(rf"(?:[^\r\n]*(?:\r\n?|\n|$)){{,{cells.HEAD_ROWS}}}")
 # A quote left open swallows the rest of a text, and so a last row of this too. No file holds it.
 _END = "\0"
+_BLOCK_BYTES = 4 * 2**20
 
 
 class _Layout(NamedTuple):
@@ -119,7 +121,8 @@ def _rows(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any], b
         evened.append(kept + separator * -extra)
     is_uneven = np.zeros(len(table) + len(uneven), dtype=bool)
     is_uneven[[row.number - 1 for row in uneven]] = True
-    whole = pa.concat_tables([table, _table("\n".join([*evened, ""]), separator, width, [])])
+    mended, _ = _table("\n".join([*evened, ""]).encode(), separator, width)
+    whole = pa.concat_tables([table, mended])
     return whole.take(np.argsort(np.argsort(is_uneven, kind="stable"))), overlong, closed
 
 
@@ -129,25 +132,32 @@ def _parsed(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any],
         text = re.sub(r'("[^"]*")|(?m:^) +| +(?=[ \r\n]|$)', r"\1", text)
     elif f'{separator} "' in text:  # a space before a quote would make it part of the value
         text = re.sub(rf'("[^"]*")|(?<=[{separator}]) +(?=")', r"\1", text)
-    uneven: list[Any] = []
-    ending = "" if text.endswith(("\r", "\n")) else "\n"
-    table = _table(text + ending + _END + separator * (width - 1), separator, width, uneven)
+    last_row = ("" if text.endswith(("\r", "\n")) else "\n") + _END + separator * (width - 1)
+    table, uneven = _table((text + last_row).encode(), separator, width)
     if uneven and _END in uneven[-1].text:
         return table, uneven[:-1], False
     return table[:-1], uneven, table[0][-1].as_py() == _END
 
 
-def _table(text: str, separator: str, width: int, uneven: list[Any]) -> pa.Table:
+def _table(data: bytes, separator: str, width: int) -> tuple[pa.Table, list[Any]]:
+    """Arrow is quickest on small blocks, but refuses a row that is longer than one. It also loses
+    the "\\n" of a quoted "\\r\\n" that a block's end cuts in two."""
+    if not (b'"' in data and b"\r" in data):
+        with suppress(pa.ArrowInvalid):
+            return _in_blocks(data, separator, width, _BLOCK_BYTES)
+    return _in_blocks(data, separator, width, min(len(data) + 1, 2**30))
+
+
+def _in_blocks(data: bytes, separator: str, width: int, size: int) -> tuple[pa.Table, list[Any]]:
     def set_aside(row: Any) -> str:
         uneven.append(row)
         return "skip"
 
-    names, data = list(map(str, range(width))), text.encode()
-    return pyarrow.csv.read_csv(
+    uneven: list[Any] = []
+    names = list(map(str, range(width)))
+    table = pyarrow.csv.read_csv(
         pa.py_buffer(data),
-        pyarrow.csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=min(len(data) + 1, 2**30)
-        ),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=size),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -156,3 +166,4 @@ def _table(text: str, separator: str, width: int, uneven: list[Any]) -> pa.Table
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
+    return table, uneven
