@@ -111,7 +111,7 @@ def _caveats(dataset: Dataset, measured: Measurement) -> Iterator[str]:
             f"in their {habit} are part of the dissimilarities. The option normalise removes them."
         )
     if unmeasured := len(measured.accounting.unmeasured):
-        yield f"{unmeasured:,} pairs have no dissimilarity, since none of their trials counts."
+        yield f"{unmeasured:,} of the pairs got no dissimilarity: none of their trials counts."
     if returning := measured.accounting.returning:
         yield (
             f"{returning:,} participant names are in more than one experiment, and each is taken "
@@ -119,6 +119,11 @@ def _caveats(dataset: Dataset, measured: Measurement) -> Iterator[str]:
         )
     if options.outliers != "none" and not measured.filtered:
         yield "The outlier rule is for search times, and was not applied to these dissimilarities."
+    if (dropped := measured.left_out.get("outlier", 0)) > len(measured.unfiltered.value) / 5:
+        yield (
+            f"The outlier rule dropped {dropped / len(measured.unfiltered.value):.0%} of the "
+            "trials. Where over half of a search's times are equal, it drops all the others."
+        )
     simulated = dataset.trials.get("simulated")
     if simulated is not None and simulated.any() and not simulated.all():
         yield "Simulated and real participants are pooled."

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from popout_analysis.search.measurement import Measurement
-from popout_analysis.search.predictions import DIRECT, Prediction
+from popout_analysis.search.predictions import ALL_PAIRS, DIRECT, Prediction
 from popout_analysis.stats.arrays import Floats, Ints, group_mean, known_mean, ratio
 from popout_analysis.stats.dyadic import Errors
 from popout_analysis.stats.inference import Estimate
 from popout_analysis.stats.influence import Influence, of_pearson, of_sums
+from popout_analysis.stats.splits import allow_an_interval
 
 _VALUES_AT_ONCE = 50_000  # few enough to stay in the processor's cache
 # The share of the data that a split is fitted on.
@@ -100,8 +101,11 @@ def _unsteadiness(prediction: Prediction, pairs: int) -> float:
 
     In cross-validation each of two pairs helps to predict the other, so a chance likeness counts
     twice, and the r of pure noise has twice the variance. The noise shows in how the splits differ
-    about a pair: fits on a share f of the data differ by (1 - f) / f of it.
+    about a pair: fits on a share f of the data differ by (1 - f) / f of it. For tests that are too
+    small to tell it is NaN, which leaves the prediction with no interval.
     """
+    if prediction.split != ALL_PAIRS and not allow_an_interval(prediction.tests):
+        return np.nan
     if prediction.fit == DIRECT or prediction.split not in _TRAINED_ON or not prediction.tests:
         return 0
     rows, values = np.concatenate(prediction.tests), np.concatenate(prediction.values)

@@ -58,14 +58,15 @@ def of_sums(
 
     Terms are [statistic, pair]. The first is 1 for a pair that counts, and all are 0 for a gap.
     A fall is scaled by the share of the pairs that stay, so that for a mean it is exactly the sum
-    of what the pairs that left had added to it.
+    of what the pairs that left had added to it. A statistic that is undefined without them rests
+    wholly on them, and so falls to 0.
     """
     sums = [term.sum(axis=1, keepdims=True) for term in terms]
     value = statistic(*sums)
 
     def fall(parts: Sequence[Floats]) -> Floats:
         rest = [whole - part for whole, part in zip(sums, parts, strict=True)]
-        change = (value - statistic(*rest)) * (rest[0] / np.maximum(sums[0], 1))
+        change = (value - np.nan_to_num(statistic(*rest))) * (rest[0] / np.maximum(sums[0], 1))
         return np.where(np.isnan(change), 0, change)
 
     by_image, pairs = [term @ ends for term in terms], sums[0][:, 0]

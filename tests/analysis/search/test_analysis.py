@@ -243,3 +243,10 @@ def test_people_said_to_be_the_same_in_two_experiments_are_counted_in_the_result
     )
     assert result.summary["participants"] == 6
     assert any(warning.startswith("2 participant names are in") for warning in result.warnings)
+
+
+def test_the_outlier_rule_warns_when_ties_make_it_drop_much():
+    times = {"participant": list("abcde"), "rt_s": [0.5, 1.0, 1.0, 1.0, 1.5]}
+    trials = pd.DataFrame(times).assign(target="x", distractor="y")
+    result = analyze("search", trials, outliers="mad")
+    assert any("dropped 40% of the trials" in line for line in result.warnings)

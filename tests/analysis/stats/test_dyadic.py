@@ -56,3 +56,12 @@ def test_the_interval_of_r_covers_93_to_97_in_100(images, count, image_sd):
     x, noise = (simulated(rng, pairs, 2000, image_sd) for _ in range(2))
     z = Errors(of_pearson(x, 0.6 * x + 0.8 * noise, ends), ends).correlations()
     assert 0.93 <= np.mean(np.abs(z.value - np.arctanh(0.6)) < z.margin) <= 0.97
+
+
+def test_an_r_that_rests_on_one_pair_falls_to_nothing_without_it():
+    _, ends = layout(30, 100)
+    observed = np.r_[9, np.random.default_rng(0).normal(size=99)]
+    influence = of_pearson(np.eye(1, 100), observed, ends)
+    assert influence.by_pair[0, 0] == pytest.approx(0.99 * influence.value[0])
+    low, high = np.tanh(Errors(influence, ends).correlations().interval).ravel()
+    assert low < 0 < 0.6 < influence.value[0] < high

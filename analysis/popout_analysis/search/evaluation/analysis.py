@@ -24,6 +24,7 @@ from popout_analysis.stats.arrays import Ints, known_mean
 from popout_stimuli.options import option
 
 _TITLE = "Model evaluation"
+_NO_INTERVAL = "A row has no interval where its tests hold out too few pairs."
 _BOARDS = {
     "image": "Leaderboard on unseen images",
     "pair": "Leaderboard on unseen pairs (the paper's split)",
@@ -55,6 +56,11 @@ def run(dataset: Dataset, options: EvaluationOptions, steps: Steps) -> Result:
             for name, found in schemes.items()
             if not found
         ]
+        if len(studies) > splits.EXPERIMENT_FOLDS:
+            runs.warnings.append(
+                f"The {len(studies):,} experiments are held out in {splits.EXPERIMENT_FOLDS} "
+                "folds, so each is predicted by a fit that also left out the others in its fold."
+            )
         fitting = Fitting(
             measured=measured,
             runs=runs,
@@ -188,7 +194,9 @@ def _generalisation(
     )
     return Part(
         summary={"experiments": table.to_dict("records")},
-        tables={"experiments": Table(title=title, frame=table, caption=FORMULA)},
+        tables={
+            "experiments": Table(title=title, frame=table, caption=f"{FORMULA} {_NO_INTERVAL}")
+        },
         figures={"experiments": plot},
         warnings=tuple(
             f'The experiment "{name}" has no noise ceiling: {reason}.'

@@ -5,6 +5,7 @@ import scipy
 
 from popout_analysis.running import analyze
 from popout_analysis.search.measurement import measure
+from popout_analysis.search.simulation import all_pairs, simulate
 from tests.analysis.search import oracles
 from tests.analysis.search.studies import Known, World, drawn, shuffled, use_models
 
@@ -123,3 +124,21 @@ def test_a_model_with_only_distances_joins_comb2_and_nothing_that_needs_features
     result = evaluate(world, world.trials(), models)
     assert {row["fit"] for row in result.summary["models"]} == {"direct", "comb2"}
     assert "Models with no features are not reweighted: one, other." in result.warnings
+
+
+@pytest.mark.parametrize(("images", "has_interval"), [(11, False), (14, True)])
+def test_tests_of_three_pairs_give_no_interval_and_those_of_six_do(images, has_interval):
+    rng, pairs = np.random.default_rng(0), all_pairs(images)
+    points = rng.normal(size=(images, 4))
+    truth = 0.3 + np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1) / 4
+    trials = simulate(pairs, truth, range(6), rng)
+    model = {"own": pd.DataFrame(points[:, :2], sorted(set(trials["target"])))}
+    result = analyze("evaluation", trials, models=[model], splits=10)
+    table = result.tables["models"].frame.set_index("split")
+    widths = table["r_high"] - table["r_low"]
+    assert (widths["pair"] > 0.1).all()
+    assert (widths["image"] > 0.1).all() if has_interval else widths["image"].isna().all()
+    assert any("has no interval" in line for line in result.warnings) != has_interval
+    assert result.tables["differences"].frame.query("split == 'image'")["p"].notna().all() == (
+        has_interval
+    )
