@@ -96,6 +96,7 @@ class Rest(Interface):
         token = self._http.headers["Authorization"].removeprefix("Bearer ")
         self._client = stack.enter_context(popout.Client(str(self._http.base_url), token))
         self._set = self._client.upload_stimuli("Simulated", inputs.images)["id"]
+        self._sample_size = 10 * len(list(inputs.images.iterdir()))
         self._studies: dict[str, int] = {}
         for file in (inputs.features, inputs.distances):
             self._client.request(
@@ -116,7 +117,8 @@ class Rest(Interface):
 
     def plan(self) -> Outcome:
         """From typical values: the server plans only on a page, and takes no simulated pilot."""
-        address = f"/studies/{self._new_study(searches=True)}/plan"
+        pairs = {"choose": "sample", "sample_size": self._sample_size, "per_participant": 300}
+        address = f"/studies/{self._new_study(searches=True, settings={'pairs': pairs})}/plan"
         page, cost = measured(partial(self._http.get, address), children_only=True)
         page.raise_for_status()
         return None, cost
@@ -130,9 +132,10 @@ class Rest(Interface):
         made, cost = measured(work, children_only=True)
         return _contents(load_set(self._storage, made)), cost
 
-    def _new_study(self, *, searches: bool) -> int:
+    def _new_study(self, *, searches: bool, **fields: Any) -> int:
         paradigm, own = ("search", self._set) if searches else ("recognition", None)
-        return int(self._client.create_study("Simulated", paradigm, stimulus_set_id=own)["id"])
+        study = self._client.create_study("Simulated", paradigm, stimulus_set_id=own, **fields)
+        return int(study["id"])
 
 
 INTERFACES: dict[str, type[Library | Command | Rest]] = {

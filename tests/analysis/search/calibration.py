@@ -15,6 +15,7 @@ from popout_analysis.search.reliability import Reliability
 from popout_analysis.search.residuals.patterns import Residuals, patterns
 from popout_analysis.search.simulation import all_pairs, simulate
 from popout_analysis.search.uncertainty import DyadicErrors
+from popout_analysis.stats.arrays import ratio
 from popout_analysis.stats.correlation import pearson
 from popout_analysis.stats.dyadic import Errors
 from popout_analysis.stats.influence import of_spearman, without_line
@@ -140,7 +141,7 @@ def coverage(statistics, layout, count, seed=0):
     found = [statistics(*study, rng) for study in studies(layout, count, rng)]
     value, low, high = np.array([list(one.values()) for one in found]).T
     mean = np.nanmean(value, axis=1, keepdims=True)
-    covered = np.sum((low <= mean) & (mean <= high), axis=1) / np.sum(~np.isnan(low), axis=1)
+    covered = ratio(np.sum((low <= mean) & (mean <= high), axis=1), np.sum(~np.isnan(low), axis=1))
     return pd.Series(covered, list(found[0]))
 
 
