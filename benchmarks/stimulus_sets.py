@@ -8,6 +8,7 @@ next is stored, since an image that the database already holds costs less.
 """
 
 import argparse
+import io
 import os
 import shutil
 import tempfile
@@ -30,8 +31,9 @@ API = "/api/v1/stimulus-sets"
 
 
 def upload(visitor: Visitor, address: str, files: list[Path], table: bytes) -> None:
-    parts = [("files", (file.name, file.read_bytes())) for file in files]
-    parts.append(("items", ("items.csv", table)))
+    # Streams, since httpx takes time that grows with the square of a part's size to send bytes.
+    parts = [("files", (file.name, io.BytesIO(file.read_bytes()))) for file in files]
+    parts.append(("items", ("items.csv", io.BytesIO(table))))
     answer = visitor.client.post(address, data={"name": "Simulated"}, files=parts)
     if answer.is_error:
         raise SystemExit(answer.text)
