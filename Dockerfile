@@ -1,6 +1,6 @@
 # Two images. `web` serves pages and the API, and lacks the libraries that only jobs use. The last,
 # which is the default, does everything. PyTorch brings its own CUDA libraries, so it serves a GPU.
-FROM python:3.11-slim-bookworm AS tools
+FROM python:3.14-slim-bookworm AS tools
 # pyrtools has no wheel for ARM, and is compiled there.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends gcc libc6-dev \
@@ -23,7 +23,7 @@ RUN uv sync --frozen --no-dev --no-install-project
 COPY . .
 RUN uv sync --frozen --no-dev --no-editable
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 # Mitsuba links to libatomic. The cache folder is made here so that its volume belongs to the user.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends libatomic1 \

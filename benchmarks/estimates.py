@@ -62,7 +62,7 @@ def scores(folder: Path, splits: int) -> Iterator[dict[str, Any]]:
                 yield {"set": folder.name, "method": method, "one_in": one_in, "r": r}
 
 
-def draw(table: pd.DataFrame, figure: "Figure") -> None:
+def draw(table: pd.DataFrame, figure: Figure) -> None:
     shares = [1 / one_in for one_in in ONE_IN]
     for axes, name in zip(figure.subplots(1, len(SETS), sharey=True), SETS, strict=True):
         rows = pd.DataFrame(table.loc[name])

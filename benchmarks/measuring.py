@@ -8,9 +8,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
-T = TypeVar("T")
 Size = Literal["demo", "paper", "tenfold"]
 SIZES: tuple[Size, ...] = get_args(Size)
 
@@ -29,13 +28,13 @@ def add_sizes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", choices=SIZES, nargs="+", default=SIZES[:2])
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
+def timed[T](work: Callable[[], T]) -> tuple[T, float]:
     """The value of `work`, and the seconds it took."""
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
 
-def measured(work: Callable[[], T], *, children_only: bool = False) -> tuple[T, Cost]:
+def measured[T](work: Callable[[], T], *, children_only: bool = False) -> tuple[T, Cost]:
     """The value of `work`, and its cost to this process and all that it has started.
 
     Memory is their resident total, sampled 40 times a second. `children_only` leaves this process

@@ -67,8 +67,14 @@ class Peer(torch.utils.data.Dataset[torch.Tensor]):
         """The penultimate layer's distances."""
         cuda = self.device.startswith("cuda")
         features = []
+        # Python's default way to start workers would slow the peer by sending each the network.
+        start = "fork" if workers else None
         for images in torch.utils.data.DataLoader(
-            self, 64 if cuda else 16, num_workers=workers, pin_memory=cuda
+            self,
+            64 if cuda else 16,
+            num_workers=workers,
+            pin_memory=cuda,
+            multiprocessing_context=start,
         ):
             maps = self.module.forward_features(images.to(self.device, non_blocking=cuda))
             features.append(self.module.forward_head(maps, pre_logits=True))

@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 WINDOWS = os.name == "nt"
 PROGRAMS = "Scripts" if WINDOWS else "bin"
 VENV = ROOT / ".venv"
-PYTHONS = "cpython>=3.11,<3.15"  # those for which the locked PyTorch and Mitsuba have wheels
+# Not 3.15, for which h5py and scikit-image have released no build.
+PYTHON = (ROOT / ".python-version").read_text(encoding="ascii").strip()
 SUPPORTED = (
     "Linux with glibc 2.28 or later, on x86-64 or ARM; macOS 14 or later, on Apple silicon; "
     "and 64-bit Windows, on Intel or AMD"
@@ -52,9 +53,9 @@ def set_up(*sync_arguments: str) -> None:
     uv = _uv()
     if not VENV.is_dir():
         print("Installing Popout into .venv. PyTorch makes this a large download.", flush=True)
-    python = PYTHONS
+    python = f"cpython-{PYTHON}"
     if "ARM64" in platform.version() and platform.machine() == "x86_64":
-        python = "cpython-3.13-macos-aarch64"  # under Rosetta, uv would take this Intel Python
+        python += "-macos-aarch64"  # under Rosetta, uv would take this Intel Python
     # Where Python may not cache its bytecode, every command would compile its libraries anew.
     options = ("--frozen", "--inexact", "--compile-bytecode", "--python", python)
     _run(uv, "sync", *options, *sync_arguments)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import pandas as pd
 
@@ -12,9 +11,7 @@ from popout_analysis.steps import Steps
 from popout_stimuli.options import Options
 from popout_stimuli.sets import StimulusSet
 
-__all__ = ["Analysis", "Dataset", "OptionsT", "Steps"]
-
-OptionsT = TypeVar("OptionsT", bound=Options)
+__all__ = ["Analysis", "Dataset", "Steps"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +34,7 @@ class Dataset:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Analysis(Generic[OptionsT]):
+class Analysis[OptionsT: Options]:
     """One analysis. Its command, REST schema, form and report all derive from this record."""
 
     name: str

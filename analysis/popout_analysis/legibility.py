@@ -21,7 +21,7 @@ _OVERHANG_PT = 8  # of a title or an axis label, beyond each end of its panel
 
 
 def legend(
-    figure: "Figure", *entries: Any, columns: int, above: bool = False, **options: Any
+    figure: Figure, *entries: Any, columns: int, above: bool = False, **options: Any
 ) -> None:
     """A legend outside the panels, in as many of `columns` as fit. Further rows add height."""
     place: Any = f"outside {'upper' if above else 'lower'} center"
@@ -37,7 +37,7 @@ def legend(
     figure.set_size_inches(width_px / figure.dpi, height_px / figure.dpi)
 
 
-def lay_out(figure: "Figure") -> None:
+def lay_out(figure: Figure) -> None:
     """Place the panels; and again, for as long as any of their text has to give way."""
     engine: Any = figure.get_layout_engine()
     unwrapped: dict[Text, str] = {}
@@ -49,7 +49,7 @@ def lay_out(figure: "Figure") -> None:
     engine.execute(figure)
 
 
-def _draw_in(figure: "Figure", engine: Any) -> bool:
+def _draw_in(figure: Figure, engine: Any) -> bool:
     """The engine can leave panels of a fixed shape over the edge. It then gets less of the page.
 
     Like each function below, this says whether it changed anything.
@@ -66,7 +66,7 @@ def _pixels(figure: Any, points: float) -> float:
     return float(points * figure.dpi / 72)
 
 
-def _fit(axes: "Axes", figure: "Figure", unwrapped: dict["Text", str]) -> bool:
+def _fit(axes: Axes, figure: Figure, unwrapped: dict[Text, str]) -> bool:
     axes.apply_aspect()
     middle = axes.bbox.get_points().mean(axis=0)
     to_edge_px = np.minimum(middle, figure.bbox.size - middle) - _pixels(figure, _GAP_PT)
@@ -82,7 +82,7 @@ def _fit(axes: "Axes", figure: "Figure", unwrapped: dict["Text", str]) -> bool:
     return any(changed)
 
 
-def _wrap(text: "Text", room_px: float, along: int, unwrapped: dict["Text", str]) -> bool:
+def _wrap(text: Text, room_px: float, along: int, unwrapped: dict[Text, str]) -> bool:
     given = text.get_text()
     lines = unwrapped.setdefault(text, given).split("\n")
     letters = max(map(len, given.split("\n")))
@@ -92,7 +92,7 @@ def _wrap(text: "Text", room_px: float, along: int, unwrapped: dict["Text", str]
     return text.get_text() != given
 
 
-def _labelled_ticks(axis: "Axis") -> list["Tick"]:
+def _labelled_ticks(axis: Axis) -> list[Tick]:
     """The ticks that are within the axis's range and show a label."""
     axis.get_majorticklabels()  # which brings them up to date
     low, high = sorted(axis.get_view_interval())
@@ -106,7 +106,7 @@ def _labelled_ticks(axis: "Axis") -> list["Tick"]:
     ]
 
 
-def _space(axis: "Axis", along: int) -> bool:
+def _space(axis: Axis, along: int) -> bool:
     """Crowded numbers get fewer ticks. Names are turned, then made smaller, then thinned out."""
     from matplotlib.ticker import MaxNLocator
 
@@ -140,7 +140,7 @@ def _space(axis: "Axis", along: int) -> bool:
     return True
 
 
-def _thin_out(labels: list["Text"], middles: Any, sizes: Any) -> None:
+def _thin_out(labels: list[Text], middles: Any, sizes: Any) -> None:
     end = -math.inf
     for n in np.argsort(middles):
         if middles[n] - sizes[n] / 2 < end:

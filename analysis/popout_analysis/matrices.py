@@ -46,7 +46,7 @@ def _of_array(array: ArrayLike, names: Any) -> list[pd.DataFrame]:
 
     try:
         values, items = np.asarray(array, float), pd.Index(names).map(str)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("(array, names) takes an array of numbers and a list of names.") from None
     if items.has_duplicates:
         raise InputError(f'Two items of the matrix are called "{items[items.duplicated()][0]}".')

@@ -54,11 +54,11 @@ class Plot:
     """A named figure. `draw` fills an empty figure, and is called only when it is wanted."""
 
     title: str
-    draw: Callable[["Figure"], None]
+    draw: Callable[[Figure], None]
     caption: str = ""
     size_in: tuple[float, float] = (6.4, 4.0)
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """The matplotlib figure, to show or adjust in a notebook."""
         return plotting.drawn(self.draw, self.size_in)
 

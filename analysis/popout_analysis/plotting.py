@@ -61,7 +61,7 @@ def _styled() -> Iterator[None]:
 
 
 @cache
-def _figure_type() -> "type[Figure]":
+def _figure_type() -> type[Figure]:
     from matplotlib.figure import Figure
 
     class StyledFigure(Figure):
@@ -78,7 +78,7 @@ def _figure_type() -> "type[Figure]":
     return StyledFigure
 
 
-def drawn(draw: Callable[["Figure"], None], size_in: tuple[float, float]) -> "Figure":
+def drawn(draw: Callable[[Figure], None], size_in: tuple[float, float]) -> Figure:
     """A new figure in Popout's style, filled by `draw`."""
     with _styled():
         figure = _figure_type()(figsize=size_in, layout="constrained")
@@ -87,7 +87,7 @@ def drawn(draw: Callable[["Figure"], None], size_in: tuple[float, float]) -> "Fi
     return figure
 
 
-def svg_and_pdf(figure: "Figure") -> tuple[bytes, bytes]:
+def svg_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
     """A `drawn` figure for a page and a paper. Neither holds a date, so equal ones are equal."""
     svg, pdf = io.BytesIO(), io.BytesIO()
     with _styled():
@@ -110,7 +110,7 @@ def thumbnail(stimuli: StimulusSet, item: str, size_px: int = 96) -> Image.Image
 
 
 def place_item(
-    axes: "Axes",
+    axes: Axes,
     stimuli: StimulusSet,
     item: str,
     xy: tuple[float, float],

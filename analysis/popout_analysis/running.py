@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from popout_analysis import datasets, registry
-from popout_analysis.analysis import Analysis, Dataset, OptionsT, Steps
+from popout_analysis.analysis import Analysis, Dataset, Steps
 from popout_analysis.arguments import check_type
 from popout_analysis.model_objects import with_names
 from popout_analysis.model_tables import named_tables
@@ -18,6 +18,7 @@ from popout_analysis.reading.facts import dividing
 from popout_analysis.reading.pooling import people_apart
 from popout_analysis.result import Result
 from popout_stimuli.errors import InputError
+from popout_stimuli.options import Options
 from popout_stimuli.sets import StimulusSet
 
 
@@ -82,7 +83,9 @@ def analyze(
     return run(analysis, dataclasses.replace(dataset, tables=tables), chosen, Steps())
 
 
-def run(analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps: Steps) -> Result:
+def run[OptionsT: Options](
+    analysis: Analysis[OptionsT], dataset: Dataset, options: OptionsT, steps: Steps
+) -> Result:
     """The analysis's result, with the dataset's own notes and the provenance added."""
     trial_format = registry.trial_format(analysis.paradigm)
     table = TrialTable(frame=dataset.trials)

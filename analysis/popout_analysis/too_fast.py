@@ -55,7 +55,7 @@ class FastAnswers:
     others: int  # everyone else's fast answers
     limit: str
 
-    def in_rows(self, rows: Ints) -> "FastAnswers":
+    def in_rows(self, rows: Ints) -> FastAnswers:
         """For a part of the table, whose people were judged on the whole."""
         return replace(self, left_out={why: own[rows] for why, own in self.left_out.items()})
 

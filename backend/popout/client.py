@@ -89,7 +89,7 @@ class Client:
             return response
         try:
             message = response.json()["error"]["message"]
-        except (ValueError, KeyError, TypeError):  # a proxy's answer, and not Popout's
+        except ValueError, KeyError, TypeError:  # a proxy's answer, and not Popout's
             message = f"{response.url} answered {response.status_code} {response.reason_phrase}."
         raise ServerError(message, response.status_code)
 
@@ -159,7 +159,7 @@ class Client:
         other_study_ids: Sequence[int] = (),
         same_items: bool = False,
         **options: Any,
-    ) -> "RemoteResult":
+    ) -> RemoteResult:
         """Have the server's worker run an analysis, and wait for its `Result`.
 
         Args:
@@ -184,7 +184,7 @@ class Client:
         job = self._json("POST", f"/studies/{study_id}/analyses", json=wanted)
         return self.result(study_id, job["id"])
 
-    def result(self, study_id: int, analysis_id: int) -> "RemoteResult":
+    def result(self, study_id: int, analysis_id: int) -> RemoteResult:
         """An analysis that was asked for earlier, once it is done."""
         return RemoteResult.fetch(self, f"/studies/{study_id}/analyses/{analysis_id}")
 

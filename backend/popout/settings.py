@@ -42,7 +42,7 @@ class Settings(BaseSettings):
         try:
             if value is None or make_url(value).get_backend_name() in _DRIVERS:
                 return value
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             pass
         # The value is not quoted, since it may hold a password.
         raise ValueError("should look like postgresql://user:password@host/database")

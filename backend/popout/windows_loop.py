@@ -8,12 +8,10 @@ import asyncio
 import socket
 import sys
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-async def next_connection(
+async def next_connection[T](
     accept: Callable[[socket.socket], Awaitable[T]], listener: socket.socket
 ) -> T:
     """The first connection that can be accepted. A dropped one has several error codes."""

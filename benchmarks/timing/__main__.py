@@ -9,10 +9,11 @@ It takes up to 45 s for each 100 trials, and needs the machine to itself.
 
 import argparse
 import itertools
-import multiprocessing
 import os
 import random
 import statistics
+import subprocess
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -42,22 +43,16 @@ ROW = "{:<22} {:>6} {:>10} {:>12} {:>14} {:>8} {:>8}  {}"
 HEADINGS = "cell", "trials", "exact", "RT error SD", "RT error mean", "flagged", "missed"
 
 
-def spin() -> None:
-    while True:
-        pass
-
-
 @contextmanager
 def busy(cores: int) -> Iterator[None]:
     """Other programs, each of which wants a whole core."""
-    programs = [multiprocessing.Process(target=spin, daemon=True) for _ in range(cores)]
-    for program in programs:
-        program.start()
+    programs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(cores)]
     try:
         yield
     finally:
         for program in programs:
             program.kill()
+            program.wait()
 
 
 def measure(browser: Browser, lab: Lab, cell: str, trials: int, mixed: bool) -> str:

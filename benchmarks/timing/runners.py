@@ -142,7 +142,11 @@ class Peer:
             person.until("response")
             hesitate(rng)
             self.page.keyboard.press("z")
-        return list(map(Logged, colours, self.page.evaluate("() => responseTimes"), self.frames))
+        return list(
+            map(
+                Logged, colours, self.page.evaluate("() => responseTimes"), self.frames, strict=True
+            )
+        )
 
 
 class JsPsych(Peer):

@@ -38,7 +38,7 @@ class FieldError(InputError):
         )
 
     @classmethod
-    def from_details(cls, details: Iterable[Mapping[str, Any]], *prefix: str) -> "FieldError":
+    def from_details(cls, details: Iterable[Mapping[str, Any]], *prefix: str) -> FieldError:
         """From the `errors()` of pydantic's `ValidationError`."""
         fields = {}
         for detail in islice(details, 20):

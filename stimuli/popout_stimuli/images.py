@@ -67,7 +67,7 @@ def checksums_hold(data: bytes, name: str) -> bool:
     srgb.conversion_for(image, data, name)
     try:
         image.verify()
-    except (OSError, SyntaxError, IndexError):  # IndexError is for a file with no pixel data.
+    except OSError, SyntaxError, IndexError:  # IndexError is for a file with no pixel data.
         return False
     return image.format == "PNG"
 

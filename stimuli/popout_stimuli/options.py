@@ -7,7 +7,6 @@ from typing import (
     Annotated,
     Any,
     Literal,
-    TypeVar,
     Union,
     cast,
     get_args,
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
 else:
     ModelMetaclass = type(BaseModel)
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Use:
@@ -35,11 +32,11 @@ class Use:
     names_model: bool = False
 
     @staticmethod
-    def of(field: FieldInfo) -> "Use":
+    def of(field: FieldInfo) -> Use:
         return next((each for each in field.metadata if isinstance(each, Use)), Use())
 
 
-def option(
+def option[T](
     default: T | types.EllipsisType,
     description: str,
     *,

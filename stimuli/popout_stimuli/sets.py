@@ -2,12 +2,11 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import batched
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,11 +20,10 @@ from popout_stimuli.images import Colour
 from popout_stimuli.names import NameIndex
 from popout_stimuli.paths import write_files
 
-T = TypeVar("T")
 ImageFile = Content | KnownFile
 
 ITEM_TABLE = "items.csv"
-THREADS = min(os.cpu_count() or 1, 16)
+THREADS = min(os.process_cpu_count() or 1, 16)
 _FEW = 100  # images that are decoded in no time
 _hashing = threading.Lock()  # Networks that start together would each hash every file.
 
@@ -95,7 +93,7 @@ class StimulusSet:
         items: pd.DataFrame | None = None,
         background: Colour | None = None,
         place: str = "the stimulus set",
-    ) -> "StimulusSet":
+    ) -> StimulusSet:
         """A set of these files or, given an item table, of those that it lists."""
         if not files:
             raise InputError(f"There are no images in {place}.")
@@ -111,7 +109,7 @@ class StimulusSet:
         *,
         items: pd.DataFrame | None = None,
         background: Colour | None = None,
-    ) -> "StimulusSet":
+    ) -> StimulusSet:
         """The images under a folder or, if it has an `items.csv`, those that the table lists."""
         folder = Path(folder)
         files = find_images(folder)
@@ -123,7 +121,7 @@ class StimulusSet:
             items = item_table(str(path), read_csv(path, ITEM_COLUMNS))
         return cls.from_files(files, items=items, background=background, place=f"{folder}/")
 
-    def select(self, names: Iterable[str], where: Mapping[str, str] | None = None) -> "StimulusSet":
+    def select(self, names: Iterable[str], where: Mapping[str, str] | None = None) -> StimulusSet:
         """The set of just these items, under the names as they are spelled here.
 
         `where` gives the place at which each name was read, for the error if it is missing.
@@ -142,11 +140,11 @@ class StimulusSet:
         files = {name: self._files[found] for name, found in own.items()}
         return StimulusSet(files, items, self._chosen_background, self._place)
 
-    def with_background(self, background: Colour) -> "StimulusSet":
+    def with_background(self, background: Colour) -> StimulusSet:
         """The same images on another background."""
         return StimulusSet(self._files, self.items, background, self._place)
 
-    def with_items(self, items: pd.DataFrame | None) -> "StimulusSet":
+    def with_items(self, items: pd.DataFrame | None) -> StimulusSet:
         """The same images with another item table."""
         return StimulusSet(self._files, items, self._chosen_background, self._place)
 
@@ -201,21 +199,16 @@ class StimulusSet:
         box = ground.enclosing([self._sampled_box, ground.object_box(picture, self.background)])
         return ground.crop(picture, box, self.background)
 
-    def map(self, work: Callable[[str], T], names: Iterable[str] | None = None) -> Iterator[T]:
+    def map[T](self, work: Callable[[str], T], names: Iterable[str] | None = None) -> Iterator[T]:
         """`work(name)` for each item, in order, in threads that stay a bounded way ahead."""
-        waiting: deque[Future[T]] = deque()
         with ThreadPoolExecutor(THREADS) as pool:
-            for name in self.names if names is None else names:
-                waiting.append(pool.submit(work, name))
-                if len(waiting) > 8 * THREADS:
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()
+            yield from pool.map(
+                work, self.names if names is None else names, buffersize=8 * THREADS
+            )
 
     def _skim(self, work: Callable[[str], object]) -> None:
         """Do work that is less, for one item, than handing it to a thread: each takes a share."""
-        size = -(-len(self) // THREADS) or 1
-        shares = (self.names[start : start + size] for start in range(0, len(self), size))
+        shares = batched(self.names, -(-len(self) // THREADS) or 1, strict=False)
         with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(lambda share: list(map(work, share)), shares))
 

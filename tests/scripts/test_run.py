@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = runpy.run_path(str(ROOT / "scripts" / "run.py"))
@@ -37,12 +36,17 @@ def test_a_system_without_pytorch_is_named(monkeypatch, system, machine, kernel,
     assert SCRIPT["unsupported"]() == refusal
 
 
-def test_set_up_chooses_exactly_the_pythons_for_which_the_locked_torch_has_wheels():
+def test_set_up_chooses_the_newest_python_for_which_every_locked_library_is_built():
     packages = tomllib.loads((ROOT / "uv.lock").read_text(encoding="utf-8"))["package"]
-    wheels = next(package["wheels"] for package in packages if package["name"] == "torch")
-    built = {f"3.{re.search(r'-cp3([0-9]+)-', wheel['url'])[1]}" for wheel in wheels}
-    chosen = SpecifierSet(SCRIPT["PYTHONS"].removeprefix("cpython"))
-    assert set(chosen.filter(f"3.{minor}" for minor in range(30))) == built
+    names = [" ".join(wheel["url"] for wheel in each.get("wheels", [])) for each in packages]
+    bound = [each for each in names if each and not re.search("-abi3|-none-", each)]
+    built = set.intersection(*(set(re.findall(r"-cp3(\d+)-cp3\1-", each)) for each in bound))
+    assert SCRIPT["PYTHON"] == f"3.{max(map(int, built))}"
+
+
+def test_the_docker_images_have_the_python_that_set_up_chooses():
+    dockerfile = (ROOT / "Dockerfile").read_text(encoding="utf-8")
+    assert set(re.findall(r"FROM python:([\d.]+)", dockerfile)) == {SCRIPT["PYTHON"]}
 
 
 def test_every_dependency_has_a_lower_bound():

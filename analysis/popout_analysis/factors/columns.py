@@ -87,7 +87,7 @@ def values_of(
     return respelled(column, spellings.commonest(column, spellings.level))
 
 
-def _text(column: "pd.Series[str]") -> pd.Categorical:
+def _text(column: pd.Series[str]) -> pd.Categorical:
     codes, found = pd.factorize(column, use_na_sentinel=False)
     return renamed(codes, as_text(pd.Series(np.asarray(found, object))).tolist())
 
@@ -133,7 +133,7 @@ def labels(levels: pd.DataFrame) -> list[str]:
     ]
 
 
-def follows(column: "pd.Series[str]", others: pd.DataFrame) -> bool:
+def follows(column: pd.Series[str], others: pd.DataFrame) -> bool:
     """Whether rows that agree in the other columns also agree in this one."""
     distinct = pd.concat([column.to_frame(), others], axis=1, ignore_index=True).drop_duplicates()
     return not distinct.iloc[:, 1:].duplicated().any()

@@ -66,7 +66,7 @@ class Processes:
                 pickle.dump(None, process.stdin)
                 process.stdin.flush()
                 answers = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             return None
         return [answer and Picture(*answer) for answer in answers]
 

@@ -69,14 +69,14 @@ def make_plan(paradigm: str, options: PlanOptions, pilot: Dataset | None) -> Res
     answers, questions = list(_answers(study, options, each)), study.questions(each)
     sizes = {each, *(_each(study, options, minutes) for minutes in _OTHER_MINUTES)} - {0}
     lengths = [row for size in sorted(sizes) for row in _answers(study, options, size)]
-    curves = pd.concat(map(_curve, questions, answers), ignore_index=True)
+    curves = pd.concat(map(_curve, questions, answers, strict=True), ignore_index=True)
     assumed = ", ".join(f"{name} {round(value, 2):,}" for name, value in study.assumed().items())
     source = "the pilot and the options" if pilot else "typical values and the options"
     result = Result(
         title=f"Plan for a {paradigm} study",
         summary={"answers": answers, "assumed": study.assumed()},
         headlines=(
-            *map(partial(_headline, study), questions, answers),
+            *map(partial(_headline, study), questions, answers, strict=True),
             Headline(
                 label="Based on", value="a pilot" if pilot else "typical values", detail=assumed
             ),
@@ -155,7 +155,7 @@ def _headline(study: Study, question: Question, answer: dict[str, Any]) -> Headl
 
 
 def _draw(
-    questions: list[Question], answers: list[dict[str, Any]], curves: pd.DataFrame, figure: "Figure"
+    questions: list[Question], answers: list[dict[str, Any]], curves: pd.DataFrame, figure: Figure
 ) -> None:
     panels = figure.subplots(1, len(questions), squeeze=False)[0]
     for axes, question, answer in zip(panels, questions, answers, strict=True):

@@ -69,7 +69,7 @@ class Appearance:
     def network_digests(self) -> dict[str, str]:
         return {name: facts["weights_sha256"] for name, facts in self.weights.items()}
 
-    def rows(self, chosen: Ints | slice) -> "Appearance":
+    def rows(self, chosen: Ints | slice) -> Appearance:
         """The same images, with only these pairs."""
         content = self.content and replace(self.content, distances=self.content.distances[chosen])
         return replace(
@@ -166,7 +166,7 @@ def _extent(view: View) -> Array:
 
 def _mean_colour(view: View) -> Array:
     """The object's mean red-green and blue-yellow, which are exactly zero for a grey one."""
-    red, green, blue = view.rgb[view.silhouette].sum(axis=0) / max(1, view.silhouette.sum())
+    red, green, blue = view.rgb[view.silhouette].sum(axis=0) / max(1, int(view.silhouette.sum()))
     return np.array([(red - green) / 255, (2 * blue - red - green) / 510])
 
 

@@ -75,7 +75,7 @@ class Kinds:
     axes: Features  # profile x component
 
     @classmethod
-    def learn(cls, profiles: Features) -> "Kinds":
+    def learn(cls, profiles: Features) -> Kinds:
         from sklearn.utils.extmath import randomized_svd
 
         mean = profiles.mean(axis=0)

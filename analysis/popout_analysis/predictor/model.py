@@ -117,7 +117,7 @@ class Predictor:
         Path(path).write_bytes(self.to_bytes())
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = FILE_NAME) -> "Predictor":
+    def from_bytes(cls, data: bytes, name: str = FILE_NAME) -> Predictor:
         """The predictor in a file's contents."""
         if len(data) > _MAX_FILE_BYTES:
             raise LimitError(f"{name} is over {_MAX_FILE_BYTES:,} bytes, which no predictor is.")
@@ -151,7 +151,7 @@ class Predictor:
             ) from error
 
     @classmethod
-    def load(cls, path: str | Path) -> "Predictor":
+    def load(cls, path: str | Path) -> Predictor:
         """The predictor in a file, or in the folder that `popout predictor fit` wrote."""
         path = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
         try:

@@ -36,7 +36,7 @@ class Regression:
     content: ContentWeights | None = None
 
     @classmethod
-    def fit(cls, training: Appearance, observed: Floats) -> "Regression":
+    def fit(cls, training: Appearance, observed: Floats) -> Regression:
         """Everything that is learnt is learnt here, from these pairs and their images alone."""
         terms = Terms.learn(training)
         matrix = terms.matrix(training, terms.positions(training.profiles))

@@ -38,7 +38,7 @@ class _Problem:
     mean: float
 
     @classmethod
-    def of(cls, terms: Floats, observed: Floats) -> "_Problem":
+    def of(cls, terms: Floats, observed: Floats) -> _Problem:
         means = terms.mean(axis=0)
         centred = terms - means
         return cls(centred.T @ centred, centred.T @ observed, means, observed.mean())

@@ -29,7 +29,7 @@ class Terms:
     axes: Features  # profile x component
 
     @classmethod
-    def learn(cls, training: Appearance) -> "Terms":
+    def learn(cls, training: Appearance) -> Terms:
         """Scale every channel to the same spread, and find the profiles' principal components."""
         from sklearn.utils.extmath import randomized_svd
 

@@ -87,7 +87,7 @@ def facts_of(sheet: Sheet, trials: pd.DataFrame, trial_format: TrialFormat) -> d
     return facts
 
 
-def _describes_trials(sheet: Sheet, label: str, key: str, person: "pd.Series[str]") -> bool:
+def _describes_trials(sheet: Sheet, label: str, key: str, person: pd.Series[str]) -> bool:
     """Factors have few levels; further items and choices may have many."""
     sample = as_text(sheet.table[label].iloc[:: len(sheet.table) // 2000 + 1]).unique().tolist()
     named = bool(_FACTOR.search(key) or _CHOICES.search(key))
@@ -142,7 +142,7 @@ def _is_factor(trials: pd.DataFrame, fact: str, levels: list[str], items: tuple[
     return len(items) == 1 or not _follows(trials[fact], *(trials[item] for item in items))
 
 
-def _follows(column: object, *others: "pd.Series[str]") -> bool:
+def _follows(column: object, *others: pd.Series[str]) -> bool:
     """Whether rows that agree in the other columns also agree in this one."""
     distinct = pd.DataFrame(dict(enumerate([column, *others]))).drop_duplicates()
     return not distinct.iloc[:, 1:].duplicated().any()

@@ -94,7 +94,7 @@ class TrialFormat:
         found = (frame[column].dropna().unique() for column in self.items if column in frame)
         return sorted({name for names in found for name in names.tolist()} - {""})
 
-    def by_people(self, frame: pd.DataFrame) -> "pd.Series[bool]":
+    def by_people(self, frame: pd.DataFrame) -> pd.Series[bool]:
         """Which trials are not a model's."""
         if self.model_rows and self.model_rows[0] in frame:
             return frame[self.model_rows[0]] != self.model_rows[1]

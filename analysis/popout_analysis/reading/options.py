@@ -86,7 +86,7 @@ class ReadOptions(Options):
         self.filters()
         try:
             name = codecs.lookup(self.encoding or "cp1252").name
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             name = ""
         if name == "utf-7" or not name.startswith(
             ("utf", "cp", "iso", "mac", "koi", "shift", "euc", "gb", "big5")

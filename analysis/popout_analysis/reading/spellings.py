@@ -22,7 +22,7 @@ def level(value: str) -> str:
     return value.lower() if value.lower() in ("true", "false", "inf") else value
 
 
-def commonest(column: "pd.Series[str]", key: Callable[[str], str]) -> dict[str, str]:
+def commonest(column: pd.Series[str], key: Callable[[str], str]) -> dict[str, str]:
     """For each value, the commonest of those with the same key."""
     counts = column.value_counts().to_dict()
     names = sorted(map(str, counts), key=lambda name: (-counts[name], name))

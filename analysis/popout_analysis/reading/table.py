@@ -39,10 +39,10 @@ class TrialTable:
         sums = np.array([pd.util.hash_array(one).sum() for one in (hashes, ~hashes)])
         return hashlib.sha256(sums.tobytes()).hexdigest()
 
-    def warned(self, *warnings: str) -> "TrialTable":
+    def warned(self, *warnings: str) -> TrialTable:
         return dataclasses.replace(self, warnings=(*self.warnings, *warnings))
 
-    def assigned(self, **columns: Any) -> "TrialTable":
+    def assigned(self, **columns: Any) -> TrialTable:
         return dataclasses.replace(self, frame=self.frame.assign(**columns))
 
 
@@ -103,7 +103,7 @@ def renamed(text: Any, names: Iterable[str] | pa.Array) -> pd.Categorical:
     return pd.Categorical.from_codes(places, categories, validate=False)
 
 
-def respelled(column: "pd.Series[Any]", spelling: Mapping[str, str]) -> pd.Categorical:
+def respelled(column: pd.Series[Any], spelling: Mapping[str, str]) -> pd.Categorical:
     """A text column in which these names are replaced."""
     text = pd.Categorical(column)
     return renamed(text, (spelling.get(name, name) for name in text.categories.tolist()))

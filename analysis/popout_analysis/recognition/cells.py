@@ -106,7 +106,7 @@ class Cells:
             tables.append(table[table["count"] > 0])
         return pd.concat(tables, ignore_index=True)
 
-    def by(self, factors: Sequence[str]) -> "Cells":
+    def by(self, factors: Sequence[str]) -> Cells:
         """With each observer's cells averaged over the other factors."""
         levels, which = combinations(self.levels[list(factors)])
         member, seen = np.eye(len(levels))[which], self.trials > 0

@@ -14,7 +14,7 @@ SEPARATOR = "|"
 _SEPARATORS = (SEPARATOR, ";", ",", None)
 
 
-def offered(trials: pd.DataFrame) -> "pd.Series[str] | None":
+def offered(trials: pd.DataFrame) -> pd.Series[str] | None:
     """Each trial's choices, from its `choices` or else its `foil`; None if no trial has either.
 
     They are sorted, joined by `SEPARATOR`, and spelled as the categories and responses are. A

@@ -50,7 +50,7 @@ def looks(groups: list[str]) -> dict[str, dict[str, Any]]:
     return {name: {"color": colour, "marker": marker} for name, colour, marker in pairs}
 
 
-def factor_panels(cells: Cells, figure: "Figure") -> None:
+def factor_panels(cells: Cells, figure: Figure) -> None:
     """Accuracy against the last factor, in a panel for each combination of the others."""
     *across, along = cells.levels.columns
     titles, which = combinations(cells.levels[across])
@@ -88,7 +88,7 @@ def factor_panels(cells: Cells, figure: "Figure") -> None:
         legend(figure, keys.values(), keys, columns=4)
 
 
-def psychometric_panels(curves: list[Curve], figure: "Figure") -> None:
+def psychometric_panels(curves: list[Curve], figure: Figure) -> None:
     """A panel for each factor: every curve or, of many, those averaged over the other factors."""
     factors = list(dict.fromkeys(curve.factor for curve in curves))
     panels = figure.subplots(1, len(factors), sharey=True, squeeze=False)[0]

@@ -25,9 +25,7 @@ _MOST_CATEGORIES, _MOST_UNSHOWN, _ANOTHER = 200, 16, "(another)"
 _PICTURES_IN_A_ROW = 8
 
 
-def _panels(
-    points: pd.DataFrame, figure: "Figure"
-) -> Iterator[tuple["Axes", pd.DataFrame, Floats]]:
+def _panels(points: pd.DataFrame, figure: Figure) -> Iterator[tuple[Axes, pd.DataFrame, Floats]]:
     """A labelled panel for each axis of rotation, with its points and their places."""
     curves = points.groupby("axis", sort=False)
     panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
@@ -42,7 +40,7 @@ def _panels(
         yield panel, curve, x
 
 
-def _band(panel: "Axes", x: Floats, values: pd.DataFrame, kind: str) -> None:
+def _band(panel: Axes, x: Floats, values: pd.DataFrame, kind: str) -> None:
     label, colour = _KINDS[kind]
     mean, error = values.to_numpy(float).T
     if not np.isnan(mean).all():
@@ -51,7 +49,7 @@ def _band(panel: "Axes", x: Floats, values: pd.DataFrame, kind: str) -> None:
 
 
 def accuracy_curves(
-    curves: Curves, observers: pd.DataFrame, chance: float, note: str, figure: "Figure"
+    curves: Curves, observers: pd.DataFrame, chance: float, note: str, figure: Figure
 ) -> None:
     """The paper's figure 1. `note` says how the models answered."""
     models = 100 * curves.accuracy[observers["kind"].eq("model").to_numpy()]
@@ -75,7 +73,7 @@ def accuracy_curves(
     legend(figure, handles, labels, columns=3)
 
 
-def response_times(points: pd.DataFrame, figure: "Figure") -> None:
+def response_times(points: pd.DataFrame, figure: Figure) -> None:
     """People's response times along each axis."""
     for panel, curve, x in _panels(points, figure):
         _band(panel, x, curve[["rt_s", "rt_sem_s"]], "human")
@@ -93,7 +91,7 @@ def _name_ticks(observers: pd.DataFrame) -> tuple[list[float], list[str]]:
     return [float(rows.mean()) for rows in groups.values()], list(groups)
 
 
-def observer_intervals(observers: pd.DataFrame, chance: float, figure: "Figure") -> None:
+def observer_intervals(observers: pd.DataFrame, chance: float, figure: Figure) -> None:
     """Each observer's accuracy, and error consistency with people."""
     measures = {"Accuracy (%)": 100 * observers[["accuracy", "accuracy_low", "accuracy_high"]]}
     if observers["kappa_with_humans"].notna().any():
@@ -113,7 +111,7 @@ def observer_intervals(observers: pd.DataFrame, chance: float, figure: "Figure")
     panels[0].set_yticks(*_name_ticks(observers), size=8)
 
 
-def consistency_matrix(agreement: Agreement, observers: pd.DataFrame, figure: "Figure") -> None:
+def consistency_matrix(agreement: Agreement, observers: pd.DataFrame, figure: Figure) -> None:
     """The paper's figure 2, beside the means of its three blocks."""
     panel, means = figure.subplots(1, 2, width_ratios=(3, 1))
     panel.set_facecolor("#cccccc")
@@ -138,7 +136,7 @@ def consistency_matrix(agreement: Agreement, observers: pd.DataFrame, figure: "F
     means.set_ylim(top=1.02)
 
 
-def variance_bars(effects: pd.DataFrame, figure: "Figure") -> None:
+def variance_bars(effects: pd.DataFrame, figure: Figure) -> None:
     """The paper's figure 3, with each predictor's unique share beside its share alone."""
     panel, x = figure.subplots(), np.arange(len(effects))
     for kind, label, shift, colour in (
@@ -173,7 +171,7 @@ def confusions_side_in(confusions: pd.DataFrame, choices: Sequence[str]) -> floa
     return max(4.6, 1.4 + 0.1 * min(len(_confused(confusions, choices)[1]), _MOST_CATEGORIES))
 
 
-def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure: "Figure") -> None:
+def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure: Figure) -> None:
     """People's and the models' responses to each category."""
     rows, columns = _confused(confusions, choices)
     response = confusions["response"]
@@ -198,7 +196,7 @@ def confusion_matrices(confusions: pd.DataFrame, choices: Sequence[str], figure:
     figure.colorbar(image, ax=panels, shrink=0.7, label="Trials (%)")
 
 
-def differing_items(items: pd.DataFrame, stimuli: StimulusSet, figure: "Figure") -> None:
+def differing_items(items: pd.DataFrame, stimuli: StimulusSet, figure: Figure) -> None:
     """The items that most favour people, above those that most favour the models."""
     sides = {
         "People do better": items["difference"] > 0,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,6 @@ _MODEL_TRIALS += ["object", "axis", "angle", "answered_by", "choices"]
 _SHOW_ACCURACY = {"observers", "axes", "curves", "items", "conditions", "confusions", "accuracy"}
 _SHOW_ACCURACY |= {"regression", "regression_models", "differences", "cells", "cell_means"}
 _SHOW_ACCURACY |= {"factors", "thresholds", "psychometric", "shape_bias"}
-_Shown = TypeVar("_Shown", Table, Plot)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +42,7 @@ class Findings:
     warnings: tuple[str, ...]
 
     @property
-    def read_outs(self) -> "pd.Series[bool]":
+    def read_outs(self) -> pd.Series[bool]:
         """Which observers answered through a read-out."""
         return self.observers["answered_by"] == READ_OUT
 
@@ -125,7 +124,7 @@ def _model_headline(model: Mapping[str, Any]) -> Headline:
     )
 
 
-def _noted(shown: Mapping[str, _Shown], note: str) -> dict[str, _Shown]:
+def _noted[Shown: (Table, Plot)](shown: Mapping[str, Shown], note: str) -> dict[str, Shown]:
     """The tables or figures, with the note under each that shows the models' accuracy."""
     sentence = f"Answers of {note}, fitted on other objects of this set."
     return {

@@ -65,7 +65,7 @@ def _columns(trials: pd.DataFrame, dataset: Dataset, named: Sequence[str]) -> di
     }
 
 
-def correct(trials: pd.DataFrame) -> "pd.Series[bool]":
+def correct(trials: pd.DataFrame) -> pd.Series[bool]:
     """Which trials were answered with their category, or were only scored as correct."""
     response = trials["response"]
     return ((response == trials["category"]) & (response != "")) | (response == SCORED_RIGHT)
@@ -108,7 +108,7 @@ def _described(trials: pd.DataFrame, items: pd.DataFrame | None) -> pd.DataFrame
     return full
 
 
-def _angles(cells: "pd.Series[str]", items: "pd.Series[str]") -> "pd.Series[float]":
+def _angles(cells: pd.Series[str], items: pd.Series[str]) -> pd.Series[float]:
     cells = cells.astype(object) if cells.dtype == "category" else cells
     angles = pd.to_numeric(cells, errors="coerce").astype(float)
     if (bad := ~np.isfinite(angles) & cells.notna() & (cells != "")).any():

@@ -133,7 +133,7 @@ def present(bias: ShapeBias, observers: pd.DataFrame, groups: dict[str, Bools]) 
     )
 
 
-def _figure(bias: ShapeBias, lines: dict[str, Bools], figure: "Figure") -> None:
+def _figure(bias: ShapeBias, lines: dict[str, Bools], figure: Figure) -> None:
     panel, overall = figure.subplots(), bias.observers["shape_bias"].to_numpy()
     order = np.argsort(-known_mean(bias.by_category, axis=0), kind="stable")
     rows = np.arange(len(order))

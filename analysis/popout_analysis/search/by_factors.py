@@ -151,7 +151,7 @@ def _compared(
     )
 
 
-def _scatters(shared: list[pd.DataFrame], figure: "Figure") -> None:
+def _scatters(shared: list[pd.DataFrame], figure: Figure) -> None:
     panels = figure.subplots(-(-len(shared) // 3), min(len(shared), 3), squeeze=False).ravel()
     for panel, both in zip(panels, shared, strict=False):
         x, y = both.to_numpy().T

@@ -22,8 +22,8 @@ _INTERVALS_DRAWN = 2000
 
 
 def beside_pairs(
-    figure: "Figure", stimuli: StimulusSet | None, columns: Mapping[str, pd.DataFrame]
-) -> "Axes":
+    figure: Figure, stimuli: StimulusSet | None, columns: Mapping[str, pd.DataFrame]
+) -> Axes:
     """Axes to draw in and, if there are images, titled columns of pairs to their right.
 
     Each table has `item_a`, `item_b` and a `note`, and its first few rows are shown.
@@ -46,7 +46,7 @@ def beside_pairs(
 
 
 def dots(
-    axes: "Axes", x: Floats, y: Floats, colour: str = BLUE, label: str = "", among: int = 0
+    axes: Axes, x: Floats, y: Floats, colour: str = BLUE, label: str = "", among: int = 0
 ) -> None:
     """A scatter that stays readable, and small on disk, with tens of thousands of points.
 
@@ -60,7 +60,7 @@ def dots(
         axes.plot([], [], "o", ms=4, mew=0, c=colour, label=label)
 
 
-def equality(axes: "Axes") -> None:
+def equality(axes: Axes) -> None:
     """Give both axes one range, and draw the line on which they are equal."""
     limits = (*axes.get_xlim(), *axes.get_ylim())
     span = min(limits), max(limits)
@@ -69,7 +69,7 @@ def equality(axes: "Axes") -> None:
 
 
 def ranked_pairs(
-    table: pd.DataFrame, measured: Measurement, stimuli: StimulusSet | None, figure: "Figure"
+    table: pd.DataFrame, measured: Measurement, stimuli: StimulusSet | None, figure: Figure
 ) -> None:
     ranked = table.sort_values("dissimilarity", kind="stable")
     first, last = ("Hardest", "Easiest") if measured.trials.timed else ("Most alike", "Least alike")
@@ -88,7 +88,7 @@ def ranked_pairs(
         axes.set_ylim(0, min(axes.get_ylim()[1], 1.6 * most))
 
 
-def halves(measured: Measurement, figure: "Figure") -> None:
+def halves(measured: Measurement, figure: Figure) -> None:
     scatter, growth = figure.subplots(1, 2)
     dots(scatter, *measured.halves())
     equality(scatter)
@@ -110,7 +110,7 @@ def halves(measured: Measurement, figure: "Figure") -> None:
 
 
 def asymmetry(
-    table: pd.DataFrame, mean_rt_s: Floats, stimuli: StimulusSet | None, figure: "Figure"
+    table: pd.DataFrame, mean_rt_s: Floats, stimuli: StimulusSet | None, figure: Figure
 ) -> None:
     tested = table.assign(mean_rt_s=mean_rt_s).dropna(subset="p")
     clearest = tested.nsmallest(PAIRS_SHOWN, "p")

@@ -116,7 +116,7 @@ def _correct(sheet: Sheet, time_label: str, answered: NDArray[np.bool_]) -> NDAr
 
 
 def _check_times(
-    sheet: Sheet, column: str, rt_s: "pd.Series[float]", correct: Mask, who: pd.Categorical
+    sheet: Sheet, column: str, rt_s: pd.Series[float], correct: Mask, who: pd.Categorical
 ) -> None:
     """Stop where a wrong unit would put dissimilarities 1,000 times off, and name wild times.
 

@@ -62,7 +62,7 @@ def correlate_halves(
     return from_moments(*sums), sums[0]
 
 
-def outlier_filter(trials: Trials) -> "Filter":
+def outlier_filter(trials: Trials) -> Filter:
     """Numba takes a while to load, so only those who filter wait for it."""
     from popout_analysis.search.outliers import Filter
 

@@ -65,7 +65,7 @@ def models_at_levels(
     )
 
 
-def _by_level(rows: pd.DataFrame, figure: "Figure") -> None:
+def _by_level(rows: pd.DataFrame, figure: Figure) -> None:
     axes, ceilings = figure.add_subplot(), rows.groupby("level", sort=False)["ceiling"].first()
     best = rows.groupby("model")["r"].mean().nlargest(len(PALETTE)).index
     for number, (model, colour) in enumerate(zip(best, PALETTE, strict=False)):

@@ -121,20 +121,20 @@ def _square(measured: Measurement, values: Floats, order: Ints) -> Floats:
     return square[np.ix_(order, order)]
 
 
-def _panel(figure: "Figure") -> "Axes":
+def _panel(figure: Figure) -> Axes:
     axes = figure.add_subplot(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     return axes
 
 
-def _colours() -> "Colormap":
+def _colours() -> Colormap:
     from matplotlib import colormaps
 
     return colormaps["viridis"].with_extremes(bad=_BLANK)
 
 
-def _draw_alone(measured: Measurement, stimuli: StimulusSet | None, figure: "Figure") -> None:
+def _draw_alone(measured: Measurement, stimuli: StimulusSet | None, figure: Figure) -> None:
     order, axes = np.unique(measured.pairs), _panel(figure)
     names = [measured.items[item] for item in order]
     values = _square(measured, measured.dissimilarity, order)
@@ -160,7 +160,7 @@ def _draw_beside(
     order: Ints,
     key: str,
     groups: list[str],
-    figure: "Figure",
+    figure: Figure,
 ) -> None:
     """All in one panel, whose unit is a row, so that matrices and pictures stay in line."""
     axes, count, rows = _panel(figure), len(order), math.ceil(len(shown) / 2)

@@ -113,7 +113,7 @@ class Measurement:
         first = random_halves(self.groups, np.random.default_rng(self.options.seed), 1)[0]
         return self.of_people(first).dissimilarity, self.of_people(~first).dissimilarity
 
-    def of_people(self, chosen: Bools) -> "Measurement":
+    def of_people(self, chosen: Bools) -> Measurement:
         """These participants' trials alone, filtered on their own. Pairs keep their numbers."""
         return replace(self, unfiltered=self.unfiltered.only(chosen[self.unfiltered.owner]))
 

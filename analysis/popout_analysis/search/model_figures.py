@@ -54,7 +54,7 @@ def layer_curves(table: pd.DataFrame, reliability: Reliability) -> dict[str, Plo
     return {"layers": plot}
 
 
-def partition(table: pd.DataFrame, figure: "Figure") -> None:
+def partition(table: pd.DataFrame, figure: Figure) -> None:
     """A bar for each part of the variance, beside dots for the models that share it."""
     members, bars = figure.subplots(1, 2, sharey=True, width_ratios=(1, 4))
     names = table["models"][table["part"] == "alone"].tolist()
@@ -76,7 +76,7 @@ def partition(table: pd.DataFrame, figure: "Figure") -> None:
         axes.tick_params(left=False)
 
 
-def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure") -> None:
+def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: Figure) -> None:
     axes, models = figure.add_subplot(), rows.groupby("model")
     order = models["r"].max().sort_values().index
     within = models.cumcount() - (models["r"].transform("size") - 1) / 2
@@ -98,7 +98,7 @@ def _leaderboard(rows: pd.DataFrame, reliability: Reliability, figure: "Figure")
     legend(figure, columns=5, above=True)
 
 
-def _layers(models: list[pd.DataFrame], reliability: Reliability, figure: "Figure") -> None:
+def _layers(models: list[pd.DataFrame], reliability: Reliability, figure: Figure) -> None:
     columns = min(len(models), 2)
     floor = min(0, pd.concat(models)[["r", "r_low"]].fillna(0).to_numpy().min())
     for number, rows in enumerate(models):
@@ -118,7 +118,7 @@ def _axis_label(rows: pd.DataFrame) -> str:
     return "r with people's dissimilarities" + (f"\n({metric})" if metric else "")
 
 
-def _ceiling(axes: "Axes", ceiling: float, reliability: Reliability, *, vertical: bool) -> None:
+def _ceiling(axes: Axes, ceiling: float, reliability: Reliability, *, vertical: bool) -> None:
     if np.isnan(ceiling):
         return
     line, band = (axes.axvline, axes.axvspan) if vertical else (axes.axhline, axes.axhspan)

@@ -11,7 +11,7 @@ The plain version is `without_outliers` in tests/analysis/search/oracles.py.
 """
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import cast
 
 import numba
 import numpy as np
@@ -19,9 +19,6 @@ from numpy.typing import NDArray
 
 from popout_analysis.search.trials import Trials
 from popout_analysis.stats.arrays import Bools, Floats, Ints
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # Three deviations, each scaled to equal the standard deviation of normal data.
 _LIMIT = 3 * 1.4826
@@ -86,7 +83,7 @@ def _firsts(labels: Ints, count: int) -> Ints:
     return np.append(0, np.cumsum(np.bincount(labels, minlength=count)))
 
 
-def _compiled(function: Callable[P, T]) -> Callable[P, T]:
+def _compiled[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """The machine code is kept on disk, unless there is nowhere to write it."""
     try:
         made = numba.njit(function, nogil=True, error_model="numpy", cache=True)

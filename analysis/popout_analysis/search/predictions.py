@@ -62,7 +62,7 @@ class Prediction:
     @classmethod
     def of(
         cls, held_out: HeldOut, *, model: str, layer: str, fit: str, split: str, metric: str = ""
-    ) -> "Prediction":
+    ) -> Prediction:
         tests, values = [one.test for one in held_out.splits], held_out.predictions
         return cls(
             model=model,
@@ -93,7 +93,7 @@ class ModelRuns:
     errors: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, dataset: Dataset, items: Sequence[str], steps: Steps) -> "ModelRuns":
+    def of(cls, dataset: Dataset, items: Sequence[str], steps: Steps) -> ModelRuns:
         stimuli = dataset.stimuli.select(items) if dataset.stimuli else None
         return cls(items=items, stimuli=stimuli, tables=dataset.tables, steps=steps)
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def draw(
-    pairs: pd.DataFrame, r_by_split: Floats, ceiling: float | None, unit: str, figure: "Figure"
+    pairs: pd.DataFrame, r_by_split: Floats, ceiling: float | None, unit: str, figure: Figure
 ) -> None:
     """Observed against predicted, and the r of each split against the ceiling."""
     scatter, splits = figure.subplots(1, 2, width_ratios=(3, 1))

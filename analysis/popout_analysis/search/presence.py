@@ -16,7 +16,7 @@ _WORDS = {
 }
 
 
-def presence_of(text: "pd.Categorical[Any]") -> Floats:
+def presence_of(text: pd.Categorical[Any]) -> Floats:
     """1 for present, 0 for absent, NaN for a missing value, and -1 for anything else."""
     worded = np.array([_WORDS.get(column_key(one), -1) for one in text.categories], float)
     return np.where(worded[text.codes] < 0, truth_of(text), worded[text.codes])

@@ -179,7 +179,7 @@ def _label_key(label: str) -> str:
     return re.sub(r"^[xv](?=\d)", "", column_key(label))
 
 
-def _could_be_labels(cells: list[str], values: "pd.Series[str]") -> bool:
+def _could_be_labels(cells: list[str], values: pd.Series[str]) -> bool:
     """Whether whole numbers count up in even steps, or stand above values that are not whole."""
     if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
         return False

@@ -38,7 +38,7 @@ class BootstrapErrors:
     @classmethod
     def of(
         cls, measured: Measurement, predictions: Sequence[Prediction], resamples: int
-    ) -> "BootstrapErrors":
+    ) -> BootstrapErrors:
         statistic, observed = _mean_r(predictions), measured.dissimilarity[None]
         r = statistic(observed, np.ones_like(observed))[0]
         return cls(measured, r, resample(measured, resamples, statistic))

@@ -58,7 +58,7 @@ class Trials:
         """The mean over repeats and then over the two directions."""
         return known_mean(np.ascontiguousarray(self.side_means().T), axis=0)
 
-    def only(self, kept: Bools) -> "Trials":
+    def only(self, kept: Bools) -> Trials:
         """These trials alone. Cells keep their numbers, so some may be empty."""
         return dataclasses.replace(
             self, cell=self.cell[kept], direction=self.direction[kept], value=self.value[kept]
@@ -168,7 +168,7 @@ def _sort_out(reasons: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
     return left, dropped
 
 
-def _coded(*columns: "pd.Series[str]", blank: bool = True) -> tuple[tuple[str, ...], list[Ints]]:
+def _coded(*columns: pd.Series[str], blank: bool = True) -> tuple[tuple[str, ...], list[Ints]]:
     """The columns' names in natural order, and each column as numbers into them.
 
     Unless `blank` is a name, an empty cell is -1.

@@ -27,7 +27,7 @@ class DyadicErrors:
     errors: Errors
 
     @classmethod
-    def of(cls, measured: Measurement, predictions: Sequence[Prediction]) -> "DyadicErrors":
+    def of(cls, measured: Measurement, predictions: Sequence[Prediction]) -> DyadicErrors:
         refitting = np.array([_unsteadiness(p, len(measured.pairs)) for p in predictions])
         influence = _on_mean_r(measured, predictions)
         return cls(measured, Errors(influence, measured.ends, measured.people, refitting))

@@ -40,7 +40,7 @@ class People:
     noise: Floats  # the part of that variance which sets one pair apart from the others
 
     @classmethod
-    def of(cls, deviations: sparse.csr_array, observed: Floats) -> "People":
+    def of(cls, deviations: sparse.csr_array, observed: Floats) -> People:
         """Someone who shifts or stretches all the values alike, as by being slow, adds no noise."""
         line = np.linalg.qr(np.column_stack([np.ones(len(observed)), observed]))[0]
         own = deviations.T @ line

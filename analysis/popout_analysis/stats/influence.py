@@ -28,13 +28,13 @@ class Influence:
     counted: Bools  # the pairs that it rests on
     shared: Floats  # the share of all couples of those that have an image in common
 
-    def times(self, factor: Floats | float) -> "Influence":
+    def times(self, factor: Floats | float) -> Influence:
         """Of these statistics times a factor, of which there is one, or one for each."""
         each = np.nan_to_num(np.reshape(factor, (-1, 1)))
         by_pair, by_image, slope = each * self.by_pair, each * self.by_image, each * self.slope
         return Influence(self.value * factor, by_pair, by_image, slope, self.counted, self.shared)
 
-    def __add__(self, other: "Influence") -> "Influence":
+    def __add__(self, other: Influence) -> Influence:
         return Influence(
             self.value + other.value,
             self.by_pair + other.by_pair,

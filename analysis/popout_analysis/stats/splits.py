@@ -173,7 +173,8 @@ def _images(pairs: Ints, identities: ArrayLike) -> Ints:
 
 def _distinct_pairs(pairs: Ints, identities: ArrayLike) -> Ints:
     images = np.sort(_images(pairs, identities), axis=1)
-    return np.unique(images[:, 0] * images.size + images[:, 1], return_inverse=True)[1]
+    codes: Ints = images[:, 0] * images.size + images[:, 1]
+    return np.unique(codes, return_inverse=True)[1]
 
 
 def _usable(splits: list[Split]) -> list[Split]:

@@ -34,7 +34,7 @@ class Objects:
     design: ContrastPlan
 
     @classmethod
-    def of(cls, stimuli: StimulusSet | None, options: ContrastOptions) -> "Objects":
+    def of(cls, stimuli: StimulusSet | None, options: ContrastOptions) -> Objects:
         """By default, the 49 two-part objects in both orientations."""
         stimuli = stimuli or both_orientations()
         if len(stimuli) > MAX_OBJECTS:

@@ -195,7 +195,7 @@ def _number(value: Any, field: str, place: str) -> float:
     try:
         if abs(number := float(value)) < 1e12 and math.isfinite(number):
             return number
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f'{place}: {field} "{str(value)[:50]}" is not a usable number.')
 

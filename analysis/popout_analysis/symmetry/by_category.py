@@ -61,7 +61,7 @@ def by_category(scores: pd.DataFrame, stimuli: StimulusSet, boxes: pd.DataFrame 
     )
 
 
-def _test(samples: list["pd.Series[float]"]) -> dict[str, float]:
+def _test(samples: list[pd.Series[float]]) -> dict[str, float]:
     rounded = [sample.round(6) for sample in samples]  # or rounding error would break ties
     pooled, h, p = pd.concat(rounded), np.nan, np.nan
     if pooled.nunique() > 1 and len(pooled) > len(samples):

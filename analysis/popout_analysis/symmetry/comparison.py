@@ -46,7 +46,7 @@ class Comparison:
     @classmethod
     def of(
         cls, design: ContrastPlan, pairs: Ints, sources: Sequence[Source], options: ContrastOptions
-    ) -> "Comparison":
+    ) -> Comparison:
         if not sources:
             return cls(design, pairs, sources, [], options.metric)
         distances = np.column_stack([source.distances for source in sources])

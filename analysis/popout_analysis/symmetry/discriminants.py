@@ -21,7 +21,7 @@ class Examples:
     positive: Bools
     group: Ints
 
-    def __getitem__(self, rows: Ints | Bools) -> "Examples":
+    def __getitem__(self, rows: Ints | Bools) -> Examples:
         return Examples(self.output[rows], self.scores[rows], self.positive[rows], self.group[rows])
 
     @property
@@ -91,7 +91,7 @@ class Stack:
     combined: Floats
 
     @classmethod
-    def fit(cls, examples: Examples, folds: int, rng: np.random.Generator) -> "Stack":
+    def fit(cls, examples: Examples, folds: int, rng: np.random.Generator) -> Stack:
         """The third sees only out-of-fold posteriors: the network's own fit is near perfect."""
         inputs, positive = (examples.output, examples.scores), examples.positive
         odds = np.zeros((len(positive), 2))

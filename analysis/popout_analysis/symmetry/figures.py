@@ -20,7 +20,7 @@ _NAMED_CATEGORIES = 40
 _GABOR_PX = 32
 
 
-def by_axis(scores: Floats, figure: "Figure") -> None:
+def by_axis(scores: Floats, figure: Figure) -> None:
     axes = figure.add_subplot()
     names = {0: "0\nhorizontal", 90: "90\nvertical"}
     axes.boxplot(
@@ -32,7 +32,7 @@ def by_axis(scores: Floats, figure: "Figure") -> None:
     axes.set(xlabel="axis (degrees)", ylabel="score: median, quartiles, range", ylim=(-0.02, 1.02))
 
 
-def by_category(table: pd.DataFrame, objects: pd.DataFrame, figure: "Figure") -> None:
+def by_category(table: pd.DataFrame, objects: pd.DataFrame, figure: Figure) -> None:
     axes, scores = figure.add_subplot(), objects["all_axes"]
     places = pd.Index(table["category"]).get_indexer(scores.index.get_level_values(0))
     axes.plot(places, scores, ".", color=GREY, alpha=0.4, label="object", rasterized=True)
@@ -44,7 +44,7 @@ def by_category(table: pd.DataFrame, objects: pd.DataFrame, figure: "Figure") ->
     legend(figure, columns=2, above=True)
 
 
-def indices(table: pd.DataFrame, metric: str, figure: "Figure") -> None:
+def indices(table: pd.DataFrame, metric: str, figure: Figure) -> None:
     axes = figure.add_subplot()
     groups = table.groupby(["contrast", "objects"], sort=False)
     for number, (_, rows) in enumerate(groups):
@@ -64,7 +64,7 @@ def panels_across(table: pd.DataFrame) -> int:
     return int(np.clip(_BARS_ACROSS // contrasts, 1, _PANELS_ACROSS))
 
 
-def distances(table: pd.DataFrame, units: Mapping[str, str], figure: "Figure") -> None:
+def distances(table: pd.DataFrame, units: Mapping[str, str], figure: Figure) -> None:
     sources = table.groupby("label", sort=False)
     across = min(sources.ngroups, panels_across(table))
     for number, (label, rows) in enumerate(sources, 1):
@@ -89,7 +89,7 @@ def tuning(
     curves: Floats,
     index: Floats,
     groups: Mapping[str, Ints],
-    figure: "Figure",
+    figure: Figure,
 ) -> None:
     left, right = figure.subplots(1, 2, width_ratios=[3, 2])
     for colour, (name, units) in zip(PALETTE, groups.items(), strict=False):
@@ -107,7 +107,7 @@ def gabors(
     images: NDArray[np.uint8],
     frequencies: Sequence[float],
     angles: Sequence[float],
-    figure: "Figure",
+    figure: Figure,
 ) -> None:
     start = max(0, (images.shape[-1] - _GABOR_PX) // 2)
     middles = images[..., start : start + _GABOR_PX, start : start + _GABOR_PX]
@@ -121,7 +121,7 @@ def gabors(
     axes.set(xlabel="orientation (degrees)", ylabel="cycles a pixel")
 
 
-def gains(table: pd.DataFrame, figure: "Figure") -> None:
+def gains(table: pd.DataFrame, figure: Figure) -> None:
     ranked = table.sort_values("gain", ascending=False, kind="stable")
     panels = figure.subplot_mosaic([["gain", "gain"], ["baseline", "symmetry"]])
     x, gain, few = np.arange(len(ranked)), 100 * ranked["gain"], len(ranked) <= _NAMED_CATEGORIES
@@ -141,7 +141,7 @@ def gains(table: pd.DataFrame, figure: "Figure") -> None:
         axes.set_ylabel("gain (percentage points)")
 
 
-def learning(history: pd.DataFrame, figure: "Figure") -> None:
+def learning(history: pd.DataFrame, figure: Figure) -> None:
     panels = figure.subplots(1, 2)
     labels = {"loss": "training loss", "accuracy": "held-out accuracy"}
     for axes, (column, label) in zip(panels, labels.items(), strict=True):

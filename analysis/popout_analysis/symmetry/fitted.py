@@ -57,7 +57,7 @@ class Fitted:
         return safetensors.numpy.save(arrays)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Fitted":
+    def load(cls, path: str | Path) -> Fitted:
         """From the file, or from the folder of the report that holds it."""
         file = tables.load(Path(path, FILE_NAME) if Path(path).is_dir() else path)
         try:

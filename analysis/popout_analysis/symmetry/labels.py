@@ -23,7 +23,7 @@ class Labels:
     group: Ints
 
 
-def categories_of(stimuli: StimulusSet) -> "pd.Series[str]":
+def categories_of(stimuli: StimulusSet) -> pd.Series[str]:
     """From the item table's `category` or, without one, from each image's top folder."""
     if stimuli.items is not None and "category" in stimuli.items:
         found = stimuli.items["category"]

@@ -8,7 +8,7 @@ treat pairs as independent, are given too.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import chain, islice
+from itertools import batched, chain
 from operator import add
 from typing import Any
 
@@ -173,7 +173,7 @@ class _Pairs:
     known_in: Ints  # each source's term of the second kind. Those without gaps share one.
 
     @classmethod
-    def of(cls, ends: Ints, values: Floats) -> "_Pairs":
+    def of(cls, ends: Ints, values: Floats) -> _Pairs:
         known = ~np.isnan(values)
         gapped = ~known.all(axis=0)
         counted = np.column_stack([np.ones(len(values)), known[:, gapped]])
@@ -209,8 +209,7 @@ def _batches(resamples: int, width: int) -> list[int]:
 
 def _blocks(batches: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
     """From [resample, object] to [object, resample], so that an object's counts lie together."""
-    rows = chain.from_iterable(batches)
-    while block := list(islice(rows, _RESAMPLES_AT_ONCE)):
+    for block in batched(chain.from_iterable(batches), _RESAMPLES_AT_ONCE, strict=False):
         yield np.ascontiguousarray(np.array(block).T)
 
 

@@ -70,7 +70,7 @@ class Tables:
     digests: dict[str, str | None]
 
     @classmethod
-    def of(cls, storage: Storage, study_ids: Sequence[int], options: Options) -> "Tables":
+    def of(cls, storage: Storage, study_ids: Sequence[int], options: Options) -> Tables:
         with storage.session() as db:
             stored = _stored(db, study_ids, names_in(options))
         models = {

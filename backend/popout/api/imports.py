@@ -42,7 +42,7 @@ def _editable_import(study: EditableStudy, import_id: Id, db: Database) -> Impor
 def _read_options(text: str) -> ReadOptions:
     try:
         return validated(ReadOptions, json.loads(text), "options")
-    except (json.JSONDecodeError, RecursionError):
+    except json.JSONDecodeError, RecursionError:
         raise FieldError({"options": 'This must be JSON, such as {"rt_unit": "ms"}.'}) from None
 
 

@@ -108,7 +108,7 @@ def _seek_place(storage: Storage, assignment: Assignment) -> Status:
 def _sent_trials(body: bytes) -> list[Any]:
     try:
         trials = _parsed(body)["trials"]
-    except (ValueError, RecursionError, KeyError, TypeError):
+    except ValueError, RecursionError, KeyError, TypeError:
         trials = None
     if not isinstance(trials, list):
         raise InputError('The body should be JSON such as {"trials": [...]}.')

@@ -34,7 +34,7 @@ app = typer.Typer()
 
 
 @contextmanager
-def transaction(settings: "Settings") -> Iterator["Session"]:
+def transaction(settings: Settings) -> Iterator[Session]:
     with importing():
         from popout.storage.migrate import open_storage
 
@@ -46,7 +46,7 @@ def transaction(settings: "Settings") -> Iterator["Session"]:
         yield db
 
 
-def server_url(settings: "Settings") -> str:
+def server_url(settings: Settings) -> str:
     return settings.public_url or _USUAL_URL
 
 

@@ -119,7 +119,7 @@ def export_study(
     typer.echo(f"Wrote {out}.")
 
 
-def _described(batch: "ImportOut") -> str:
+def _described(batch: ImportOut) -> str:
     if not batch.trials:
         return "The study already has all of these trials, so nothing was added."
     shown = batch.preview

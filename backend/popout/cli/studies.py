@@ -59,7 +59,7 @@ def create(
     )
 
 
-def _stimuli(wanted: "SettingsFile", beside: Path, folder: Path | None) -> "StimulusSet | None":
+def _stimuli(wanted: SettingsFile, beside: Path, folder: Path | None) -> StimulusSet | None:
     from popout_analysis.reading import read_items
     from popout_stimuli.images import parse_colour
     from popout_stimuli.sets import StimulusSet

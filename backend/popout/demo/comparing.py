@@ -23,7 +23,7 @@ class Searched:
 @dataclass(frozen=True, kw_only=True)
 class Recognised:
     accuracy: pd.DataFrame  # [observer, angle]: the person, and then the models, the best first
-    overall: "pd.Series[float]"
+    overall: pd.Series[float]
     answers: pd.DataFrame  # [(item, category), observer], where the person erred or else a model
 
 

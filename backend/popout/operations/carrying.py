@@ -133,7 +133,7 @@ def _carry(db: Session, old: OldDatabase, there: StudySession, obstacle: str | N
                 db.execute(sa.update(StudySession).filter_by(id=here.id).values(values))
             for column in _OF_SESSIONS:
                 _carry_rows(db, old, column, there.id)
-    except (sa.exc.IntegrityError, ConflictError):
+    except sa.exc.IntegrityError, ConflictError:
         return _CONFLICTING
     return reason
 

@@ -59,7 +59,7 @@ def copy_rows(
             try:
                 for rows in _batches(source, table.select().where(within)):
                     copy.execute(table.insert(), rows)
-            except (_UnreadableError, sa.exc.IntegrityError):
+            except _UnreadableError, sa.exc.IntegrityError:
                 copy.execute(table.delete().where(within))
                 failures += 1
                 if len(part) == 1 or failures > _MAX_FAILED_READS:

@@ -20,7 +20,7 @@ class Catalogue:
     digests: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, stimuli: StimulusSet) -> "Catalogue":
+    def of(cls, stimuli: StimulusSet) -> Catalogue:
         return cls(stimuli.names, stimuli.items, tuple(map(stimuli.digest, stimuli.names)))
 
     @property
@@ -40,7 +40,7 @@ class Catalogue:
         place = {name: number for number, name in enumerate(self.names)}
         return cache(lambda name: place[index.require(name)])
 
-    def only(self, places: list[int]) -> "Catalogue":
+    def only(self, places: list[int]) -> Catalogue:
         """The names and digests of some of the items."""
         digests = self.digests and tuple(self.digests[place] for place in places)
         return Catalogue(tuple(self.names[place] for place in places), None, digests)

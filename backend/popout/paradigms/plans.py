@@ -47,7 +47,7 @@ class SlotTable:
         unit: ArrayLike,
         images: Mapping[str, ArrayLike],
         numbers: Mapping[str, Sequence[ArrayLike]] | None = None,
-    ) -> "SlotTable":
+    ) -> SlotTable:
         """One block, from a column for each image and a list of columns for each other field.
 
         A single value is repeated for every slot.
@@ -60,13 +60,13 @@ class SlotTable:
         rows = np.column_stack(np.broadcast_arrays(*columns)).astype(np.int64)
         return cls(rows, {name: at for at, name in enumerate(images, _FIRST_FIELD)}, number_columns)
 
-    def split(self, most: int) -> list["SlotTable"]:
+    def split(self, most: int) -> list[SlotTable]:
         """This block as the fewest of nearly equal length that have at most `most` slots each."""
         parts = np.array_split(self.rows, max(1, -(-len(self) // most)))
         return [SlotTable(rows, self.image_columns, self.number_columns) for rows in parts]
 
     @classmethod
-    def of(cls, blocks: Sequence["SlotTable"]) -> "SlotTable":
+    def of(cls, blocks: Sequence[SlotTable]) -> SlotTable:
         """A plan of these blocks, which have the same fields. Empty ones are left out."""
         filled = [block.rows for block in blocks if len(block)]
         rows = np.concatenate(filled)
@@ -75,7 +75,7 @@ class SlotTable:
         return cls(small, blocks[0].image_columns, blocks[0].number_columns)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "SlotTable":
+    def from_bytes(cls, data: bytes) -> SlotTable:
         buffer = io.BytesIO(zlib.decompress(data))
         fields = orjson.loads(buffer.readline())
         return cls(np.load(buffer, allow_pickle=False), fields["images"], fields["numbers"])

@@ -1,9 +1,8 @@
 """The record of one attempt at a trial, as the browser sends it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import ConfigDict, Field, StringConstraints, with_config
-from typing_extensions import TypedDict
 
 MAX_COUNT = 1_000_000
 

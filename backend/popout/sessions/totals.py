@@ -49,7 +49,7 @@ class SessionTotals:
     refresh_hz: float | None = None
 
     @classmethod
-    def total(cls, stored: list[dict[str, Any]]) -> "SessionTotals":
+    def total(cls, stored: list[dict[str, Any]]) -> SessionTotals:
         """The sum of several sessions' counts."""
         names = [each.name for each in fields(cls) if each.type in (int, float)]
         sums: dict[str, Any] = {name: sum(one.get(name, 0) for one in stored) for name in names}

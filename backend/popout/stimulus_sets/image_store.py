@@ -8,7 +8,7 @@ import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
-from typing import TypeVar
+from itertools import batched
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -17,8 +17,6 @@ from sqlalchemy.orm import Session
 from popout.storage.base import now
 from popout.storage.database import commit_and_make_way
 from popout.storage.tables.stimulus_sets import StoredImage, StoredItem
-
-T = TypeVar("T")
 
 UNUSED_KEPT_FOR = timedelta(days=1)
 _CHUNK_BYTES = 4 * 2**20
@@ -33,8 +31,8 @@ def read_image(db: Session, digest: str) -> bytes:
 def sizes_of(db: Session, digests: Sequence[str]) -> dict[str, int]:
     """The bytes in each of the images that is stored."""
     sizes: dict[str, int] = {}
-    for start in range(0, len(digests), _ROWS_AT_ONCE):
-        among = StoredImage.digest.in_(digests[start : start + _ROWS_AT_ONCE])
+    for some in batched(digests, _ROWS_AT_ONCE, strict=False):
+        among = StoredImage.digest.in_(some)
         found = sa.select(StoredImage.digest, sa.func.length(StoredImage.content)).where(among)
         sizes.update(db.execute(found).all())
     return sizes
@@ -76,7 +74,7 @@ def erase_abandoned(db: Session) -> None:
     erase_unused(db, db.scalars(sa.select(StoredImage.digest).where(_UNUSED, old)))
 
 
-def _chunks(things: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+def _chunks[T](things: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
     chunk, size = [], 0
     for thing in things:
         chunk.append(thing)

@@ -1,7 +1,6 @@
 """Between a `StimulusSet` and its rows in the database."""
 
 from functools import partial
-from typing import TypeVar
 
 import pandas as pd
 import sqlalchemy as sa
@@ -16,8 +15,6 @@ from popout_stimuli.ground import Box
 from popout_stimuli.image_files import KnownFile
 from popout_stimuli.images import as_raw_values, colour_hex, parse_colour
 from popout_stimuli.sets import StimulusSet
-
-T = TypeVar("T")
 
 MAX_ITEMS = 50_000
 MAX_NAME_LENGTH = 500
@@ -117,7 +114,7 @@ def _fetch(storage: Storage, stored: StoredSet, name: str, digest: str) -> bytes
         return read_item(db, stored, name, digest)
 
 
-def _items_of(stored: StoredSet, column: Mapped[T]) -> sa.Select[str, T]:
+def _items_of[T](stored: StoredSet, column: Mapped[T]) -> sa.Select[str, T]:
     query = sa.select(StoredItem.name, column).where(StoredItem.stimulus_set_id == stored.id)
     return query.order_by(StoredItem.id)
 

@@ -29,7 +29,7 @@ def design_digest(study: Study) -> str:
     parts = [study.code, study.paradigm, study.stimulus_set_id, study.seed, study.settings]
     # Settings can list a million pairs. They are replaced, never edited, so a row can remember.
     known: dict[str, Any] = sa.inspect(study).info
-    if "digest" not in known or any(map(operator.is_not, parts, known["digested"])):
+    if "digest" not in known or any(map(operator.is_not, parts, known["digested"], strict=True)):
         digest = hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
         known.update(digested=parts, digest=digest)
     return str(known["digest"])

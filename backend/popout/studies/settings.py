@@ -1,7 +1,7 @@
 """A study's settings: combining changes with them, and what they come to on its stimuli."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
@@ -15,8 +15,6 @@ from popout.studies.designs import design_of
 from popout.studies.schemas import CellOut, DesignOut, ParadigmOut, PresetOut
 from popout.web.schemas import validated
 from popout_stimuli.errors import FieldError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def describe_paradigms() -> list[ParadigmOut]:
@@ -47,7 +45,7 @@ def settings_of(study: Study) -> ParadigmSettings:
     return get_paradigm(study.paradigm).settings_model.model_validate(study.settings)
 
 
-def changed(base: Model, changes: Mapping[str, Any], *prefix: str) -> Model:
+def changed[Model: BaseModel](base: Model, changes: Mapping[str, Any], *prefix: str) -> Model:
     """The settings with only the named ones replaced, at any depth, and all checked together."""
     settings = validated(type(base), merged(base, changes), *prefix)
     dump_json(settings.model_dump())  # refuses a number too large to store

@@ -41,7 +41,7 @@ class SetContent(In):
     """Of every image's name and file."""
 
     @classmethod
-    def of(cls, db: Session, stored: StoredSet) -> "SetContent":
+    def of(cls, db: Session, stored: StoredSet) -> SetContent:
         catalogue = catalogue_of(db, stored)
         files = sorted(zip(catalogue.names, catalogue.digests or (), strict=True))
         sha256 = hashlib.sha256(orjson.dumps(files)).hexdigest()

@@ -83,8 +83,8 @@ def analysis_frame(
 
 
 def _visits(
-    sessions: Sequence[StudySession], place: NDArray[np.intp], slots: "pd.Series[int]"
-) -> "pd.Series[Any]":
+    sessions: Sequence[StudySession], place: NDArray[np.intp], slots: pd.Series[int]
+) -> pd.Series[Any]:
     """Each row's visit, given its session's place among these."""
     visits, slot = np.ones(len(slots), int), slots.to_numpy()
     for at, rows in slots.groupby(place).indices.items():
@@ -92,14 +92,14 @@ def _visits(
     return pd.Series(visits, slots.index).astype("category")
 
 
-def _facts(stored: "pd.Series[Any]", names: Sequence[str]) -> dict[str, pd.Categorical]:
+def _facts(stored: pd.Series[Any], names: Sequence[str]) -> dict[str, pd.Categorical]:
     """A column for each fact. Many trials have the same facts, and those are parsed once."""
     distinct = orjson.loads(f"[{','.join(stored.cat.categories.tolist())}]")
     codes = stored.cat.codes.to_numpy()
     return {name: pd.Categorical([one.get(name, "") for one in distinct])[codes] for name in names}
 
 
-def _filled(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _filled(column: pd.Series[Any]) -> pd.Series[Any]:
     return column.cat.set_categories(column.cat.categories.union([""])).fillna("")
 
 

@@ -70,7 +70,7 @@ def of_trials(trials: pd.DataFrame, trial_format: TrialFormat) -> list[dict[str,
     return [{str(name): value for name, value in row.items()} for row in rows]
 
 
-def _correctness(trials: pd.DataFrame, unknown: "pd.Series[float]") -> "pd.Series[float]":
+def _correctness(trials: pd.DataFrame, unknown: pd.Series[float]) -> pd.Series[float]:
     if {"response", "category"} <= set(trials):
         return (trials["response"].astype("str") == trials["category"].astype("str")).astype(float)
     marks = trials.get("correct", unknown)

@@ -22,7 +22,7 @@ class Field:
     label: str
     value: Any
     required: bool
-    children: tuple["Field", ...]
+    children: tuple[Field, ...]
 
 
 class Alert(NamedTuple):

@@ -10,7 +10,7 @@ A table is drawn as a file input, which the page reads itself.
 """
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Generic, TypeVar, cast
+from typing import Annotated, Any, cast
 
 from fastapi import Depends, Request, Response
 from sqlalchemy.orm import Session
@@ -22,12 +22,10 @@ from popout.web.schemas import adapter, validated
 from popout.web.templates import render
 from popout_stimuli.errors import FieldError, PopoutError
 
-T = TypeVar("T")
-
 _ALWAYS_SENT = ("input", "textarea", "select", "lines")
 
 
-class Form(Generic[T]):
+class Form[T]:
     """The form for `kind`, without the dotted paths in `omit`."""
 
     def __init__(self, kind: type[T], *, omit: Collection[str] = ()) -> None:

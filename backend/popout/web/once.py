@@ -12,7 +12,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from typing import TypeVar
 
 import orjson
 import sqlalchemy as sa
@@ -29,7 +28,6 @@ from popout.storage.tables.submissions import Submission
 from popout.web.dependencies import FORM_LIMITS, account_id_of
 from popout.web.templates import FORM_KEY
 
-T = TypeVar("T")
 Run = Callable[[Send], Awaitable[None]]
 
 REMEMBERED = timedelta(hours=1)
@@ -64,7 +62,7 @@ class _Sending:
     """Only the browser can give this again. It is never stored."""
 
     @classmethod
-    def of(cls, path: str, posted: FormData) -> "_Sending":
+    def of(cls, path: str, posted: FormData) -> _Sending:
         contents = [
             (name, value if isinstance(value, str) else (value.filename, value.size))
             for name, value in posted.multi_items()
@@ -115,7 +113,7 @@ class _Sending:
 async def _once(request: Request, sending: _Sending, run: Run) -> Response:
     state, account_id = request.app.state, await account_id_of(request)
 
-    async def committed(work: Callable[[Session], T]) -> T:
+    async def committed[T](work: Callable[[Session], T]) -> T:
         def transact() -> T:
             with state.storage.transaction() as db:
                 return work(db)

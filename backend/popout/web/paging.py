@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import Depends, Query
@@ -12,11 +12,8 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from popout.storage.base import BigInteger
 
-Row = TypeVar("Row")
-Shown = TypeVar("Shown")
 
-
-class Page(BaseModel, Generic[Shown]):
+class Page[Shown](BaseModel):
     items: list[Shown]
     next_cursor: str | None = Field(
         description="Send as `cursor` for the next page. Null on the last page."
@@ -32,7 +29,7 @@ class PageRequest:
     ] = None
     limit: Annotated[int, Query(ge=1, le=1000, description="The most rows on a page.")] = 100
 
-    def fetch(
+    def fetch[Row, Shown](
         self,
         db: Session,
         query: sa.Select[Row],
@@ -57,7 +54,7 @@ class PageRequest:
         items = [show(row) for row in kept]
         return Page[Any](items=items, next_cursor=cursor, previous_cursor=str(previous or ""))
 
-    def cut(self, total: int, show: Callable[[slice], list[Shown]]) -> Page[Shown]:
+    def cut[Shown](self, total: int, show: Callable[[slice], list[Shown]]) -> Page[Shown]:
         """One page of `total` rows that are in memory. The cursor counts the rows before it."""
         start = int(self.cursor or 0)
         end = start + self.limit

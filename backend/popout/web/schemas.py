@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
 from popout.web.dependencies import MAX_ID
 from popout_stimuli.errors import FieldError
-
-T = TypeVar("T")
 
 # PostgreSQL's text cannot hold a NUL.
 Name = Annotated[
@@ -35,7 +33,7 @@ class Out(BaseModel):
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 
 
-def validated(kind: type[T], values: object, *prefix: str) -> T:
+def validated[T](kind: type[T], values: object, *prefix: str) -> T:
     """A model or options record from values that did not come as a request's JSON body."""
     try:
         return cast(T, adapter(kind).validate_python(values))

@@ -84,7 +84,7 @@ class Studio:
         x, y, z = rotation @ self._points.T
         pixels = (1 + np.array([-y, x]) * _FOCAL_LENGTH / (_DISTANCE - z)) * size_px / 2
         first, last = pixels.min(axis=1).astype(int), pixels.max(axis=1).astype(int) + 1
-        rows, columns = map(slice, first.tolist(), last.tolist())
+        rows, columns = map(slice, first.tolist(), last.tolist(), strict=True)
         if self._without_see_through is None:
             yield self._direct, (rows, columns)
             return
@@ -94,7 +94,7 @@ class Studio:
                 yield self._through if slow[band.start, run.start] else self._direct, (band, run)
 
     def _changed_by_see_through(
-        self, without: "_Scene", rotation: Floats, size_px: int
+        self, without: _Scene, rotation: Floats, size_px: int
     ) -> NDArray[np.bool_]:
         """The pixels that show a see-through surface or its shadow, with a margin.
 

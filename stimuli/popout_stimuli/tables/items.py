@@ -32,7 +32,7 @@ def item_table(name: str, table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"item": table["item"], **facts}).reset_index(drop=True)
 
 
-def _one_spelling(values: "pd.Series[str]") -> "pd.Series[str]":
+def _one_spelling(values: pd.Series[str]) -> pd.Series[str]:
     """Numbers with a plain sign and point, and the names of groups in their commonest case.
 
     Other values keep their case, as do single letters and bigrams: it may be what is studied.
@@ -48,7 +48,7 @@ def _one_spelling(values: "pd.Series[str]") -> "pd.Series[str]":
     return values.map(lambda word: usual[word.casefold()] if len(word) > 2 else word)
 
 
-def _check_names(name: str, items: "pd.Series[str]") -> None:
+def _check_names(name: str, items: pd.Series[str]) -> None:
     place = f"{name}, {items.index.name}"
     if (blank := items == "").any():
         raise InputError(f"{place} {blank.idxmax()}: item is empty. Name it, or delete the row.")

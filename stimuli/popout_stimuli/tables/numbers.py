@@ -25,7 +25,7 @@ class CellError(ValueError):
 
 
 def parse_numbers(
-    cells: "pd.Series[str]", decimal: str | None, unit: str | None = None
+    cells: pd.Series[str], decimal: str | None, unit: str | None = None
 ) -> NDArray[np.float64]:
     """A column as finite floats, with NaN where a value is missing. Cells may repeat the `unit`."""
     text = pa.array(cells)

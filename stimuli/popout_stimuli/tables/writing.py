@@ -53,7 +53,7 @@ def unguard(text: Any) -> Any:
     return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
 
 
-def _field(column: "pd.Series[Any]", missing: str) -> pa.Array:
+def _field(column: pd.Series[Any], missing: str) -> pa.Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
         names = _quote(_guard(cells.text_array(column.cat.categories.to_series())))
         codes = column.cat.codes.to_numpy()

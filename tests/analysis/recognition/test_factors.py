@@ -100,7 +100,7 @@ def test_observers_are_grouped_by_a_column_that_has_one_value_for_each():
 @pytest.mark.parametrize("form", ["{}|{}|x y", "{}; {}; x y", '["{}", "{}", "x y"]', "{} {} x"])
 def test_chance_follows_the_choices_however_they_are_listed(form):
     trials = study(2, ("25",))
-    choices = list(map(form.format, trials.pop("foil"), trials["category"]))
+    choices = list(map(form.format, trials.pop("foil"), trials["category"], strict=True))
     assert analysed(trials.assign(choices=choices)).summary["chance"] == pytest.approx(1 / 3)
 
 

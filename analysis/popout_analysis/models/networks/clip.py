@@ -91,7 +91,7 @@ class Clip(Network):
         quick = open_clip.get_pretrained_cfg(*self._names).get("quick_gelu", False)
         return open_clip.create_model(*self._names, force_quick_gelu=quick).eval()
 
-    def _backbone(self) -> "Backbone":
+    def _backbone(self) -> Backbone:
         from popout_analysis.models.networks.backbone import Backbone
 
         tower = self._towers.visual

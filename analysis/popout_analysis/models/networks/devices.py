@@ -105,13 +105,7 @@ def computing() -> Iterator[None]:
 def _use_whole_float32(restore: ExitStack) -> None:
     """cuDNN's default, and a notebook's usual choice, is TF32, which has float16's digits."""
     backends: Any = torch.backends
-    if torch.__version__ < "2.9":
-        restore.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-        restore.callback(setattr, backends.cudnn, "allow_tf32", backends.cudnn.allow_tf32)
-        torch.set_float32_matmul_precision("highest")
-        backends.cudnn.allow_tf32 = False
-        return
-    # Reading those older settings raises once anyone has used the newer. Each of the newer follows
+    # Reading `allow_tf32` raises once anyone has set `fp32_precision`. Each of the latter follows
     # its parent unless it was set itself, so parents come first, and what follows is left alone.
     cuda = backends.cudnn, backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn
     cpu = backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn

@@ -29,7 +29,7 @@ _KEY_VERSION = 2
 
 
 def features(
-    engine: "Engine", stimuli: StimulusSet, names: Sequence[str], layer: str, *, half: bool = False
+    engine: Engine, stimuli: StimulusSet, names: Sequence[str], layer: str, *, half: bool = False
 ) -> Features:
     """One layer's features for each name, from the cache where it has them."""
     files = stimuli.digests()
@@ -54,7 +54,7 @@ def _stacked(entries: Iterable[cache.Entry]) -> Features:
 
 
 def headline_only(
-    engine: "Engine", stimuli: StimulusSet, pairs: Pairs, metric: Metric
+    engine: Engine, stimuli: StimulusSet, pairs: Pairs, metric: Metric
 ) -> tuple[Distances, str]:
     """The penultimate layer's distances, and the precision that they were computed in.
 
@@ -90,7 +90,7 @@ def headline_only(
 
 
 def all_layers(
-    engine: "Engine", stimuli: StimulusSet, pairs: Pairs, metric: Metric
+    engine: Engine, stimuli: StimulusSet, pairs: Pairs, metric: Metric
 ) -> tuple[Distances, str]:
     """Every main layer's distances from one forward pass, and their precision."""
     layers, files = engine.backbone.layers, stimuli.digests()
@@ -121,7 +121,7 @@ def all_layers(
 
 
 def _responses(
-    engine: "Engine", stimuli: StimulusSet, names: Sequence[str], layers: Sequence[str], half: bool
+    engine: Engine, stimuli: StimulusSet, names: Sequence[str], layers: Sequence[str], half: bool
 ) -> Iterator[tuple[cache.Entry, sweep.Row]]:
     """For each picture, the last layer as the cache keeps it, and every layer flattened."""
     under_way: deque[tuple[bytes, str]] = deque()
@@ -139,7 +139,7 @@ def _responses(
             yield cache.Entry(*under_way.popleft(), row[-1]), list(row)
 
 
-def _network_key(engine: "Engine", layer: str, half: bool) -> str | None:
+def _network_key(engine: Engine, layer: str, half: bool) -> str | None:
     """Everything but the picture that the features depend on; None if that cannot be known."""
     backbone = engine.backbone
     if backbone.users_code:  # Its code may have changed while its weights did not.

@@ -52,7 +52,7 @@ class Network(Model):
     @classmethod
     def from_module(
         cls,
-        module: "nn.Module",
+        module: nn.Module,
         name: str,
         *,
         penultimate: str = "",
@@ -62,7 +62,7 @@ class Network(Model):
         mean: tuple[float, float, float],
         std: tuple[float, float, float],
         **running: Any,
-    ) -> "Network":
+    ) -> Network:
         """Your own torch module, which takes RGB in 0-1 normalised by `mean` and `std`.
 
         `penultimate` and `layers` name submodules, as `named_modules` does; by default the
@@ -80,13 +80,13 @@ class Network(Model):
         return network
 
     @cached_property
-    def _engine(self) -> "Engine":
+    def _engine(self) -> Engine:
         with _one_load_at_a_time, self._explained("loaded"):
             from popout_analysis.models.networks.engine import Engine
 
             return Engine(self._backbone(), self._device, self._batch_size)
 
-    def _backbone(self) -> "Backbone":
+    def _backbone(self) -> Backbone:
         from popout_analysis.models.networks.loading import named
 
         return self._given or named(self.name)

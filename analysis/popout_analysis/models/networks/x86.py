@@ -165,7 +165,7 @@ def _by_tiles(images: Tensor, filters: list[Tensor]) -> Tensor:
     x = functional.pad(images.permute(0, 2, 3, 1), margins).unfold(1, 6, 4).unfold(2, 6, 4)
     x = x.permute(4, 5, 0, 1, 2, 3).reshape(36, -1)  # [place in tile, tile and channel]
     x = _product(_OF_INPUT, x.T).view(36, -1, channels)
-    x = torch.stack(list(map(_product, x, filters)))
+    x = torch.stack(list(map(_product, x, filters, strict=True)))
     x = _product(_TO_OUTPUT, x.view(36, -1).T).view(4, 4, count, down, across, -1)
     x = x.permute(2, 3, 0, 4, 1, 5).reshape(count, 4 * down, 4 * across, -1)
     return x[:, :height, :width].permute(0, 3, 1, 2)

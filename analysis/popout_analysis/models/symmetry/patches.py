@@ -46,7 +46,7 @@ class Viewing:
     @classmethod
     def of(
         cls, stimuli: StimulusSet, subject: Subject = "auto", background: Colour | None = None
-    ) -> "Viewing":
+    ) -> Viewing:
         """The viewing of a set, from a sample of its images."""
         if subject == "scene" or background:
             return cls(subject=subject, background=background)
@@ -108,7 +108,7 @@ def _channels(picture: Image.Image) -> NDArray[np.uint8]:
 
 
 def _middle(mass: NDArray[np.uint32]) -> float:
-    return float(np.arange(len(mass)) @ mass / max(mass.sum(), 1))
+    return float(np.arange(len(mass)) @ mass / max(int(mass.sum()), 1))
 
 
 def _edge(picture: Image.Image) -> NDArray[np.int64]:

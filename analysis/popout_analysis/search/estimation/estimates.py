@@ -39,7 +39,7 @@ class Estimator:
         images: ImageTerms | None = None,
         rounds: int = ROUNDS,
         progress: Callable[[float], None] = lambda fraction: None,
-    ) -> "Estimator":
+    ) -> Estimator:
         seen = observations_of(trials, experiments)
         posterior = sample(seen, images, rng, rounds, progress)
         return cls(seen, posterior, *(_times(seen, posterior) if seen.timed else (1.0, 1.0)))

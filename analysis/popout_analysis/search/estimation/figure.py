@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _INTERVALS_DRAWN = 150
 
 
-def draw(estimates: pd.DataFrame, plain: "pd.Series[float]", unit: str, figure: "Figure") -> None:
+def draw(estimates: pd.DataFrame, plain: pd.Series[float], unit: str, figure: Figure) -> None:
     """`plain` is NaN for the pairs of `estimates` that have no trials."""
     scatter, ranked = figure.subplots(1, 2, width_ratios=[1, 1.3])
     measured = plain.notna()

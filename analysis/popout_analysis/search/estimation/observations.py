@@ -72,7 +72,7 @@ def observations_of(trials: Trials, experiments: Iterable[Ints] = ()) -> Observa
     mean = group_sum(cell_pair, cell_weight * cell_score, len(pairs)) / weight
     sides = group_mean(2 * cell + trials.direction, value, 2 * len(first)).reshape(-1, 2)
     people, speed_error = _speed_errors(
-        component[pairs[pair, 0]], trials.owner, own_level, component.max() + 1
+        component[pairs[pair, 0]], trials.owner, own_level, int(component.max()) + 1
     )
     return Observations(
         item_count=len(trials.items),
@@ -105,7 +105,7 @@ def _at_common_speed(
     Log time is a person's level plus a pair's, both shrunk, so whoever met hard pairs is not slow.
     """
     level = np.log(np.maximum(trials.value, FLOOR_S)) if trials.timed else trials.value
-    blocks = block.max() + 1
+    blocks = int(block.max()) + 1
     level = level - group_mean(block, level, blocks)[block]
     own, of_pair, of_person = np.zeros_like(level), np.bincount(pair), np.bincount(person)
     for _ in range(12):
@@ -122,7 +122,7 @@ def _at_common_speed(
 def _target_effects(pairs: Ints, pair: Ints, direction: Ints, score: Floats) -> Floats:
     """What each trial owes to which of its items was the target: t(target) - t(distractor)."""
     sign, counts = 1 - 2 * direction, np.bincount(pair)
-    ends, roots = differences_of(pairs, pairs.max() + 1), np.sqrt(counts)
+    ends, roots = differences_of(pairs, int(pairs.max()) + 1), np.sqrt(counts)
     leaning = np.bincount(pair, sign * score) / roots
     effects = lsqr(sparse.diags_array(roots) @ ends, leaning, damp=_TARGET_PRIOR**0.5)[0]
     return np.asarray(sign * (ends @ effects)[pair])
@@ -131,7 +131,7 @@ def _target_effects(pairs: Ints, pair: Ints, direction: Ints, score: Floats) -> 
 def _speed_errors(component: Ints, owner: Ints, level: Floats, size: int) -> tuple[Ints, Floats]:
     """Each component's people, and how far the mean level of other people might be from theirs."""
     person = _numbered(component, owner)
-    own = group_mean(person, level, person.max() + 1)
+    own = group_mean(person, level, int(person.max()) + 1)
     home = component[np.unique(person, return_index=True)[1]]
     people = np.bincount(home, minlength=size)
     return people, np.sqrt(group_sum(home, own**2, size) / np.maximum(people * (people - 1), 1))

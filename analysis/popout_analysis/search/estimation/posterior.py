@@ -97,7 +97,7 @@ def sample(
             mean = structure + own * precision * (seen.score - structure)
             total += mean
             squares += mean**2 + own * noise * precision
-            draw = {
+            draw: dict[str, Floats | float] = {
                 "states": space.state,
                 "gains": linear.gain,
                 "levels": linear.levels,

@@ -23,7 +23,7 @@ _WEIGHTS = {
 }
 
 
-def weights(table: pd.DataFrame, figure: "Figure") -> None:
+def weights(table: pd.DataFrame, figure: Figure) -> None:
     models = [model for model in _WEIGHTS if (table["model"] == model).any()]
     for axes, model in zip(figure.subplots(1, len(models), squeeze=False)[0], models, strict=True):
         column, label = _WEIGHTS[model]
@@ -42,7 +42,7 @@ def generalisation(
     table: pd.DataFrame,
     experiments: Mapping[str, Experiment],
     stimuli: StimulusSet | None,
-    figure: "Figure",
+    figure: Figure,
 ) -> None:
     axes, names = figure.add_subplot(), pd.Index(list(experiments))
     table = table[table["experiment"].isin(names)]
@@ -68,7 +68,7 @@ def generalisation(
 
 
 def agreement(
-    table: pd.DataFrame, experiments: Mapping[str, Experiment], label: str, figure: "Figure"
+    table: pd.DataFrame, experiments: Mapping[str, Experiment], label: str, figure: Figure
 ) -> None:
     rows = table.nlargest(AGREEMENTS_SHOWN, "pairs").to_dict("records")
     for axes, row in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):

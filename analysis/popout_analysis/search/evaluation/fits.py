@@ -32,11 +32,11 @@ class Linear:
     constant: float
 
     @classmethod
-    def fit(cls, terms: Floats, observed: Floats) -> "Linear":
+    def fit(cls, terms: Floats, observed: Floats) -> Linear:
         return cls.fit_blocks([np.column_stack([terms, observed])])
 
     @classmethod
-    def fit_blocks(cls, blocks: Iterable[Floats]) -> "Linear":
+    def fit_blocks(cls, blocks: Iterable[Floats]) -> Linear:
         """From rows that come a few at a time: the terms, and then the observed value."""
         means, products, count = _moments(blocks)
         centre, moments, products = means[:-1], products[-1, :-1], products[:-1, :-1]

@@ -20,7 +20,7 @@ def observed_and_predicted(
     names: pd.DataFrame,
     label: str,
     stimuli: StimulusSet | None,
-    figure: "Figure",
+    figure: Figure,
 ) -> None:
     pairs = names.assign(error=residuals.error, note=[f"{e:+#.2g}" for e in residuals.error])
     beyond = residuals.beyond
@@ -38,7 +38,7 @@ def observed_and_predicted(
     legend(figure, columns=3, handletextpad=0)
 
 
-def by_model(table: pd.DataFrame, label: str, figure: "Figure") -> None:
+def by_model(table: pd.DataFrame, label: str, figure: Figure) -> None:
     """A panel for each property, and in it a line for each model."""
     properties = list(table.groupby("property", sort=False))
     panels = figure.subplots(1, len(properties), sharex=True, sharey=True, squeeze=False)[0]

@@ -15,7 +15,7 @@ _MOST_LINES = 16
 
 
 def search_functions(
-    points: pd.DataFrame, slopes: pd.DataFrame, names: list[str], figure: "Figure"
+    points: pd.DataFrame, slopes: pd.DataFrame, names: list[str], figure: Figure
 ) -> None:
     """`points` is indexed by the rows of `slopes`. Lines with no target are dashed."""
     times, errors = figure.subplots(1, 2, sharex=True, width_ratios=(3, 2))

@@ -33,7 +33,7 @@ def maps(
     names: Sequence[str],
     unit: str,
     stimuli: StimulusSet | None,
-    figure: "Figure",
+    figure: Figure,
 ) -> None:
     shown, unit = found[:MAPS_SHOWN], re.sub(r" \((.*)\)", r", \1", unit)  # it goes in brackets
     for number, one in enumerate(shown):
@@ -59,7 +59,7 @@ def maps(
 
 def _cut_out(
     stimuli: StimulusSet, item: str, xy: tuple[float, float], size_pt: float
-) -> "AnnotationBbox":
+) -> AnnotationBbox:
     """The item without its ground, which would be invisible here and yet hide its neighbours."""
     from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
@@ -69,7 +69,7 @@ def _cut_out(
     return AnnotationBbox(box, xy, frameon=False, in_layout=False)
 
 
-def part_sum(fit: PartSum, label: str, figure: "Figure") -> None:
+def part_sum(fit: PartSum, label: str, figure: Figure) -> None:
     weights = fit.weights[fit.weights["table"].isin(TABLES)]
     known = [name for name in TABLES if weights["weight"][weights["table"] == name].notna().any()]
     figure.set_figwidth(3.6 + 1.8 * len(known))

@@ -31,7 +31,7 @@ class Map:
         """The root of the squared error over the squared dissimilarities."""
         return float(np.sqrt(ratio(np.sum((self.drawn - self.given) ** 2), np.sum(self.given**2))))
 
-    def turned_to(self, other: "Map") -> "Map":
+    def turned_to(self, other: Map) -> Map:
         """The same map, rotated or reflected to lie as the other does."""
         _, here, there = np.intersect1d(self.items, other.items, return_indices=True)
         target = other.places[there] - other.places[there].mean(axis=0)
@@ -45,7 +45,7 @@ def maps(pairs: Ints, values: Floats, dimensions: int, rng: np.random.Generator)
     pairs, values = pairs[known], values[known]
     if not len(pairs):
         return []
-    groups = members(connected(pairs, pairs.max() + 1)[pairs[:, 0]])
+    groups = members(connected(pairs, int(pairs.max()) + 1)[pairs[:, 0]])
     with scipy_on_one_thread():
         found = [
             _embed(pairs[rows], values[rows], dimensions, rng)

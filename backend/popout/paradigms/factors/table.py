@@ -244,7 +244,9 @@ class TableOfTrials(Schedule):
         if len(found := set(own)) > MAX_CELLS:
             raise LimitError(f"The table has {len(found):,} cells; the limit is {MAX_CELLS:,}.")
         orders = [factor.levels for factor in self.factors]
-        self.cells = sorted(found, key=lambda cell: list(map(list.index, orders, cell)))
+        self.cells = sorted(
+            found, key=lambda cell: list(map(list.index, orders, cell, strict=True))
+        )
         numbers = {levels: number for number, levels in enumerate(self.cells)}
         for row, levels in zip(np.flatnonzero(~self.practice), own, strict=True):
             self.conditions[row] = self.conditions[row]._replace(cell=numbers[levels])

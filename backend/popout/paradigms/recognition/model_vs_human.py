@@ -102,7 +102,7 @@ def _table(
     )
 
 
-def _mapped(text: "pd.Series[str]", change: Callable[[str], str]) -> "pd.Series[str]":
+def _mapped(text: pd.Series[str], change: Callable[[str], str]) -> pd.Series[str]:
     codes, names = pd.factorize(text)
     changed = pd.array([change(name) for name in names.tolist()], dtype="str")
     return pd.Series(changed.take(codes), index=text.index)

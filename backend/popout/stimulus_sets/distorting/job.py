@@ -24,7 +24,7 @@ def run(attempt: Attempt) -> None:
     items = item_table(items, wanted.options)
     files = distorted_files(store.load_set(storage, original.id), wanted.options)
     digests: dict[str, str] = {}
-    while made := dict(itertools.islice(files, _IMAGES_AT_ONCE)):
+    for made in map(dict, itertools.batched(files, _IMAGES_AT_ONCE, strict=False)):
         with storage.session() as db:
             digests |= image_store.save_images(db, made, made.__getitem__)
         attempt.progress(len(digests) / len(items), f"{len(digests):,} of {len(items):,} images")

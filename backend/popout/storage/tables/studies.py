@@ -25,7 +25,7 @@ class Role(StrEnum):
     EDITOR = "editor"
     OWNER = "owner"
 
-    def includes(self, other: "Role | str") -> bool:
+    def includes(self, other: Role | str) -> bool:
         return list(Role).index(self) >= list(Role).index(Role(other))
 
 

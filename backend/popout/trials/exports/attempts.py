@@ -87,7 +87,7 @@ def _flat(
     study: Study,
     sessions: Sequence[StudySession],
     stored: pa.Table,
-    parsing: "Future[pa.Table]",
+    parsing: Future[pa.Table],
 ) -> pd.DataFrame:
     rows = stored.drop_columns("details").to_pandas(strings_to_categorical=True)
     parsed = parsing.result()
@@ -110,7 +110,7 @@ def _flat(
     )
 
 
-def _durations(phases: pa.ListArray, screens: Sequence[str]) -> dict[str, "pd.Series[float]"]:
+def _durations(phases: pa.ListArray, screens: Sequence[str]) -> dict[str, pd.Series[float]]:
     trial = pc.list_parent_indices(phases).to_numpy()
     name, durations = phases.flatten().flatten()
     duration_ms = durations.to_numpy(zero_copy_only=False)

@@ -116,7 +116,7 @@ def _unit(column: str) -> str | None:
     return _UNITS.get(column.rpartition("_")[2])
 
 
-def _type(column: "pd.Series[Any]") -> str:
+def _type(column: pd.Series[Any]) -> str:
     kinds = {"b": "boolean", "i": "integer", "u": "integer", "f": "number", "M": "time"}
     return kinds.get(column.dtype.kind, "text")
 

@@ -95,7 +95,7 @@ def _json_lines(chunk: pd.DataFrame) -> bytes:
     return line_runs(members, ",", "}\n", [0])[0]
 
 
-def _members(key: bytes, column: "pd.Series[Any]") -> pa.Array:
+def _members(key: bytes, column: pd.Series[Any]) -> pa.Array:
     """Each value as JSON, after its key."""
     if column.dtype == object:  # which may hold lists
         codes, values = np.where(column.isna(), -1, np.arange(len(column))), column.tolist()

@@ -74,7 +74,7 @@ def is_another_experiment(
     return "experiment" in pooled([join(theirs), ours], trial_format, ReadOptions()).frame
 
 
-def _numbered(hashes: NDArray[np.uint64]) -> "pd.Series[int]":
+def _numbered(hashes: NDArray[np.uint64]) -> pd.Series[int]:
     """Each hash, plus how many equal ones came before it."""
     series = pd.Series(hashes)
     return series + series.groupby(hashes, sort=False).cumcount().astype(np.uint64)

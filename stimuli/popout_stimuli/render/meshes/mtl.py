@@ -45,7 +45,7 @@ class _Map:
     options: dict[str, list[str]]
 
     @classmethod
-    def parse(cls, words: list[str]) -> "_Map":
+    def parse(cls, words: list[str]) -> _Map:
         line, options = " ".join(words), {}
         while match := _MAP_OPTION.match(line):
             options[match[1]] = match[2].split()

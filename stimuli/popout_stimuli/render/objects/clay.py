@@ -133,7 +133,7 @@ class Clay(Kit):
         for lump in self._lumps:
             first = np.maximum((lump.low - lump.melt - corner) / cell - 2, 0).astype(int)
             last = np.minimum((lump.high + lump.melt - corner) / cell + 3, field.shape).astype(int)
-            near = tuple(map(slice, first, last))
+            near = tuple(map(slice, first, last, strict=True))
             points = (np.moveaxis(np.indices(last - first), 0, -1) + first) * cell + corner
             old, new = field[near], lump.distance(points)
             overlap = np.maximum(lump.melt - np.abs(old - new), 0)

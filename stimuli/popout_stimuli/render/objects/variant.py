@@ -1,9 +1,5 @@
 """What makes one object of a category differ from the other ten."""
 
-from typing import TypeVar
-
-T = TypeVar("T")
-
 VARIANTS = 11
 
 
@@ -14,7 +10,7 @@ class Variant:
         self.index = index
         self._asked = 0
 
-    def pick(self, *choices: T) -> T:
+    def pick[T](self, *choices: T) -> T:
         """The choices in turn, from one variant to the next."""
         return choices[self.index % len(choices)]
 

@@ -65,7 +65,6 @@ def test_a_real_card_with_no_code_for_it_gives_way_to_the_cpu():
     assert f"it has no code for the {torch.cuda.get_device_name()}" in fault
 
 
-@pytest.mark.skipif(torch.__version__ < "2.9", reason="older torch lacks these settings")
 def test_a_notebooks_precision_neither_reaches_a_network_nor_is_changed_by_it():
     """In a process of its own, since torch's settings cannot be put back as they started."""
     found = in_a_new_python("import tests.analysis.models.networks.notebook")
@@ -74,16 +73,6 @@ def test_a_notebooks_precision_neither_reaches_a_network_nor_is_changed_by_it():
         assert set(seen["during"]) == {"ieee"}, setting
         assert seen["after"] == seen["before"], setting
         assert seen["error"] < 1e-5, setting  # TF32 gives 3e-4.
-
-
-def test_torch_before_2_9_is_held_to_float32_by_its_own_settings(monkeypatch):
-    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.8.0"))
-    asked = []
-    monkeypatch.setattr(torch, "get_float32_matmul_precision", lambda: "high")
-    monkeypatch.setattr(torch, "set_float32_matmul_precision", asked.append)
-    with devices.computing():
-        assert (asked, torch.backends.cudnn.allow_tf32) == (["highest"], False)
-    assert (asked, torch.backends.cudnn.allow_tf32) == (["highest", "high"], True)
 
 
 def test_a_network_waits_while_another_thread_computes():
