@@ -21,7 +21,6 @@ RESULT_COLUMN = "result_number"
 _NEXT = re.compile(r"[^\s,]")
 # JATOS appends results without a line break, so a list may follow a note on its line.
 _NOTE = re.compile(r'[^\r\n]+?(?=\[\{"|[\r\n]|$)')
-_NESTED = frozenset({list, dict})
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
 
@@ -47,7 +46,7 @@ def _flat_lines(name: str, text: str) -> dict[str, pa.Array] | None:
         options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
         table = pyarrow.json.read_json(pa.BufferReader(text.encode()), parse_options=options)
         table.validate(full=True)
-    except (KeyError, ValueError, pa.ArrowException):
+    except KeyError, ValueError, pa.ArrowException:
         return None
     if any(pc.any(pc.is_nan(one)).as_py() for one in table if one.type == pa.float64()):
         return None
@@ -72,7 +71,7 @@ def _any_values(name: str, text: str, expect: Collection[str], notes: bool) -> d
         "".join(keys).encode()
         values = (pd.Series([one.get(key) for one in records], dtype=object) for key in keys)
         columns = dict(zip(keys, map(cells.text_array, values), strict=True))
-    except (UnicodeError, RecursionError):
+    except UnicodeError, RecursionError:
         raise InputError(f"{name} has a name or value that is not valid text.") from None
     if lists > 1:
         columns.setdefault(RESULT_COLUMN, cells.text_array(pd.Series(results)))
@@ -98,7 +97,7 @@ def _values(name: str, text: str, notes: bool) -> Iterator[Any]:
 def _records(name: str, value: Any, expect: Collection[str]) -> list[dict[str, Any]]:
     """The rows in one value: a record, a list of them, a wrapped list, or whole columns."""
     if isinstance(value, dict):
-        if _NESTED.isdisjoint(map(type, value.values())):
+        if not cells.has_nested(value.values()):
             return [value]
         return _unwrap(name, value, expect)
     if isinstance(value, list) and all(isinstance(one, dict) for one in value):

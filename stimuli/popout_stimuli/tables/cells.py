@@ -4,7 +4,8 @@ import functools
 import json
 import re
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from popout_stimuli.tables.sources import check_shape
 
 HEAD_ROWS = 50  # how far down a header is looked for
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_NESTED = frozenset({list, dict})
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
@@ -39,18 +41,25 @@ def cell_text(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def has_nested(values: Iterable[Any]) -> bool:
+    """Whether any value is a list or a dictionary."""
+    return not _NESTED.isdisjoint(map(type, values))
+
+
 def text_array(values: Any) -> pa.Array:
     """A pandas or Arrow column as Arrow text. Floats keep every digit; nothing is null."""
-    try:
-        array = pa.array(values, from_pandas=True) if isinstance(values, pd.Series) else values
-        text = pc.cast(array, pa.large_string()).fill_null("")
-    except (pa.ArrowException, OverflowError):  # mixed or nested values
-        plain = values.tolist() if isinstance(values, pd.Series) else values.to_pylist()
-        text = pa.array([cell_text(value) for value in plain], pa.large_string())
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    is_series = isinstance(values, pd.Series)
+    # Arrow has no limit on nesting, and would overflow the stack and end the process.
+    if not (is_series and values.dtype == object and has_nested(values.to_numpy())):
+        with suppress(pa.ArrowException, OverflowError):  # mixed or nested values
+            array = pa.array(values, from_pandas=True) if is_series else values
+            text = pc.cast(array, pa.large_string()).fill_null("")
+            return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    plain = values.tolist() if is_series else values.to_pylist()
+    return pa.array([cell_text(value) for value in plain], pa.large_string())
 
 
-def as_text(values: "pd.Series[Any]") -> "pd.Series[str]":
+def as_text(values: pd.Series[Any]) -> pd.Series[str]:
     """A column of any type as the text that `read_csv` would have given."""
     text = pc.utf8_trim_whitespace(text_array(values))
     return pd.Series(pd.array(text, dtype="str"), index=values.index, name=values.name)

@@ -110,6 +110,13 @@ def test_a_broken_file_is_named_with_its_fault(name, data, message):
         read(data, name)
 
 
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a": ', "}")])
+@pytest.mark.not_on_windows("its smaller stack makes Python refuse such JSON")
+def test_a_cell_nested_deeper_than_arrow_can_follow_is_read_as_text(opening, closing):
+    cell = opening * 12_000 + "1" + closing * 12_000
+    assert read(f'[{{"item": "a", "note": {cell}}}]', "t.json")["note"].tolist() == [cell]
+
+
 def test_a_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_laid_out():
     def stray(book):
         book["A"]["XFD1048576"] = "x"
