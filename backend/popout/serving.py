@@ -101,7 +101,15 @@ def serve_web(
     if processes == 1:
         uvicorn.Server(config).run([listener])
     else:
-        Multiprocess(config, [listener]).run()
+        _Supervisor(config, [listener]).run()
+
+
+class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        """uvicorn keeps a child's end of its pipe, and would wait out a dead child's answer."""
+        for process in self.processes:
+            process.child_conn.close()
+        super().keep_subprocess_alive()
 
 
 def _application(settings: Settings, pages: Sequence[APIRouter]) -> FastAPI:
