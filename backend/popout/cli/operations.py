@@ -91,9 +91,10 @@ def restore_backup(
     for what, count in restored.changes.items():
         typer.echo(f"  {what}: {count:,}")
     for left in restored.left_behind:
+        what = f"leaves {_in_words(left.work)}" if left.work else "has no real trials, and stays"
         typer.echo(
-            f'Warning: study {left.study_id}, "{left.name}", leaves {_in_words(left.work)} in the '
-            f"old database: {left.reason}.",
+            f'Warning: study {left.study_id}, "{left.name}", {what} in the old database: '
+            f"{left.reason}.",
             err=True,
         )
     if restored.unreadable:

@@ -145,6 +145,16 @@ def test_a_shut_way_in_stays_shut_and_later_words_and_codes_stay(lab, new_study,
 
 
 @on_sqlite
+def test_a_later_study_without_real_trials_is_named_without_a_count(lab, new_study):
+    lab.back_up()
+    new_study()
+    assert lab.restore().err.splitlines() == [
+        'Warning: study 1, "Greys", has no real trials, and stays in the old database: '
+        "the backup does not hold it."
+    ]
+
+
+@on_sqlite
 def test_what_stays_behind_is_counted_and_its_names_are_not_given_again(
     lab, new_study, anonymous, client
 ):
