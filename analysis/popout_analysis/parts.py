@@ -1,5 +1,7 @@
 """What a result is made of: headlines, tables and figures, gathered in parts."""
 
+from __future__ import annotations  # or `inspect.signature` fails on names left unimported
+
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -13,6 +13,8 @@ import pandas as pd
 import pytest
 
 import popout
+from popout_analysis.models.networks import Network
+from popout_analysis.parts import Plot, Table
 from popout_analysis.reading import ReadOptions
 from popout_analysis.registry import ANALYSES
 from scripts import signatures
@@ -56,6 +58,13 @@ def _among_the_files(files, monkeypatch):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_each_public_name_has_an_example_that_runs(name):
     run_example(name, PUBLIC[name])
+
+
+@pytest.mark.parametrize("kind", [Network, Plot, Table, *filter(inspect.isclass, PUBLIC.values())])
+def test_the_signatures_of_the_manuals_classes_can_be_inspected(kind):
+    for name, method in inspect.getmembers(kind, inspect.isroutine):
+        if not name.startswith("_") and not inspect.ismethoddescriptor(method):
+            assert inspect.signature(method).return_annotation is not inspect.Signature.empty
 
 
 def test_the_package_lists_its_own_names_and_loads_nothing_heavy_to_do_so():

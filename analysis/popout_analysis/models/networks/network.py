@@ -1,5 +1,7 @@
 """A neural network as a model of vision."""
 
+from __future__ import annotations  # or `inspect.signature` fails on names left unimported
+
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
