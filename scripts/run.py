@@ -18,7 +18,6 @@ ROOT = Path(__file__).resolve().parent.parent
 WINDOWS = os.name == "nt"
 PROGRAMS = "Scripts" if WINDOWS else "bin"
 VENV = ROOT / ".venv"
-# Not 3.15, for which h5py and scikit-image have released no build.
 PYTHON = (ROOT / ".python-version").read_text(encoding="ascii").strip()
 SUPPORTED = (
     "Linux with glibc 2.28 or later, on x86-64 or ARM; macOS 14 or later, on Apple silicon; "

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = runpy.run_path(str(ROOT / "scripts" / "run.py"))
@@ -36,12 +37,17 @@ def test_a_system_without_pytorch_is_named(monkeypatch, system, machine, kernel,
     assert SCRIPT["unsupported"]() == refusal
 
 
-def test_set_up_chooses_the_newest_python_for_which_every_locked_library_is_built():
+def test_pip_accepts_only_the_python_that_set_up_chooses():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    accepted = SpecifierSet(project["requires-python"]).filter(f"3.{n}" for n in range(30))
+    assert list(accepted) == [SCRIPT["PYTHON"]]
+
+
+def test_every_locked_library_is_built_for_that_python():
     packages = tomllib.loads((ROOT / "uv.lock").read_text(encoding="utf-8"))["package"]
-    names = [" ".join(wheel["url"] for wheel in each.get("wheels", [])) for each in packages]
-    bound = [each for each in names if each and not re.search("-abi3|-none-", each)]
-    built = set.intersection(*(set(re.findall(r"-cp3(\d+)-cp3\1-", each)) for each in bound))
-    assert SCRIPT["PYTHON"] == f"3.{max(map(int, built))}"
+    suitable = re.compile(f"-(cp{SCRIPT['PYTHON'].replace('.', '')}|abi3|none)-")
+    unbuilt = [each["name"] for each in packages if not suitable.search(str(each.get("wheels")))]
+    assert unbuilt == ["popout"]
 
 
 def test_the_docker_images_have_the_python_that_set_up_chooses():
