@@ -1,3 +1,5 @@
+import atexit
+import gc
 import json
 import os
 from pathlib import Path
@@ -7,6 +9,11 @@ from hypothesis import settings
 
 settings.register_profile("popout", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("popout")
+
+# With every library loaded, the collector's default takes nearly a tenth of the tests' time.
+gc.set_threshold(20_000)
+# Commands freeze what is loaded, and Triton would report its frozen part as a leak.
+atexit.register(gc.unfreeze)
 
 
 def pytest_addoption(parser):
